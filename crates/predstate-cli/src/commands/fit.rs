@@ -1,0 +1,46 @@
+use std::path::PathBuf;
+
+use predstate::{Method, Result, Stored};
+
+use crate::flags::{LearnFlags, one_of};
+use crate::input::{LogFlags, refuse_overwrite};
+use crate::print::Printer;
+
+/// Learn a model of what comes next
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  predstate fit tickets.csv -o tickets.psr
+  predstate fit clicks.txt --method hmm --states 8 -o clicks.psr")]
+pub struct Args {
+    /// The event log; `-` is standard input
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    output: Option<PathBuf>,
+    /// How to learn
+    #[arg(long, default_value = "auto", value_parser = one_of::<Method>(Method::NAMES))]
+    method: Method,
+    /// Make choices on this log, instead of on parts held out of DATA
+    #[arg(long, value_name = "FILE")]
+    validation: Option<PathBuf>,
+    #[command(flatten)]
+    learning: LearnFlags,
+    #[command(flatten)]
+    reading: LogFlags,
+}
+
+pub fn run(args: Args, printer: &Printer) -> Result<()> {
+    if let Some(output) = &args.output {
+        refuse_overwrite(output, args.data.iter().chain(&args.validation))?;
+    }
+    let log = args.reading.read(&args.data, printer)?;
+    let validation = args.validation.map(|path| args.reading.read(&[path], printer)).transpose()?;
+    let learner = args.learning.learner(args.method, printer.progress());
+    let model = learner.fit_validated(&log, validation.as_ref())?;
+    if let Some(output) = &args.output {
+        model.save(output)?;
+    }
+    let summary = model.summary.as_ref().expect("a fit leaves a summary");
+    printer.report(summary, &summary.to_string())
+}

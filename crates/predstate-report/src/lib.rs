@@ -1,0 +1,1 @@
+//! A predstate model as one HTML page.

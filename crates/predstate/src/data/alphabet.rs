@@ -1,0 +1,74 @@
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+/// Distinct names, numbered from 0 in the order that they were added.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Alphabet(IndexSet<String, RandomState>);
+
+impl Alphabet {
+    /// The names `0`, `1`, and so on.
+    pub fn numbered(count: usize) -> Self {
+        (0..count).map(|id| id.to_string()).collect()
+    }
+
+    /// The id of a name, which is added if it is new.
+    #[inline]
+    pub fn intern(&mut self, name: &str) -> u32 {
+        self.id(name).unwrap_or_else(|| self.0.insert_full(name.to_owned()).0 as u32)
+    }
+
+    /// The id of a name, if it is known.
+    #[inline]
+    pub fn id(&self, name: &str) -> Option<u32> {
+        self.0.get_index_of(name).map(|id| id as u32)
+    }
+
+    /// The name of an id.
+    #[inline]
+    pub fn name(&self, id: u32) -> &str {
+        &self.0[id as usize]
+    }
+
+    /// The names, in the order of their ids.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.0.iter().map(String::as_str)
+    }
+
+    /// Gives up the names, in the order of their ids.
+    pub fn into_names(self) -> Vec<String> {
+        self.0.into_iter().collect()
+    }
+
+    /// The number of names.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are no names.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Up to three names most like the given one, quoted and joined, for a message.
+    pub fn nearest(&self, name: &str) -> String {
+        let name = name.to_lowercase();
+        let likeness = |known: &str| strsim::jaro_winkler(&name, &known.to_lowercase());
+        let mut ranked: Vec<_> = self.names().map(|known| (likeness(known), known)).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        ranked.iter().take(3).map(|(_, known)| format!("{known:?}")).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl PartialEq for Alphabet {
+    fn eq(&self, other: &Self) -> bool {
+        self.names().eq(other.names())
+    }
+}
+
+impl<S: Into<String>> FromIterator<S> for Alphabet {
+    fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
+        Self(names.into_iter().map(Into::into).collect())
+    }
+}

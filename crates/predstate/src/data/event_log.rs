@@ -1,0 +1,123 @@
+use super::{Alphabet, MISSING, Sequences, Shape, Texts};
+use crate::{Error, Result};
+
+/// Sequences of named events, as they were read.
+#[derive(Clone, Debug)]
+pub struct EventLog {
+    /// Where it came from, for messages.
+    pub source: String,
+    /// The names of the symbols in `sequences`.
+    pub events: Alphabet,
+    /// The names of the actions; empty if there are none.
+    pub actions: Alphabet,
+    /// The steps of each case, without its end. An empty event is [`MISSING`].
+    pub sequences: Sequences,
+    /// The name of each case.
+    pub cases: Vec<String>,
+    /// For each case, whether it is still running, so that its end is not charged.
+    pub running: Vec<bool>,
+    /// Each case's label, for classification.
+    pub labels: Option<Texts>,
+    /// Whether the format lists every possible event, so that none can be unseen.
+    pub declares_alphabet: bool,
+    /// Whether the format cuts sequences to a width, so that their ends say nothing.
+    pub fixed_width: bool,
+    /// What the reader decided or noticed, for the user.
+    pub notes: Vec<String>,
+}
+
+impl EventLog {
+    /// A log of finished cases, named from 1.
+    pub fn new(events: Alphabet, actions: Alphabet, sequences: Sequences) -> Self {
+        let cases = (1..=sequences.len()).map(|case| case.to_string()).collect();
+        Self::with_cases(events, actions, sequences, cases)
+    }
+
+    /// A log of finished cases with the given names.
+    pub fn with_cases(
+        events: Alphabet,
+        actions: Alphabet,
+        sequences: Sequences,
+        cases: Vec<String>,
+    ) -> Self {
+        Self {
+            source: "the data".into(),
+            events,
+            actions,
+            running: vec![false; sequences.len()],
+            sequences,
+            cases,
+            labels: None,
+            declares_alphabet: false,
+            fixed_width: false,
+            notes: Vec::new(),
+        }
+    }
+
+    /// A log from the event names of each case. An empty name is a missing event.
+    ///
+    /// ```
+    /// let log = predstate::EventLog::from_cases([["open", "close"], ["open", "reject"]]);
+    /// assert_eq!((log.sequences.len(), log.events.len()), (2, 3));
+    /// ```
+    pub fn from_cases<Case: IntoIterator<Item: AsRef<str>>>(
+        cases: impl IntoIterator<Item = Case>,
+    ) -> Self {
+        let (mut events, mut symbols, mut offsets) = (Alphabet::default(), Vec::new(), vec![0]);
+        for case in cases {
+            symbols.extend(case.into_iter().map(|name| match name.as_ref() {
+                "" => MISSING,
+                name => events.intern(name),
+            }));
+            offsets.push(symbols.len());
+        }
+        let shape = Shape { symbols: events.len(), actions: 1, ends: false };
+        let weights = vec![1.0; offsets.len() - 1];
+        let sequences = Sequences::from_parts(shape, symbols, Vec::new(), offsets, weights);
+        Self::new(events, Alphabet::default(), sequences)
+    }
+
+    /// Takes every case as still running.
+    pub fn leave_open(&mut self) {
+        self.running.fill(true);
+    }
+
+    /// Takes a case as still running unless it stops at one of these events.
+    pub fn end_only_at(&mut self, names: &[impl AsRef<str>]) -> Result<()> {
+        let ends: Vec<u32> =
+            names.iter().filter_map(|name| self.events.id(name.as_ref())).collect();
+        if let Some(name) =
+            names.iter().map(AsRef::as_ref).find(|name| self.events.id(name).is_none())
+        {
+            let (message, nearest) =
+                (format!("no event is named {name:?}"), self.events.nearest(name));
+            if ends.is_empty() {
+                let help = format!("check --end-events; the nearest names are {nearest}");
+                return Err(Error::input(message).at(&self.source).help(help));
+            }
+            self.notes.push(format!("{message}; the nearest names are {nearest}"));
+        }
+        for (running, sequence) in self.running.iter_mut().zip(self.sequences.iter()) {
+            *running |= !sequence.symbols.last().is_some_and(|last| ends.contains(last));
+        }
+        Ok(())
+    }
+
+    /// The events that cases stop at, each with its share of the cases, commonest first.
+    pub fn last_events(&self) -> Vec<(String, f64)> {
+        let total: f64 = self.sequences.weights().iter().sum();
+        let mut shares = vec![0.0; self.events.len()];
+        for sequence in self.sequences.iter() {
+            if let Some(share) =
+                sequence.symbols.last().and_then(|&last| shares.get_mut(last as usize))
+            {
+                *share += sequence.weight;
+            }
+        }
+        let named = self.events.names().zip(shares).filter(|&(_, share)| share > 0.0);
+        let mut found: Vec<_> =
+            named.map(|(name, share)| (name.to_owned(), share / total)).collect();
+        found.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        found
+    }
+}

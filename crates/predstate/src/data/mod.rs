@@ -1,0 +1,13 @@
+//! What is read and what is answered: names, sequences of ids, and sheets of cells.
+
+mod alphabet;
+mod event_log;
+mod sequences;
+mod sheet;
+mod vocabulary;
+
+pub use alphabet::Alphabet;
+pub use event_log::EventLog;
+pub use sequences::{MISSING, Sequence, Sequences, Shape, Step};
+pub use sheet::{Column, Sheet, Texts, serialize_count};
+pub use vocabulary::{END_NAME, UNSEEN_NAME, Vocabulary};

@@ -1,0 +1,158 @@
+use serde::{Deserialize, Serialize};
+
+use super::{matrix_times_vector, vector_times_matrix};
+use crate::Matrix;
+
+/// A matrix that stores only some entries, row by row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sparse {
+    width: usize,
+    offsets: Vec<u32>,
+    columns: Vec<u32>,
+    values: Vec<f64>,
+}
+
+impl Sparse {
+    /// A matrix `width` columns wide, from the `(column, value)` entries of each row.
+    pub fn from_rows<Row: IntoIterator<Item = (usize, f64)>>(
+        width: usize,
+        rows: impl IntoIterator<Item = Row>,
+    ) -> Self {
+        let mut matrix = Self { width, offsets: vec![0], columns: Vec::new(), values: Vec::new() };
+        for row in rows {
+            for (column, value) in row {
+                matrix.columns.push(column as u32);
+                matrix.values.push(value);
+            }
+            matrix.offsets.push(matrix.values.len() as u32);
+        }
+        matrix
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// The `(column, value)` entries of a row.
+    #[inline]
+    pub fn row(&self, i: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + Clone + '_ {
+        let range = self.offsets[i] as usize..self.offsets[i + 1] as usize;
+        let columns = self.columns[range.clone()].iter().map(|&j| j as usize);
+        columns.zip(self.values[range].iter().copied())
+    }
+
+    /// Whether it is a well-formed matrix of this size, as one from a file may not be.
+    pub fn has_size(&self, rows: usize, columns: usize) -> bool {
+        (self.offsets.len(), self.width) == (rows + 1, columns)
+            && self.offsets.is_sorted()
+            && (self.offsets[0], self.offsets[rows] as usize) == (0, self.values.len())
+            && self.columns.len() == self.values.len()
+            && self.columns.iter().all(|&j| (j as usize) < columns)
+    }
+}
+
+/// The square matrix `M(a,o)` that moves a linear model's state past one step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operator {
+    /// Every entry is stored.
+    Dense(Matrix),
+    /// Only some entries are stored.
+    Sparse(Sparse),
+}
+
+impl Operator {
+    /// `out = stateᵀ·M`.
+    #[inline]
+    pub fn forward(&self, state: &[f64], out: &mut [f64]) {
+        match self {
+            Self::Dense(matrix) => vector_times_matrix(state, matrix, out),
+            Self::Sparse(matrix) => {
+                out.fill(0.0);
+                for (i, &factor) in state.iter().enumerate().filter(|(_, factor)| **factor != 0.0) {
+                    matrix.row(i).for_each(|(j, value)| out[j] += factor * value);
+                }
+            }
+        }
+    }
+
+    /// `out = M·outcome`.
+    #[inline]
+    pub fn backward(&self, outcome: &[f64], out: &mut [f64]) {
+        match self {
+            Self::Dense(matrix) => matrix_times_vector(matrix, outcome, out),
+            Self::Sparse(matrix) => {
+                for (i, out) in out.iter_mut().enumerate() {
+                    *out = matrix.row(i).map(|(j, value)| value * outcome[j]).sum();
+                }
+            }
+        }
+    }
+
+    /// The number of rows, and of columns.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Dense(matrix) => matrix.rows(),
+            Self::Sparse(matrix) => matrix.rows(),
+        }
+    }
+
+    /// The stored entries, row by row.
+    pub fn values(&self) -> &[f64] {
+        match self {
+            Self::Dense(matrix) => matrix.values(),
+            Self::Sparse(matrix) => &matrix.values,
+        }
+    }
+
+    /// The stored entries, row by row, to change.
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        match self {
+            Self::Dense(matrix) => matrix.values_mut(),
+            Self::Sparse(matrix) => &mut matrix.values,
+        }
+    }
+
+    /// Calls `visit(column, value)` for each stored entry of a row.
+    #[inline]
+    pub fn for_each_in_row(&self, i: usize, mut visit: impl FnMut(usize, f64)) {
+        match self {
+            Self::Dense(matrix) => {
+                matrix.row(i).iter().enumerate().for_each(|(j, &value)| visit(j, value))
+            }
+            Self::Sparse(matrix) => matrix.row(i).for_each(|(j, value)| visit(j, value)),
+        }
+    }
+
+    /// The same matrix with every entry stored.
+    pub fn to_dense(&self) -> Matrix {
+        let mut dense = Matrix::zeros(self.size(), self.size());
+        for i in 0..self.size() {
+            self.for_each_in_row(i, |j, value| dense[(i, j)] += value);
+        }
+        dense
+    }
+
+    /// The sum of operators of the given size; sparse if they all are.
+    pub fn sum(size: usize, terms: &[Self]) -> Self {
+        let row = |i| {
+            let mut sum = vec![0.0; size];
+            terms.iter().for_each(|term| term.for_each_in_row(i, |j, value| sum[j] += value));
+            sum
+        };
+        if terms.iter().any(|term| matches!(term, Self::Dense(_))) {
+            return Self::Dense(Matrix::new(size, size, (0..size).flat_map(row).collect()));
+        }
+        let entries = |i| row(i).into_iter().enumerate().filter(|&(_, value)| value != 0.0);
+        Self::Sparse(Sparse::from_rows(size, (0..size).map(entries)))
+    }
+
+    /// Whether it is a well-formed matrix of this size, as one from a file may not be.
+    pub fn has_size(&self, size: usize) -> bool {
+        match self {
+            Self::Dense(matrix) => (matrix.rows(), matrix.columns()) == (size, size),
+            Self::Sparse(matrix) => matrix.has_size(size, size),
+        }
+    }
+}

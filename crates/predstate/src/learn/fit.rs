@@ -1,0 +1,140 @@
+use super::{Fold, Learned, Learner, Method, Task, auto, ctw, folds, hmm, ngram, spectral};
+use crate::data::{EventLog, Sequences, Vocabulary};
+use crate::infer::anomalies::{Trial, calibrate};
+use crate::infer::score::step_probabilities;
+use crate::model::{Predictor, Summary};
+use crate::{Error, Model, Result, limits};
+
+/// The plain models that a fit is set beside, each with its n-gram order.
+const BASELINES: [(&str, usize); 2] = [("event frequencies", 1), ("the last event", 2)];
+const LAST_EVENTS_SHOWN: usize = 5;
+
+/// A log made ready to learn from: encoded, merged and split.
+#[derive(Clone, Debug)]
+pub struct Training {
+    /// The names of its symbols.
+    pub vocabulary: Vocabulary,
+    /// All of it, shuffled, each distinct sequence once with its weight.
+    pub data: Sequences,
+    /// Its splits; just one if validation data was given.
+    pub folds: Vec<Fold>,
+    /// The probability to keep for an event not seen in it.
+    pub unseen: f64,
+}
+
+impl Learner {
+    /// Learns a model, holding out parts of the log to make its choices.
+    pub fn fit(&self, log: &EventLog) -> Result<Model> {
+        self.fit_validated(log, None)
+    }
+
+    /// Learns a model, making its choices on `validation` if that is given.
+    pub fn fit_validated(&self, log: &EventLog, validation: Option<&EventLog>) -> Result<Model> {
+        let mut model = self.fit_training(&self.prepare(log, validation)?)?;
+        if let Some(summary) = model.summary.as_mut().filter(|summary| summary.sequences > 1.0) {
+            summary.last_events = log.last_events().into_iter().take(LAST_EVENTS_SHOWN).collect();
+        }
+        Ok(model)
+    }
+
+    /// Makes a log ready to learn from.
+    pub fn prepare(&self, log: &EventLog, validation: Option<&EventLog>) -> Result<Training> {
+        let copies: f64 = log.sequences.weights().iter().map(|weight| weight.ceil()).sum();
+        let finished = log.running.contains(&false);
+        let by_default = copies > 1.0 && finished && log.actions.is_empty() && !log.fixed_width;
+        let vocabulary = Vocabulary::of(log, self.ends.unwrap_or(by_default));
+        limits::ALPHABET.check(vocabulary.events.len()).map_err(|error| error.at(&log.source))?;
+        let data = vocabulary.encode(log)?.as_stream(copies <= 1.0 && !vocabulary.ends);
+        let data = folds::merge_and_shuffle(&data, self.seed);
+        let counts = data.symbol_counts();
+        if counts[..vocabulary.events.len()].iter().all(|&count| count == 0.0) {
+            let error = Error::input("there are no events to learn from").at(&log.source);
+            return Err(
+                error.help("check that it has rows, and that --event names the right column")
+            );
+        }
+        let folds = match validation {
+            Some(held_out) => {
+                let held_out = vocabulary.encode(held_out)?.as_stream(data.is_stream());
+                vec![Fold {
+                    train: data.clone(),
+                    held_out: folds::merge_and_shuffle(&held_out, self.seed),
+                }]
+            }
+            None => folds::split(&data),
+        };
+        let unseen = if log.declares_alphabet { 0.0 } else { unseen_probability(&counts) };
+        Ok(Training { vocabulary, data, folds, unseen })
+    }
+
+    /// Learns a model from prepared data.
+    pub fn fit_training(&self, training: &Training) -> Result<Model> {
+        self.check()?;
+        let Training { vocabulary, data, folds, unseen } = training;
+        let task =
+            Task { settings: self, vocabulary, data, folds, progress: self.progress.clone() };
+        let Learned { predictor, trials, choices, log_likelihoods, converged } = match self.method {
+            Method::Auto => auto::learn(&task),
+            Method::Ctw => ctw::learn(&task),
+            Method::Hmm => hmm::learn(&task),
+            Method::SuffixHistory => spectral::suffix_history(&task),
+            Method::Tpsr => spectral::tpsr(&task),
+            Method::Sharpen => spectral::sharpen(&task),
+            Method::Psr => spectral::psr(&task),
+        }?;
+        let tried = &folds[..trials.len()];
+        let baseline = |(name, order): (&str, usize)| {
+            let plain: Vec<_> = tried.iter().map(|fold| ngram::fit(&fold.train, order)).collect();
+            Some((name.to_owned(), training.held_out_loss(&plain)?))
+        };
+        let summary = Summary {
+            method: self.method.name().to_owned(),
+            sequences: data.weights().iter().sum(),
+            events: data.symbol_counts()[..vocabulary.events.len()].iter().sum(),
+            distinct_events: vocabulary.events.len(),
+            ends: vocabulary.ends,
+            last_events: Vec::new(),
+            choices,
+            held_out_log_loss: training.held_out_loss(&trials),
+            baselines: BASELINES.into_iter().filter_map(baseline).collect(),
+            log_likelihoods,
+            converged,
+        };
+        let named = |predictor| Model::new(vocabulary.clone(), predictor, *unseen);
+        let trials: Vec<_> = trials
+            .into_iter()
+            .zip(tried)
+            .map(|(model, fold)| Trial {
+                model: named(model),
+                train: &fold.train,
+                held_out: &fold.held_out,
+            })
+            .collect();
+        let mut model = named(predictor);
+        model.calibration = calibrate(data, &trials);
+        model.summary = Some(summary);
+        Ok(model)
+    }
+}
+
+impl Training {
+    /// Nats a known event over the first folds, each predicted by its own model.
+    fn held_out_loss(&self, trials: &[Predictor]) -> Option<f64> {
+        let (mut loss, mut events) = (0.0, 0.0);
+        for (trial, Fold { held_out, .. }) in trials.iter().zip(&self.folds) {
+            let mut probabilities = step_probabilities(trial, held_out).into_iter();
+            for sequence in held_out.iter() {
+                let own = probabilities.by_ref().take(sequence.len());
+                loss -= sequence.weight * own.map(f64::ln).sum::<f64>();
+            }
+            events += held_out.symbol_counts().iter().sum::<f64>();
+        }
+        Some(loss / events - (1.0 - self.unseen).ln()).filter(|loss| loss.is_finite())
+    }
+}
+
+/// Good and Turing's estimate, the share of events seen just once, kept above 0 and at most ¼.
+fn unseen_probability(counts: &[f64]) -> f64 {
+    let seen_once: f64 = counts.iter().filter(|&&count| count <= 1.0).sum();
+    ((seen_once + 0.1) / (counts.iter().sum::<f64>() + 1.0)).min(0.25)
+}

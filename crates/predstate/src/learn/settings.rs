@@ -1,0 +1,112 @@
+use serde::Deserialize;
+
+use crate::{Error, Progress, Result, limits, named_choices};
+
+named_choices! {
+    /// How a sequence model is learned.
+    Method {
+        /// Hidden states and contexts, sized and blended on held-out data.
+        #[default]
+        Auto = "auto",
+        /// Context-tree weighting.
+        Ctw = "ctw",
+        /// A hidden Markov model, or with actions a POMDP, by Baum-Welch.
+        Hmm = "hmm",
+        /// A linear PSR on core tests that it discovers.
+        SuffixHistory = "suffix-history",
+        /// A transformed PSR, from the singular vectors of the Hankel matrix.
+        Tpsr = "tpsr",
+        /// A linear PSR by efficiency sharpening.
+        Sharpen = "sharpen",
+        /// A linear PSR that maximizes likelihood.
+        Psr = "psr",
+    }
+}
+
+named_choices! {
+    /// How much work a learner may spend. It is counted in arithmetic, never in time.
+    Effort {
+        /// About a fifth of the usual work.
+        Quick = "quick",
+        /// Seconds.
+        #[default]
+        Normal = "normal",
+        /// About eight times the usual work.
+        Thorough = "thorough",
+    }
+}
+
+impl Effort {
+    /// The work allowed, as a multiple of the usual.
+    pub fn scale(self) -> f64 {
+        match self {
+            Self::Quick => 0.2,
+            Self::Normal => 1.0,
+            Self::Thorough => 8.0,
+        }
+    }
+}
+
+named_choices! {
+    /// What an event depends on in a hidden Markov model.
+    Emit {
+        /// The state moved to.
+        #[default]
+        States = "states",
+        /// The state moved from, and the state moved to.
+        Transitions = "transitions",
+    }
+}
+
+/// The settings of a fit. Whatever is left out is chosen from the data.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Learner {
+    /// How to learn.
+    pub method: Method,
+    /// The number of hidden states, or a PSR's dimension.
+    pub states: Option<usize>,
+    /// The longest context, or the longest test and history of a PSR learner.
+    pub depth: Option<usize>,
+    /// How many starts to try.
+    pub restarts: Option<usize>,
+    /// The most passes over the data.
+    pub iterations: Option<usize>,
+    /// Passes stop when one gains less than this, in nats an event.
+    pub tolerance: Option<f64>,
+    /// The pseudo-count added to each row of a hidden Markov model.
+    pub prior: Option<f64>,
+    /// What an event depends on, for [`Method::Hmm`].
+    pub emit: Emit,
+    /// How much work to spend.
+    pub effort: Effort,
+    /// Whether to predict the end of a sequence. By default: with several, and no actions.
+    pub ends: Option<bool>,
+    /// The seed of every random choice.
+    pub seed: u64,
+    /// Who hears how far the fit has come.
+    #[serde(skip)]
+    pub progress: Progress,
+}
+
+impl Learner {
+    /// The given method, with everything else chosen from the data.
+    pub fn new(method: Method) -> Self {
+        Self { method, ..Self::default() }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let counts =
+            [("states", self.states), ("restarts", self.restarts), ("iterations", self.iterations)];
+        if let Some((name, _)) = counts.iter().find(|(_, count)| *count == Some(0)) {
+            return Err(Error::setting(format!("--{name} must be at least 1")));
+        }
+        for (name, value) in [("tolerance", self.tolerance), ("prior", self.prior)] {
+            if value.is_some_and(|value| !(0.0..f64::INFINITY).contains(&value)) {
+                return Err(Error::setting(format!("--{name} must be a number, 0 or more")));
+            }
+        }
+        let fewer = "ask for fewer with --states, or leave it out to have them chosen";
+        limits::STATES.check(self.states.unwrap_or(0)).map_err(|error| error.help(fewer))
+    }
+}

@@ -1,0 +1,28 @@
+//! Predictive state representations: learn what comes next in logs of discrete events.
+//!
+//! Data flows one way: [`EventLog`] → [`Learner`] → [`Model`] → answer.
+//! Each module uses only those listed before it: [`data`], [`kernel`], [`model`], [`algebra`],
+//! [`infer`], [`learn`], [`table`], [`store`].
+
+mod choices;
+mod error;
+pub mod limits;
+mod progress;
+pub mod random;
+
+pub mod algebra;
+pub mod data;
+pub mod infer;
+pub mod kernel;
+pub mod learn;
+pub mod model;
+pub mod store;
+pub mod table;
+
+pub use data::EventLog;
+pub use error::{Error, ErrorKind, Result};
+pub use learn::{Effort, Learner, Method};
+pub use model::Model;
+pub use predstate_linalg::Matrix;
+pub use progress::Progress;
+pub use store::Stored;

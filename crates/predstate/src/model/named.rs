@@ -1,0 +1,99 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Calibration, Predictor, Process, State, Summary};
+use crate::Result;
+use crate::data::{MISSING, Step, Vocabulary};
+use crate::error::ensure;
+
+/// A sequence model with the names of its events: what is fitted, saved and asked.
+///
+/// It keeps a share of each prediction for an event not seen in training, and gives the rest to
+/// its [`Predictor`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Model {
+    vocabulary: Vocabulary,
+    predictor: Predictor,
+    unseen: f64,
+    /// How it was fitted, if it was.
+    pub summary: Option<Summary>,
+    /// How surprising normal data is to it, if that was measured.
+    pub calibration: Option<Calibration>,
+}
+
+impl Model {
+    /// Names a predictor's symbols, keeping the probability `unseen` for other events.
+    ///
+    /// # Panics
+    /// If the vocabulary and the predictor differ in shape.
+    pub fn new(vocabulary: Vocabulary, predictor: impl Into<Predictor>, unseen: f64) -> Self {
+        let predictor = predictor.into();
+        assert_eq!(vocabulary.shape(), predictor.shape());
+        Self { vocabulary, predictor, unseen, summary: None, calibration: None }
+    }
+
+    /// The names that it knows.
+    pub fn vocabulary(&self) -> &Vocabulary {
+        &self.vocabulary
+    }
+
+    /// The bare model.
+    pub fn predictor(&self) -> &Predictor {
+        &self.predictor
+    }
+
+    /// The probability kept at each step for an event not seen in training.
+    pub fn unseen(&self) -> f64 {
+        self.unseen
+    }
+
+    /// The length of a distribution: the symbols, and then "unseen" if it has any probability.
+    pub fn outcomes(&self) -> usize {
+        self.vocabulary.shape().symbols + usize::from(self.unseen > 0.0)
+    }
+
+    /// The state before any step.
+    pub fn start(&self) -> State {
+        self.predictor.start()
+    }
+
+    /// Writes the probability of each of the [`outcomes`](Self::outcomes) after `action`.
+    pub fn distribution(&self, state: &mut State, action: u32, out: &mut [f64]) {
+        let (known, unseen) = out.split_at_mut(self.vocabulary.shape().symbols);
+        self.predictor.distribution(state, action, known);
+        known.iter_mut().for_each(|p| *p *= 1.0 - self.unseen);
+        unseen.fill(self.unseen);
+    }
+
+    /// Moves the state past a step, and returns its probability: 1 if the event is missing.
+    #[inline]
+    pub fn advance(&self, state: &mut State, step: Step) -> f64 {
+        self.charge(step, self.predictor.advance(state, step))
+    }
+
+    /// As [`advance`](Self::advance), and then the model learns from the step.
+    pub fn learn(&mut self, state: &mut State, step: Step) -> f64 {
+        let bare = self.predictor.learn(state, step);
+        self.charge(step, bare)
+    }
+
+    #[inline]
+    fn charge(&self, step: Step, bare: f64) -> f64 {
+        match step.symbol {
+            MISSING => 1.0,
+            symbol if symbol == self.vocabulary.unseen() => self.unseen,
+            _ => bare * (1.0 - self.unseen),
+        }
+    }
+
+    /// Checks a model that came from outside, so that using it can neither panic nor give NaN.
+    pub fn validate(&self) -> Result<()> {
+        ensure(self.vocabulary.shape().symbols > 0, "the model has no events")?;
+        self.predictor.validate()?;
+        ensure(
+            self.vocabulary.shape() == self.predictor.shape(),
+            "the names do not fit the model",
+        )?;
+        ensure((0.0..1.0).contains(&self.unseen), "the share for unseen events is no probability")?;
+        self.calibration.as_ref().map_or(Ok(()), |found| found.validate(self.vocabulary.shape()))
+    }
+}

@@ -1,0 +1,125 @@
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Blend, ContextTree, Hmm, Mixer, Pomdp, Process, Psr};
+use crate::Result;
+use crate::data::{Shape, Step};
+
+const FOREIGN_STATE: &str = "a state serves only the model that started it";
+
+/// Defines [`Predictor`] and [`State`] with a variant a kind, and passes each call to the kind.
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $kind:ident,)*) => {
+        /// A model of any kind.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Predictor {
+            $($(#[$doc])* $kind(Box<$kind>),)*
+        }
+
+        /// The state of a [`Predictor`].
+        #[derive(Clone, Debug)]
+        #[allow(clippy::large_enum_variant, reason = "a box would cost an indirection at every step")]
+        pub enum State {
+            $($(#[$doc])* $kind(<$kind as Process>::State),)*
+        }
+
+        $(impl From<$kind> for Predictor {
+            fn from(model: $kind) -> Self {
+                Self::$kind(Box::new(model))
+            }
+        })*
+
+        impl Process for Predictor {
+            type State = State;
+
+            fn shape(&self) -> Shape {
+                match self { $(Self::$kind(model) => model.shape(),)* }
+            }
+
+            fn start(&self) -> State {
+                match self { $(Self::$kind(model) => State::$kind(model.start()),)* }
+            }
+
+            fn distribution(&self, state: &mut State, action: u32, out: &mut [f64]) {
+                match (self, state) {
+                    $((Self::$kind(model), State::$kind(state)) => model.distribution(state, action, out),)*
+                    _ => panic!("{FOREIGN_STATE}"),
+                }
+            }
+
+            fn advance(&self, state: &mut State, step: Step) -> f64 {
+                match (self, state) {
+                    $((Self::$kind(model), State::$kind(state)) => model.advance(state, step),)*
+                    _ => panic!("{FOREIGN_STATE}"),
+                }
+            }
+
+            fn learn(&mut self, state: &mut State, step: Step) -> f64 {
+                match (self, state) {
+                    $((Self::$kind(model), State::$kind(state)) => model.learn(state, step),)*
+                    _ => panic!("{FOREIGN_STATE}"),
+                }
+            }
+
+            fn expected_reward(&self, state: &State, action: u32) -> Option<f64> {
+                match (self, state) {
+                    $((Self::$kind(model), State::$kind(state)) => model.expected_reward(state, action),)*
+                    _ => panic!("{FOREIGN_STATE}"),
+                }
+            }
+
+            fn repairs(&self, state: &State) -> u64 {
+                match (self, state) {
+                    $((Self::$kind(model), State::$kind(state)) => model.repairs(state),)*
+                    _ => panic!("{FOREIGN_STATE}"),
+                }
+            }
+
+            fn parameters(&self) -> usize {
+                match self { $(Self::$kind(model) => model.parameters(),)* }
+            }
+
+            fn validate(&self) -> Result<()> {
+                match self { $(Self::$kind(model) => model.validate(),)* }
+            }
+        }
+    };
+}
+
+kinds! {
+    /// Hidden states that emit, with dense transitions.
+    Hmm,
+    /// A matrix for each step: a linear PSR, or hidden states that emit on transitions.
+    Psr,
+    /// A POMDP as its file gave it.
+    Pomdp,
+    /// Counts after each recent history.
+    ContextTree,
+    /// Counts in several kinds of context, mixed.
+    Mixer,
+    /// A weighted average of models.
+    Blend,
+}
+
+impl Predictor {
+    /// The model itself if it is linear, or a blend's best hidden-state part.
+    pub fn linear_part(&self) -> Option<&Self> {
+        match self {
+            Self::Hmm(_) | Self::Psr(_) | Self::Pomdp(_) => Some(self),
+            Self::ContextTree(_) | Self::Mixer(_) => None,
+            Self::Blend(blend) => blend.parts().iter().find_map(Self::linear_part),
+        }
+    }
+
+    /// The [`linear_part`](Self::linear_part) as a matrix for each step.
+    pub fn to_psr(&self) -> Option<Result<Cow<'_, Psr>>> {
+        match self.linear_part()? {
+            Self::Psr(psr) => Some(Ok(Cow::Borrowed(psr))),
+            Self::Hmm(hmm) => Some(hmm.to_psr().map(Cow::Owned)),
+            Self::Pomdp(pomdp) => Some(pomdp.to_psr().map(Cow::Owned)),
+            _ => None,
+        }
+    }
+}
