@@ -1,11 +1,13 @@
 //! Hidden states that emit: `M(a,o) = T(a)·diag(O(a,o))`.
 
+use std::ops::AddAssign;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Process, Psr};
-use crate::data::{Shape, Step};
+use crate::data::{Sequences, Shape, Step};
 use crate::error::ensure;
-use crate::kernel::{Operator, normalize, vector_times_matrix};
+use crate::kernel::{Chain, Operator, Paths, add_scaled, normalize, vector_times_matrix};
 use crate::{Matrix, Result, limits};
 
 /// A hidden Markov model, or with actions a POMDP. Each step moves, and then the new state emits.
@@ -15,6 +17,32 @@ pub struct Hmm {
     start: Vec<f64>,
     transitions: Vec<Matrix>,
     emissions: Vec<Matrix>,
+    emits_first: bool,
+}
+
+/// How often each part of an [`Hmm`] is expected to be used, given data. Those of parts of the
+/// data add up to those of the whole.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    /// The weighted log-likelihood of the data.
+    pub log_likelihood: f64,
+    /// Starts in each state.
+    pub start: Vec<f64>,
+    /// For each action, moves: states × states.
+    pub transitions: Vec<Matrix>,
+    /// For each action, emissions: states × symbols.
+    pub emissions: Vec<Matrix>,
+}
+
+impl AddAssign<&Self> for Counts {
+    fn add_assign(&mut self, other: &Self) {
+        self.log_likelihood += other.log_likelihood;
+        add_scaled(&mut self.start, 1.0, &other.start);
+        let sums = self.transitions.iter_mut().chain(&mut self.emissions);
+        for (sum, term) in sums.zip(other.transitions.iter().chain(&other.emissions)) {
+            add_scaled(sum.values_mut(), 1.0, term.values());
+        }
+    }
 }
 
 /// The state of an [`Hmm`].
@@ -23,6 +51,8 @@ pub struct HmmState {
     /// The probability of each hidden state after the last step.
     pub belief: Vec<f64>,
     next: Vec<f64>,
+    /// Whether the next step emits without moving.
+    stays: bool,
 }
 
 impl Hmm {
@@ -34,7 +64,18 @@ impl Hmm {
         transitions: Vec<Matrix>,
         emissions: Vec<Matrix>,
     ) -> Self {
-        Self { shape, start, transitions, emissions }
+        Self { shape, start, transitions, emissions, emits_first: false }
+    }
+
+    /// Sets whether the start state emits the first symbol, with no move before it, as in hmmlearn.
+    #[must_use]
+    pub fn emitting_first(self, emits_first: bool) -> Self {
+        Self { emits_first, ..self }
+    }
+
+    /// Whether the start state emits the first symbol.
+    pub fn emits_first(&self) -> bool {
+        self.emits_first
     }
 
     /// The number of hidden states.
@@ -57,20 +98,82 @@ impl Hmm {
         &self.emissions
     }
 
-    /// The same process with a matrix for each step.
+    /// The model as the kernel takes it.
+    pub fn chain(&self) -> Chain<'_> {
+        Chain::factored(&self.start, &self.transitions, &self.emissions, self.emits_first)
+    }
+
+    /// The log-likelihood of each sequence, unweighted.
+    pub fn log_likelihoods(&self, data: &Sequences) -> Vec<f64> {
+        self.chain().log_likelihoods(data)
+    }
+
+    /// The likeliest hidden states of each sequence.
+    pub fn viterbi(&self, data: &Sequences) -> Paths {
+        self.chain().viterbi(data)
+    }
+
+    /// `P(state | the whole sequence)`, a row a step.
+    pub fn smoothed(&self, data: &Sequences) -> Matrix {
+        self.chain().smoothed(data)
+    }
+
+    /// `P(state | the steps so far)`, a row a step.
+    pub fn filtered(&self, data: &Sequences) -> Matrix {
+        self.chain().filtered(data)
+    }
+
+    /// Baum-Welch's E-step. A hidden step's count is shared among the events that it may have been.
+    pub fn expected_counts(&self, data: &Sequences) -> Counts {
+        let (size, gradient) = (self.states(), self.chain().gradient(data));
+        let counts = |mut derivatives: Vec<f64>, values: &[f64]| {
+            derivatives.iter_mut().zip(values).for_each(|(count, value)| *count *= value);
+            derivatives
+        };
+        let moves = gradient.operators.into_iter().zip(&self.transitions);
+        Counts {
+            log_likelihood: gradient.log_likelihood,
+            start: counts(gradient.start, &self.start),
+            transitions: moves
+                .map(|(by, matrix)| Matrix::new(size, size, counts(by, matrix.values())))
+                .collect(),
+            emissions: gradient.emission_counts,
+        }
+    }
+
+    /// The same process with a matrix for each step. One that [emits first](Self::emits_first)
+    /// gains a last state, which stands for "before the first step".
     pub fn to_psr(&self) -> Result<Psr> {
-        let size = self.states();
+        let (states, size) = (self.states(), self.states() + usize::from(self.emits_first));
         limits::PARAMETERS.check_product(&[self.shape.pairs(), size, size])?;
         let operator = |pair| {
             let Step { action, symbol } = self.shape.step(pair);
             let (moves, shows) =
                 (&self.transitions[action as usize], &self.emissions[action as usize]);
             Operator::Dense(Matrix::from_fn(size, size, |i, j| {
-                moves[(i, j)] * shows[(j, symbol as usize)]
+                let row = if i < states { moves.row(i) } else { &self.start };
+                row.get(j).map_or(0.0, |p| p * shows[(j, symbol as usize)])
             }))
         };
         let operators = (0..self.shape.pairs()).map(operator).collect();
-        Ok(Psr::new(self.shape, self.start.clone(), operators, vec![1.0; size]))
+        let start = match self.emits_first {
+            true => (0..size).map(|i| f64::from(i == states)).collect(),
+            false => self.start.clone(),
+        };
+        Ok(Psr::new(self.shape, start, operators, vec![1.0; size]))
+    }
+
+    /// Sets `state.next` to the belief after the move and before the emission.
+    #[inline]
+    fn look_ahead(&self, state: &mut HmmState, action: u32) {
+        match state.stays {
+            true => state.next.copy_from_slice(&state.belief),
+            false => vector_times_matrix(
+                &state.belief,
+                &self.transitions[action as usize],
+                &mut state.next,
+            ),
+        }
     }
 }
 
@@ -82,17 +185,18 @@ impl Process for Hmm {
     }
 
     fn start(&self) -> HmmState {
-        HmmState { belief: self.start.clone(), next: self.start.clone() }
+        HmmState { belief: self.start.clone(), next: self.start.clone(), stays: self.emits_first }
     }
 
     fn distribution(&self, state: &mut HmmState, action: u32, out: &mut [f64]) {
-        vector_times_matrix(&state.belief, &self.transitions[action as usize], &mut state.next);
+        self.look_ahead(state, action);
         vector_times_matrix(&state.next, &self.emissions[action as usize], out);
     }
 
     fn advance(&self, state: &mut HmmState, step: Step) -> f64 {
         let (action, hidden) = (step.action as usize, self.shape.hides(step.symbol));
-        vector_times_matrix(&state.belief, &self.transitions[action], &mut state.next);
+        self.look_ahead(state, step.action);
+        state.stays = false;
         for (j, (belief, next)) in state.belief.iter_mut().zip(&state.next).enumerate() {
             let shows = self.emissions[action].row(j);
             *belief = next
