@@ -1,0 +1,1 @@
+//! An approximate, pruned pass for searching structures.

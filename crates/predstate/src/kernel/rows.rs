@@ -1,0 +1,1 @@
+//! Products over a batch of table rows.
