@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd, SimdBase};
 
 /// A set of vector instructions that this machine has.
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +12,8 @@ pub struct Instructions {
 }
 
 impl Instructions {
+    pub(super) const MOST_LANES: usize = 8;
+
     /// Every set that the kernel can use here, widest first. The baseline is SSE2, or NEON.
     pub fn available() -> Vec<Self> {
         let mut sets = Vec::new();
@@ -38,6 +40,14 @@ impl Instructions {
     /// `avx512`, `avx2` or `baseline`.
     pub fn name(self) -> &'static str {
         self.name
+    }
+
+    /// How many `f64` a vector holds.
+    pub(super) fn lanes(self) -> usize {
+        fn of<S: Simd>(_: S) -> usize {
+            S::f64s::LEN
+        }
+        super::vectorized!(self, simd => of(simd))
     }
 }
 

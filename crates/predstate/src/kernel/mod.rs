@@ -1,14 +1,25 @@
 //! Forward, backward and Viterbi passes, and the products that they are made of.
 
+mod aligned;
+mod backward;
 pub(crate) mod beam;
+mod block;
 mod chain;
+mod gradient;
 mod instructions;
+mod layout;
 mod operator;
+mod pass;
+mod posteriors;
 mod products;
 pub(crate) mod rows;
+mod semiring;
+mod viterbi;
 
-pub use chain::{Chain, Gradient, Paths};
+pub use chain::Chain;
+pub use gradient::Gradient;
 pub use instructions::Instructions;
 pub(crate) use instructions::vectorized;
 pub use operator::{Operator, Sparse};
 pub use products::{add_scaled, dot, matrix_times_vector, normalize, vector_times_matrix};
+pub use viterbi::Paths;

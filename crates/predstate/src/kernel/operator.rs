@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::{matrix_times_vector, vector_times_matrix};
@@ -34,10 +36,16 @@ impl Sparse {
         self.offsets.len() - 1
     }
 
+    /// Where a row's entries lie among all that are stored.
+    #[inline]
+    pub fn span(&self, i: usize) -> Range<usize> {
+        self.offsets[i] as usize..self.offsets[i + 1] as usize
+    }
+
     /// The `(column, value)` entries of a row.
     #[inline]
     pub fn row(&self, i: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + Clone + '_ {
-        let range = self.offsets[i] as usize..self.offsets[i + 1] as usize;
+        let range = self.span(i);
         let columns = self.columns[range.clone()].iter().map(|&j| j as usize);
         columns.zip(self.values[range].iter().copied())
     }
@@ -134,18 +142,34 @@ impl Operator {
         dense
     }
 
-    /// The sum of operators of the given size; sparse if they all are.
-    pub fn sum(size: usize, terms: &[Self]) -> Self {
-        let row = |i| {
-            let mut sum = vec![0.0; size];
-            terms.iter().for_each(|term| term.for_each_in_row(i, |j, value| sum[j] += value));
-            sum
-        };
-        if terms.iter().any(|term| matches!(term, Self::Dense(_))) {
-            return Self::Dense(Matrix::new(size, size, (0..size).flat_map(row).collect()));
+    pub(super) fn as_dense(&self) -> Option<&Matrix> {
+        match self {
+            Self::Dense(matrix) => Some(matrix),
+            Self::Sparse(_) => None,
         }
-        let entries = |i| row(i).into_iter().enumerate().filter(|&(_, value)| value != 0.0);
-        Self::Sparse(Sparse::from_rows(size, (0..size).map(entries)))
+    }
+
+    /// The sum of operators of the given size. If all are sparse, it stores what any of them does.
+    pub fn sum(size: usize, terms: &[Self]) -> Self {
+        if terms.iter().any(|term| term.as_dense().is_some()) {
+            let mut sum = Matrix::zeros(size, size);
+            for term in terms {
+                (0..size).for_each(|i| term.for_each_in_row(i, |j, value| sum[(i, j)] += value));
+            }
+            return Self::Dense(sum);
+        }
+        let row = |i| {
+            let mut entries = Vec::new();
+            terms
+                .iter()
+                .for_each(|term| term.for_each_in_row(i, |j, value| entries.push((j, value))));
+            entries.sort_by_key(|&(j, _)| j);
+            let columns = entries.chunk_by(|a, b| a.0 == b.0);
+            columns
+                .map(|same| (same[0].0, same.iter().map(|entry| entry.1).sum()))
+                .collect::<Vec<_>>()
+        };
+        Self::Sparse(Sparse::from_rows(size, (0..size).map(row)))
     }
 
     /// Whether it is a well-formed matrix of this size, as one from a file may not be.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Process, Psr};
 use crate::data::{Sequences, Shape, Step};
 use crate::error::ensure;
-use crate::kernel::{Chain, Operator, Paths, add_scaled, normalize, vector_times_matrix};
+use crate::kernel::{Chain, Gradient, Operator, Paths, add_scaled, normalize, vector_times_matrix};
 use crate::{Matrix, Result, limits};
 
 /// A hidden Markov model, or with actions a POMDP. Each step moves, and then the new state emits.
@@ -125,7 +125,12 @@ impl Hmm {
 
     /// Baum-Welch's E-step. A hidden step's count is shared among the events that it may have been.
     pub fn expected_counts(&self, data: &Sequences) -> Counts {
-        let (size, gradient) = (self.states(), self.chain().gradient(data));
+        self.counts(self.chain().gradient(data))
+    }
+
+    /// The expected counts that a gradient of its [`chain`](Self::chain) amounts to.
+    pub fn counts(&self, gradient: Gradient) -> Counts {
+        let size = self.states();
         let counts = |mut derivatives: Vec<f64>, values: &[f64]| {
             derivatives.iter_mut().zip(values).for_each(|(count, value)| *count *= value);
             derivatives

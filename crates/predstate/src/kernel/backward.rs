@@ -1,0 +1,60 @@
+//! The backward pass, scaled so that `α·β` is the sequence's weight at every step.
+
+use super::aligned::Aligned;
+use super::dot;
+use super::pass::{Batch, CONFIRMED, Visit};
+use super::semiring::{Semiring, scale};
+
+/// β is unbounded in a state that α rules out. It is capped, so that `0·β` stays 0 and sums finite.
+const LARGEST_BETA: f64 = 1e280;
+
+#[derive(Default)]
+pub(super) struct Backward {
+    /// Each row's β so far; in the end, before its first step.
+    pub betas: Vec<f64>,
+    /// Each row's weight over `α·β` at its end, or 0 if its sequence is impossible.
+    pub factors: Vec<f64>,
+    slots: Aligned,
+}
+
+impl Backward {
+    /// Takes a batch forward and back, and shows `visit` each block with its `β∘D`.
+    pub fn run(
+        &mut self,
+        batch: &mut Batch,
+        weight: impl Fn(usize) -> f64,
+        visit: &mut dyn FnMut(&Visit, &[f64]),
+    ) {
+        batch.forward(&mut |_| {});
+        let (layout, width) = (batch.layout, batch.layout.width);
+        self.betas.resize(batch.pieces.len() * width, 0.0);
+        self.factors.clear();
+        for (row, (piece, beta)) in
+            batch.pieces.iter().zip(self.betas.chunks_exact_mut(width)).enumerate()
+        {
+            let last = piece.after.map_or(&layout.normalizer, |cut| &cut.beta);
+            let factor = weight(piece.sequence) / dot(batch.last_alpha(row), last);
+            self.factors.push(if factor.is_finite() { factor } else { 0.0 });
+            scale(last, self.factors[row], beta);
+        }
+        batch.replay(&mut |at| {
+            let betas = &mut self.betas[..at.block.rows * width];
+            for (beta, &scale) in betas.chunks_exact_mut(width).zip(at.scales) {
+                let factor = if scale > 0.0 { scale.recip() } else { 0.0 };
+                for four in beta.as_chunks_mut::<4>().0 {
+                    *four = four.map(|beta| (beta * factor).clamp(-LARGEST_BETA, LARGEST_BETA));
+                }
+            }
+            let slots = self.slots.scratch(at.alphas.len());
+            at.block.backward(betas, slots, Some(at.alphas));
+            betas.copy_from_slice(&slots[..betas.len()]);
+            visit(at, slots);
+        });
+        for (piece, beta) in batch.pieces.iter().zip(self.betas.chunks_exact(width)) {
+            batch.confirmed &= piece.before.is_none_or(|cut| {
+                weight(piece.sequence) == 0.0
+                    || Semiring::Sum.agree(beta, &cut.beta, CONFIRMED, |i| cut.alpha[i] != 0.0)
+            });
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The innermost loop: a patch of a matrix product that stays in registers.
+
+use fearless_simd::prelude::*;
+
+/// `sum + factor·term`; with `MAX`, `max(sum, factor + term)`.
+#[inline(always)]
+pub fn accumulate<S: Simd, V: Vector<S>, const MAX: bool>(sum: V, factor: f64, term: V) -> V {
+    if MAX { sum.max(term + factor) } else { term.mul_add(factor, sum) }
+}
+
+#[inline(always)]
+pub fn plus<S: Simd, V: Vector<S>, const MAX: bool>(a: V, b: V) -> V {
+    if MAX { a.max(b) } else { a + b }
+}
+
+#[inline(always)]
+pub fn times<S: Simd, V: Vector<S>, const MAX: bool>(a: V, b: V) -> V {
+    if MAX { a + b } else { a * b }
+}
+
+/// A vector of `f64`, of any length.
+pub trait Vector<S: Simd>: SimdFloat<S, Element = f64> {
+    /// The `k`-th vector of a row.
+    #[inline(always)]
+    fn load(simd: S, row: &[f64], k: usize) -> Self {
+        Self::from_slice(simd, &row[k * Self::LEN..][..Self::LEN])
+    }
+
+    #[inline(always)]
+    fn store(self, row: &mut [f64], k: usize) {
+        self.store_slice(&mut row[k * Self::LEN..][..Self::LEN]);
+    }
+}
+
+impl<S: Simd, V: SimdFloat<S, Element = f64>> Vector<S> for V {}
+
+/// `Σₖ factors(k) ⊗ row(k)` for `k < count`: `ROWS` rows of `VECTORS` vectors, where `term(k)`
+/// gives both. A small patch keeps two sums that take turns, to hide the latency of an addition.
+#[inline(always)]
+pub fn tile<'a, S: Simd, V: Vector<S>, const MAX: bool, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    count: usize,
+    term: impl Fn(usize) -> ([f64; ROWS], &'a [f64]),
+) -> [[V; VECTORS]; ROWS] {
+    let zero = V::splat(simd, if MAX { f64::NEG_INFINITY } else { 0.0 });
+    let (mut sums, mut others) = ([[zero; VECTORS]; ROWS], [[zero; VECTORS]; ROWS]);
+    let takes_turns = ROWS * VECTORS <= 4;
+    for k in 0..count {
+        let (factors, row) = term(k);
+        let row = &row[..VECTORS * V::LEN];
+        for c in 0..VECTORS {
+            let vector = V::load(simd, row, c);
+            for r in 0..ROWS {
+                sums[r][c] = accumulate::<S, V, MAX>(sums[r][c], factors[r], vector);
+            }
+        }
+        if takes_turns {
+            (sums, others) = (others, sums);
+        }
+    }
+    if takes_turns {
+        for (sum, &other) in sums.as_flattened_mut().iter_mut().zip(others.as_flattened()) {
+            *sum = plus::<S, V, MAX>(*sum, other);
+        }
+    }
+    sums
+}

@@ -1,0 +1,231 @@
+//! One pass over the data: sequences → pieces → units for threads → batches for vectors.
+//!
+//! The units depend on the data and the model alone, and their results are merged in a fixed
+//! order, so the number of threads changes nothing.
+
+mod batch;
+mod cuts;
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+pub(super) use batch::{Batch, Visit};
+use batch::{WINDOW, Workspace};
+use cuts::Cut;
+
+use super::layout::Layout;
+
+/// The rows of a batch: enough that no step waits on the one before.
+const LANES: usize = 8;
+/// Short pieces of small states go in wider batches, over which a batch's fixed costs are spread.
+const MOST_LANES: usize = 32;
+const SHORT_PIECE_NUMBERS: usize = 512;
+/// Pieces are long enough to repay their warm-up, and short enough for their α to stay in cache.
+const PIECE_STEPS: Range<usize> = 256..2048;
+/// A cut stands if the pieces that meet at it agree on each entry of the state to this.
+pub(super) const CONFIRMED: f64 = 1e-9;
+
+/// A sequence, or a stretch of one between cuts.
+#[derive(Clone, Copy)]
+pub(super) struct Piece<'a> {
+    /// Of its first step, in the data.
+    pub position: usize,
+    /// Of its first step, in its unit.
+    pub place: usize,
+    pub steps: usize,
+    pub sequence: usize,
+    pub before: Option<&'a Cut>,
+    pub after: Option<&'a Cut>,
+}
+
+/// What a pass computes, beyond each sequence's log-likelihood.
+pub(super) trait Job: Sync {
+    /// A number of the output that each step has.
+    type Output: Send;
+    /// What a unit adds up, with its scratch space.
+    type Total: Send + Default;
+    /// Whether it replays batches.
+    const GOES_BACK: bool;
+
+    /// How many numbers a total holds.
+    fn size(&self) -> usize {
+        0
+    }
+
+    /// Takes a batch forward, and then perhaps back. `out` is the output of the batch's unit.
+    fn run(&self, batch: &mut Batch, total: &mut Self::Total, out: &mut [Self::Output]);
+
+    fn merge(&self, earlier: Self::Total, _later: Self::Total) -> Self::Total {
+        earlier
+    }
+}
+
+struct Unit<'a, Output> {
+    positions: Range<usize>,
+    out: &'a mut [Output],
+    first_sequence: usize,
+    /// Its share of the log-likelihood of each sequence from the first.
+    logs: Vec<f64>,
+    confirmed: bool,
+}
+
+/// Runs a job, and returns each sequence's log-likelihood (0 if it is empty) and the total.
+pub(super) fn run<J: Job>(layout: &Layout, job: &J, out: &mut [J::Output]) -> (Vec<f64>, J::Total) {
+    let steps = layout.data.symbols().len();
+    let longest = (WINDOW / (2 * LANES * layout.width)).clamp(PIECE_STEPS.start, PIECE_STEPS.end);
+    let batches = match steps.div_ceil(LANES * longest) {
+        0 | 1 => 1,
+        several => several.next_multiple_of(2),
+    };
+    let length = (steps / (LANES * batches)).max(PIECE_STEPS.start);
+    // A unit does much more arithmetic than it takes to clear and merge its total.
+    let unit_steps = (LANES * length).max(32 * job.size() / layout.step_cost);
+    let cuts = cuts::find(layout, length, J::GOES_BACK);
+    run_cut(layout, job, &cuts, unit_steps, out)
+        .or_else(|| run_cut(layout, job, &[], unit_steps, out))
+        .expect("with no cuts there is nothing to confirm")
+}
+
+/// Fails if a cut was wrong.
+fn run_cut<J: Job>(
+    layout: &Layout,
+    job: &J,
+    cuts: &[Cut],
+    unit_steps: usize,
+    mut out: &mut [J::Output],
+) -> Option<(Vec<f64>, J::Total)> {
+    let offsets = layout.data.offsets();
+    let outputs_a_step = out.len() / layout.data.symbols().len().max(1);
+    let unit = |positions: Range<usize>| Unit {
+        out: out.split_off_mut(..positions.len() * outputs_a_step).unwrap_or_default(),
+        first_sequence: offsets.partition_point(|&offset| offset <= positions.start) - 1,
+        positions,
+        logs: Vec::new(),
+        confirmed: true,
+    };
+    let mut units: Vec<_> =
+        unit_positions(offsets, cuts, unit_steps).into_iter().map(unit).collect();
+    let total =
+        reduce(&mut units, &|unit| run_unit(layout, job, cuts, unit), &|a, b| job.merge(a, b));
+    let mut logs = vec![0.0; layout.data.len()];
+    for unit in &units {
+        logs[unit.first_sequence..]
+            .iter_mut()
+            .zip(&unit.logs)
+            .for_each(|(log, share)| *log += share);
+    }
+    units.iter().all(|unit| unit.confirmed).then(|| (logs, total.unwrap_or_default()))
+}
+
+/// Stretches of whole pieces, each about `unit_steps` long or, if that is few pieces, a full batch.
+fn unit_positions(offsets: &[usize], cuts: &[Cut], unit_steps: usize) -> Vec<Range<usize>> {
+    let end = offsets[offsets.len() - 1];
+    // The first end of a piece at or past a position, and how many lie before it.
+    let next_end = |position: usize| {
+        let sequences = offsets.partition_point(|&offset| offset < position.min(end));
+        let cut = cuts.partition_point(|cut| cut.position < position);
+        (offsets[sequences].min(cuts.get(cut).map_or(end, |cut| cut.position)), sequences + cut)
+    };
+    let (mut units, mut from) = (Vec::new(), 0);
+    while from < end {
+        let before = next_end(from).1;
+        let (mut to, mut count) = next_end(from + unit_steps - unit_steps / (2 * LANES));
+        let lacks_rows = |pieces: usize| pieces < MOST_LANES && !pieces.is_multiple_of(LANES);
+        while to < end && lacks_rows(count - before) && to - from < MOST_LANES * unit_steps {
+            (to, count) = next_end(to + 1);
+        }
+        units.push(from..to);
+        from = to;
+    }
+    units
+}
+
+fn run_unit<J: Job>(
+    layout: &Layout,
+    job: &J,
+    cuts: &[Cut],
+    unit: &mut Unit<J::Output>,
+) -> J::Total {
+    let mut pieces =
+        pieces(layout.data.offsets(), cuts, unit.positions.clone(), unit.first_sequence);
+    unit.logs = vec![0.0; pieces[pieces.len() - 1].sequence + 1 - unit.first_sequence];
+    pieces = longest_first(&pieces);
+    let (mut total, mut waiting) = (J::Total::default(), &pieces[..]);
+    Workspace::with(|memory| {
+        while !waiting.is_empty() && layout.chain.carries_on(0) {
+            let is_short = waiting[0].steps * layout.width <= SHORT_PIECE_NUMBERS;
+            let rows = waiting.len().min(if is_short { MOST_LANES } else { LANES });
+            let mut batch = Batch::new(layout, &waiting[..rows], J::GOES_BACK, memory);
+            job.run(&mut batch, &mut total, unit.out);
+            for (row, piece) in batch.pieces.iter().enumerate() {
+                unit.logs[piece.sequence - unit.first_sequence] += batch.log(row);
+            }
+            unit.confirmed &= batch.confirmed;
+            waiting = &waiting[rows..];
+        }
+    });
+    total
+}
+
+fn pieces<'a>(
+    offsets: &[usize],
+    cuts: &'a [Cut],
+    positions: Range<usize>,
+    mut sequence: usize,
+) -> Vec<Piece<'a>> {
+    let mut cuts =
+        cuts[cuts.partition_point(|cut| cut.position < positions.start)..].iter().peekable();
+    let mut before = cuts.next_if(|cut| cut.position == positions.start);
+    let count = offsets[sequence..].partition_point(|&offset| offset < positions.end);
+    let (mut pieces, mut position) = (Vec::with_capacity(count), positions.start);
+    while position < positions.end {
+        while offsets[sequence + 1] == position {
+            sequence += 1;
+        }
+        let after = cuts.next_if(|cut| cut.position < offsets[sequence + 1]);
+        let steps = after.map_or(offsets[sequence + 1], |cut| cut.position) - position;
+        pieces.push(Piece {
+            position,
+            place: position - positions.start,
+            steps,
+            sequence,
+            before,
+            after,
+        });
+        (position, before) = (position + steps, after);
+    }
+    pieces
+}
+
+/// A counting sort, since comparing short pieces takes nearly as long as running them.
+fn longest_first<'a>(pieces: &[Piece<'a>]) -> Vec<Piece<'a>> {
+    const LONG: usize = 255;
+    let rank = |piece: &Piece| LONG.saturating_sub(piece.steps);
+    let mut next = [0; LONG + 2];
+    pieces.iter().for_each(|piece| next[rank(piece) + 1] += 1);
+    (1..next.len()).for_each(|rank| next[rank] += next[rank - 1]);
+    let mut sorted = pieces.to_vec();
+    for piece in pieces {
+        sorted[next[rank(piece)]] = *piece;
+        next[rank(piece)] += 1;
+    }
+    sorted[..next[0]].sort_by_key(|piece| Reverse(piece.steps));
+    sorted
+}
+
+/// Maps the items in parallel, and merges the results as a fixed binary tree.
+fn reduce<Item: Send, R: Send>(
+    items: &mut [Item],
+    map: &(dyn Fn(&mut Item) -> R + Sync),
+    merge: &(dyn Fn(R, R) -> R + Sync),
+) -> Option<R> {
+    if items.len() < 2 {
+        return items.first_mut().map(map);
+    }
+    let (left, right) = items.split_at_mut(items.len() / 2);
+    let (left, right) = match rayon::current_num_threads() {
+        1 => (reduce(left, map, merge), reduce(right, map, merge)),
+        _ => rayon::join(|| reduce(left, map, merge), || reduce(right, map, merge)),
+    };
+    Some(merge(left?, right?))
+}

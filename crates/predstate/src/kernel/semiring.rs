@@ -1,0 +1,103 @@
+//! The two arithmetics of a pass, and what each does to a whole state.
+//! A state's length is a multiple of four.
+
+/// `(+, ×)` on probabilities, or Viterbi's `(max, +)` on their logarithms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Semiring {
+    Sum,
+    Max,
+}
+
+impl Semiring {
+    /// A probability as this arithmetic writes it.
+    #[inline]
+    pub fn lift(self, probability: f64) -> f64 {
+        match self {
+            Self::Sum => probability,
+            Self::Max => probability.ln(),
+        }
+    }
+
+    #[inline]
+    pub fn zero(self) -> f64 {
+        match self {
+            Self::Sum => 0.0,
+            Self::Max => f64::NEG_INFINITY,
+        }
+    }
+
+    /// `out = a∘b`.
+    #[inline]
+    pub fn times(self, a: &[f64], b: &[f64], out: &mut [f64]) {
+        for ((a, b), out) in fours(a).iter().zip(fours(b)).zip(out.as_chunks_mut().0) {
+            *out = match self {
+                Self::Sum => std::array::from_fn::<_, 4, _>(|k| a[k] * b[k]),
+                Self::Max => std::array::from_fn(|k| a[k] + b[k]),
+            };
+        }
+    }
+
+    /// Copies a state at its standard scale, and returns the scale that it had: `Σ|x|`, or the max.
+    /// A state too small to divide by becomes zeros.
+    #[inline]
+    pub fn rescale(self, state: &[f64], out: &mut [f64]) -> f64 {
+        match self {
+            Self::Sum => {
+                let add =
+                    |sum: [f64; 4], x: &[f64; 4]| std::array::from_fn(|k| sum[k] + x[k].abs());
+                let [a, b, c, d] = fours(state).iter().fold([0.0; 4], add);
+                let total = (a + c) + (b + d);
+                if !total.is_normal() {
+                    out.fill(0.0);
+                    return 0.0;
+                }
+                scale(state, total.recip(), out);
+                total
+            }
+            Self::Max => {
+                let most = state.iter().copied().fold(f64::MIN, f64::max);
+                out.iter_mut().zip(state).for_each(|(out, x)| *out = x - most);
+                most
+            }
+        }
+    }
+
+    /// Whether two states are the same but for scale, and not zero. Each entry that `matters` is
+    /// compared relative to its own size, since later steps may single out the smallest.
+    pub fn agree(
+        self,
+        a: &[f64],
+        b: &[f64],
+        tolerance: f64,
+        matters: impl Fn(usize) -> bool,
+    ) -> bool {
+        let mut entries = (0..a.len()).filter(|&i| matters(i));
+        let size = |i: usize| if self == Self::Sum { a[i].abs() } else { a[i] };
+        let Some(top) = entries.clone().max_by(|&i, &j| size(i).total_cmp(&size(j))) else {
+            return false;
+        };
+        entries.all(|i| match self {
+            Self::Sum => {
+                let (a, b) = (a[i] / a[top], b[i] / b[top]);
+                (a - b).abs() <= tolerance * a.abs() + f64::MIN_POSITIVE
+            }
+            Self::Max => {
+                let (a, b) = (a[i] - a[top], b[i] - b[top]);
+                a == b || (a - b).abs() <= tolerance
+            }
+        })
+    }
+}
+
+/// `out = factor·state`.
+#[inline]
+pub(super) fn scale(state: &[f64], factor: f64, out: &mut [f64]) {
+    for (x, out) in fours(state).iter().zip(out.as_chunks_mut().0) {
+        *out = x.map(|x| x * factor);
+    }
+}
+
+#[inline]
+pub(super) fn fours(state: &[f64]) -> &[[f64; 4]] {
+    state.as_chunks().0
+}

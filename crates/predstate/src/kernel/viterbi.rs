@@ -1,0 +1,58 @@
+//! The likeliest path: the forward pass in `(max, +)`, and a trace back through its scores.
+
+use super::Chain;
+use super::layout::Layout;
+use super::pass::{self, Batch, Job};
+use super::semiring::Semiring;
+use crate::data::Sequences;
+
+/// The likeliest hidden states.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Paths {
+    /// The state after each step, the sequences end to end.
+    pub states: Vec<u32>,
+    /// For each sequence, the log probability of it and its path together. The path begins with
+    /// the state before the first step, which is not listed.
+    pub log_probabilities: Vec<f64>,
+}
+
+impl Chain<'_> {
+    /// Viterbi's paths, for a model with no negative entry. Ties go as in hmmlearn: to the first
+    /// state at a sequence's end, and to the last before that.
+    pub fn viterbi(&self, data: &Sequences) -> Paths {
+        let mut states = vec![0; data.symbols().len()];
+        let layout = Layout::new(*self, data, Semiring::Max, true);
+        let (log_probabilities, _) = pass::run(&layout, &Trace, &mut states);
+        Paths { states, log_probabilities }
+    }
+}
+
+struct Trace;
+
+impl Job for Trace {
+    type Output = u32;
+    /// Scratch space for each row's state, and for a block's.
+    type Total = (Vec<u32>, Vec<u32>);
+    const GOES_BACK: bool = true;
+
+    fn run(&self, batch: &mut Batch, (current, path): &mut Self::Total, out: &mut [u32]) {
+        batch.forward(&mut |_| {});
+        current.clear();
+        for (row, piece) in batch.pieces.iter().enumerate() {
+            current.push(first_best(piece.after.map_or(batch.last_alpha(row), |cut| &cut.beta)));
+        }
+        batch.replay(&mut |at| {
+            path.resize(path.len().max(at.block.moves()), 0);
+            at.block.trace(at.alphas, current, path);
+            at.for_each_step(|slot, place| out[place] = path[slot - at.block.rows]);
+        });
+        for (piece, &state) in batch.pieces.iter().zip(&*current) {
+            batch.confirmed &= piece.before.is_none_or(|cut| first_best(&cut.beta) == state);
+        }
+    }
+}
+
+fn first_best(scores: &[f64]) -> u32 {
+    let most = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    scores.iter().position(|&score| score == most).unwrap_or(0) as u32
+}

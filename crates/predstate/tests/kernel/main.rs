@@ -1,0 +1,5 @@
+//! The kernel against path enumeration and a textbook pass, and what is built on it.
+
+mod cases;
+mod passes;
+mod textbook;
