@@ -1,5 +1,115 @@
-//! Placeholder: not built yet.
-#![allow(missing_docs)]
-pub fn learn(_: &super::Task) -> crate::Result<super::Learned> {
-    Err(crate::Error::setting("not built yet"))
+//! Context-tree weighting, with its depth and smoothing chosen on held-out data.
+
+use rayon::prelude::*;
+
+use super::{Fold, Learned, Task};
+use crate::data::Sequences;
+use crate::model::context_tree::{CONTEXTS, Counts, Smoothing};
+use crate::model::{ContextTree, Predictor, Process};
+use crate::{ErrorKind, Progress, Result};
+
+/// The depths tried, in order.
+const DEPTHS: [usize; 10] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32];
+/// One depth that gains nothing is no proof: an event may depend on the one before the last.
+const PATIENCE: usize = 2;
+/// A deeper tree must lower the loss by this share to be worth its size.
+const WORTHWHILE_GAIN: f64 = 1e-3;
+/// The smoothing with nothing held out, and where the search starts.
+pub const SMOOTHING: Smoothing = Smoothing { strength: 1.0, weighted: true };
+/// The search doubles or halves the strength at most this often.
+const STRENGTH_DOUBLINGS: usize = 5;
+/// Folds are tried until they hold this many training steps between them.
+const TRIED_STEPS: usize = 1_000_000;
+
+/// A tree for each of the first folds, and their loss on what those hold out.
+struct Trial {
+    trees: Vec<ContextTree>,
+    smoothing: Smoothing,
+    loss: f64,
+}
+
+/// Learns a context tree.
+pub fn learn(task: &Task) -> Result<Learned> {
+    let affordable = (TRIED_STEPS / task.data.symbols().len().max(1)).max(1);
+    let folds = &task.folds[..affordable.min(task.folds.len())];
+    let progress = task.progress.part(0.0..0.8);
+    let (depth, mut trial) = match task.settings.depth {
+        Some(depth) => (depth, Trial::new(folds, depth, &progress)?),
+        None => choose_depth(folds, &progress)?,
+    };
+    trial.choose_strength(folds, &task.progress.part(0.8..0.9))?;
+    let tree =
+        Counts::of(task.data, depth, &task.progress.part(0.9..1.0))?.to_tree(trial.smoothing);
+    let choice = format!(
+        "a tree of {} contexts, each of up to {depth} step{}, with smoothing {}",
+        tree.contexts(),
+        if depth == 1 { "" } else { "s" },
+        trial.smoothing.strength
+    );
+    Ok(Learned::new(tree, trial.trees.into_iter().map(Predictor::from).collect(), vec![choice]))
+}
+
+fn choose_depth(folds: &[Fold], progress: &Progress) -> Result<(usize, Trial)> {
+    let part = |index: usize| {
+        progress.part(index as f64 / DEPTHS.len() as f64..(index + 1) as f64 / DEPTHS.len() as f64)
+    };
+    let (mut best_index, mut best) = (0, Trial::new(folds, DEPTHS[0], &part(0))?);
+    for (index, &depth) in DEPTHS.iter().enumerate().skip(1) {
+        let trial = match Trial::new(folds, depth, &part(index)) {
+            Err(error) if error.kind() == ErrorKind::Limit => break,
+            trial => trial?,
+        };
+        // The tree of all the data must fit too, and it is larger than a fold's.
+        if trial.trees.iter().any(|tree| tree.contexts() > CONTEXTS.most / 2) {
+            break;
+        }
+        if trial.loss < best.loss * (1.0 - WORTHWHILE_GAIN) {
+            (best_index, best) = (index, trial);
+        } else if index >= best_index + PATIENCE {
+            break;
+        }
+    }
+    Ok((DEPTHS[best_index], best))
+}
+
+impl Trial {
+    fn new(folds: &[Fold], depth: usize, progress: &Progress) -> Result<Self> {
+        let tree = |fold: &Fold| Ok(Counts::of(&fold.train, depth, progress)?.to_tree(SMOOTHING));
+        let trees = folds.par_iter().map(tree).collect::<Result<Vec<_>>>()?;
+        let loss = trees.iter().zip(folds).map(|(tree, fold)| loss(tree, &fold.held_out)).sum();
+        progress.report("counting", 1.0)?;
+        Ok(Self { trees, smoothing: SMOOTHING, loss })
+    }
+
+    /// Doubles the strength, and then halves it, while the loss falls.
+    fn choose_strength(&mut self, folds: &[Fold], progress: &Progress) -> Result<()> {
+        for factor in [2.0, 0.5] {
+            for _ in 0..STRENGTH_DOUBLINGS {
+                progress.report("smoothing", 0.0)?;
+                let smoothing =
+                    Smoothing { strength: self.smoothing.strength * factor, ..SMOOTHING };
+                let smoothed = self.trees.par_iter_mut().zip(folds).map(|(tree, fold)| {
+                    tree.smooth(smoothing);
+                    loss(tree, &fold.held_out)
+                });
+                let loss = smoothed.collect::<Vec<_>>().iter().sum();
+                if loss >= self.loss {
+                    break;
+                }
+                (self.smoothing, self.loss) = (smoothing, loss);
+            }
+        }
+        self.trees.par_iter_mut().for_each(|tree| tree.smooth(self.smoothing));
+        Ok(())
+    }
+}
+
+/// The total log loss, by weight.
+fn loss(tree: &ContextTree, data: &Sequences) -> f64 {
+    let losses = data.iter().map(|sequence| {
+        let mut state = tree.start();
+        let steps = sequence.steps().map(|step| -tree.advance(&mut state, step).ln());
+        sequence.weight * steps.sum::<f64>()
+    });
+    losses.sum()
 }
