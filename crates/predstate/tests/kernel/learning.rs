@@ -1,0 +1,109 @@
+use predstate::data::{Alphabet, Sequences, Shape};
+use predstate::learn::Emit;
+use predstate::learn::hmm::{BaumWelch, Run, Trainable};
+use predstate::model::{Hmm, Predictor, Psr};
+use predstate::random::stream;
+use predstate::{Effort, ErrorKind, EventLog, Learner, Matrix, Method, Progress};
+
+use crate::cases::{assert_close, hmm, sample};
+
+const SHAPE: Shape = Shape { symbols: 3, actions: 1, ends: false };
+
+/// Three sticky states, each with a favourite symbol.
+fn source() -> Hmm {
+    let favouring = |p: f64| Matrix::from_fn(3, 3, |i, j| if i == j { p } else { (1.0 - p) / 2.0 });
+    Hmm::new(SHAPE, vec![1.0 / 3.0; 3], vec![favouring(0.9)], vec![favouring(0.8)])
+}
+
+fn one_stream(steps: usize, seed: u64) -> EventLog {
+    let symbols = sample(&source(), &[steps], 0.0, &mut stream(seed, 0)).symbols().to_vec();
+    let data = Sequences::from_parts(SHAPE, symbols, Vec::new(), vec![0, steps], vec![1.0]);
+    EventLog::new(["a", "b", "c"].into_iter().collect(), Alphabet::default(), data)
+}
+
+fn learner() -> Learner {
+    Learner { effort: Effort::Quick, ..Learner::new(Method::Hmm) }
+}
+
+#[test]
+fn em_never_loses_likelihood() {
+    fn climb<M: Trainable>(data: &Sequences) {
+        let start = Run::starting_at(M::random(data, 5, &mut stream(1, 0)));
+        let em = BaumWelch { prior: 0.0, tolerance: 0.0 };
+        let run = em.train(start, data, 60, &Progress::default()).unwrap();
+        assert!(run.log_likelihoods.windows(2).all(|pair| pair[1] > pair[0] - 1e-9));
+        assert!(run.log_likelihoods[59] > run.log_likelihoods[0] + 10.0);
+        run.model.validate().unwrap();
+    }
+    let random = &mut stream(0, 0);
+    let source = hmm(Shape { symbols: 4, actions: 2, ends: true }, 3, 0.3, random);
+    let data = sample(&source, &[30; 20], 0.2, random);
+    climb::<Hmm>(&data);
+    climb::<Psr>(&data);
+}
+
+#[test]
+fn both_forms_find_the_source() {
+    let (train, test) = (one_stream(4000, 1), one_stream(4000, 2));
+    let truth = -source().log_likelihoods(&test.sequences)[0] / 4000.0;
+    for &emit in Emit::ALL {
+        let model = Learner { emit, ..learner() }.fit(&train).unwrap();
+        let summary = model.summary.as_ref().unwrap();
+        assert!(summary.choices[0].contains("with 3 states"), "{summary}");
+        assert_eq!(summary.converged, Some(true));
+        assert!(model.score(&test).unwrap().log_loss < truth + 0.01);
+    }
+}
+
+#[test]
+fn a_spelled_out_fit_makes_just_its_passes() {
+    let (states, iterations, tolerance, restarts) = (Some(3), Some(7), Some(0.0), Some(1));
+    let log = one_stream(500, 3);
+    let model = Learner { states, iterations, tolerance, restarts, ..learner() }.fit(&log).unwrap();
+    let summary = model.summary.unwrap();
+    assert_eq!(
+        (summary.log_likelihoods.len(), summary.converged, summary.held_out_log_loss),
+        (7, Some(false), None)
+    );
+}
+
+#[test]
+fn a_stream_starts_from_its_average_state() {
+    let log = one_stream(3000, 4);
+    let model = Learner { states: Some(3), ..learner() }.fit(&log).unwrap();
+    let Predictor::Hmm(hmm) = model.predictor() else { panic!("not an HMM") };
+    let smoothed = hmm.smoothed(&log.sequences);
+    for (j, start) in hmm.start_vector().iter().enumerate() {
+        assert!((smoothed.column(j).iter().sum::<f64>() / 3000.0 - start).abs() < 5e-3);
+    }
+}
+
+#[test]
+fn a_weight_counts_as_copies() {
+    let (model, mut weighted, mut copied) =
+        (source(), Sequences::new(SHAPE), Sequences::new(SHAPE));
+    weighted.push([0, 2, 2], 2.0);
+    weighted.push([1, 1], 0.0);
+    (0..2).for_each(|_| copied.push([0, 2, 2], 1.0));
+    let (weighted, copied) = (model.expected_counts(&weighted), model.expected_counts(&copied));
+    assert_close(weighted.emissions[0].values(), copied.emissions[0].values(), "emissions");
+}
+
+#[test]
+fn no_order_of_known_events_is_impossible() {
+    for (emit, cases) in [(Emit::States, 50), (Emit::Transitions, 50), (Emit::States, 1)] {
+        let model = Learner { emit, ..learner() }
+            .fit(&EventLog::from_cases(vec![["a", "b", "c"]; cases]))
+            .unwrap();
+        let loss = model.score(&EventLog::from_cases([["c", "c", "", "a"]])).unwrap().log_loss;
+        assert!(loss < 20.0, "{loss}");
+    }
+}
+
+#[test]
+fn too_large_a_model_is_refused() {
+    let log = EventLog::from_cases([(0..100).map(|event| event.to_string())]);
+    let error =
+        Learner { states: Some(4000), emit: Emit::Transitions, ..learner() }.fit(&log).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit);
+}
