@@ -2,6 +2,7 @@
 
 use super::aligned::Aligned;
 use super::dot;
+use super::layout::with_width;
 use super::pass::{Batch, CONFIRMED, Visit};
 use super::semiring::{Semiring, scale};
 
@@ -39,12 +40,7 @@ impl Backward {
         }
         batch.replay(&mut |at| {
             let betas = &mut self.betas[..at.block.rows * width];
-            for (beta, &scale) in betas.chunks_exact_mut(width).zip(at.scales) {
-                let factor = if scale > 0.0 { scale.recip() } else { 0.0 };
-                for four in beta.as_chunks_mut::<4>().0 {
-                    *four = four.map(|beta| (beta * factor).clamp(-LARGEST_BETA, LARGEST_BETA));
-                }
-            }
+            with_width!(layout, width => rescale(betas, width, at.scales));
             let slots = self.slots.scratch(at.alphas.len());
             at.block.backward(betas, slots, Some(at.alphas));
             betas.copy_from_slice(&slots[..betas.len()]);
@@ -56,5 +52,15 @@ impl Backward {
                     || Semiring::Sum.agree(beta, &cut.beta, CONFIRMED, |i| cut.alpha[i] != 0.0)
             });
         }
+    }
+}
+
+/// Divides each row's β by what its α was divided by.
+#[inline(always)]
+fn rescale(betas: &mut [f64], width: usize, scales: &[f64]) {
+    for (beta, &scale) in betas.chunks_exact_mut(width).zip(scales) {
+        let factor = if scale > 0.0 { scale.recip() } else { 0.0 };
+        beta.iter_mut()
+            .for_each(|beta| *beta = (*beta * factor).clamp(-LARGEST_BETA, LARGEST_BETA));
     }
 }

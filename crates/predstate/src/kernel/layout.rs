@@ -16,6 +16,24 @@ pub(super) const ONES: u32 = 0;
 /// Dense operators with more numbers than this (128 MiB) are read where they lie, not copied.
 const MOST_PACKED: usize = 1 << 24;
 
+/// Evaluates an expression with `width` bound to a layout's. The small widths get copies of their
+/// own in which it is a constant, since there a loop's overhead is as much as its work.
+macro_rules! with_width {
+    ($layout:expr, $width:ident => $body:expr) => {
+        with_width!($layout, [4, 8, 16], $width => $body)
+    };
+    ($layout:expr, [$($small:literal),*], $width:ident => $body:expr) => {
+        match $layout.width {
+            $($small => {
+                let $width: usize = $small;
+                $body
+            })*
+            $width => $body,
+        }
+    };
+}
+pub(super) use with_width;
+
 pub(super) struct Layout<'a> {
     pub chain: Chain<'a>,
     pub data: &'a Sequences,
@@ -103,8 +121,8 @@ impl<'a> Layout<'a> {
     }
 
     #[inline]
-    pub fn diagonal(&self, index: u32) -> &[f64] {
-        &self.diagonals[index as usize * self.width..][..self.width]
+    pub fn shares_a_matrix(&self) -> bool {
+        matches!(self.chain.form, Form::Factored { transitions: [_], .. })
     }
 
     /// The matrix of a sequence's first step, if that is special.

@@ -1,7 +1,7 @@
 //! The probability of each hidden state at each step.
 
 use super::backward::Backward;
-use super::layout::{Layout, NARROW};
+use super::layout::{Layout, with_width};
 use super::pass::{self, Batch, Job, Visit};
 use super::semiring::Semiring;
 use super::{Chain, normalize, vectorized};
@@ -12,18 +12,27 @@ impl Chain<'_> {
     /// `P(state after the step | the steps so far)`, a row a step; zeros once they are impossible.
     /// It is for a model with no negative entry.
     pub fn filtered(&self, data: &Sequences) -> Matrix {
-        self.posteriors(data, &Filter)
+        let mut found = Matrix::zeros(data.symbols().len(), self.start.len());
+        pass::run(&Layout::new(*self, data, Semiring::Sum, false), &Filter, found.values_mut());
+        found
     }
 
     /// `P(state after the step | the whole sequence)`, a row a step; zeros if it is impossible.
     pub fn smoothed(&self, data: &Sequences) -> Matrix {
-        self.posteriors(data, &Smooth)
+        let mut found = Matrix::zeros(data.symbols().len(), self.start.len());
+        self.smooth_into(data, found.values_mut());
+        found
     }
 
-    fn posteriors<J: Job<Output = f64>>(&self, data: &Sequences, job: &J) -> Matrix {
-        let mut found = Matrix::zeros(data.symbols().len(), self.start.len());
-        pass::run(&Layout::new(*self, data, Semiring::Sum, J::GOES_BACK), job, found.values_mut());
-        found
+    /// Writes the [`smoothed`](Self::smoothed) rows into the caller's memory.
+    ///
+    /// # Panics
+    /// If `out` is not steps × states long.
+    pub fn smooth_into(&self, data: &Sequences, out: &mut [f64]) {
+        assert_eq!(out.len(), data.symbols().len() * self.start.len(), "a row for each step");
+        let layout = Layout::new(*self, data, Semiring::Sum, true);
+        let inverses = layout.diagonals.iter().map(|p| p.recip().min(f64::MAX)).collect();
+        pass::run(&layout, &Smooth { inverses }, out);
     }
 }
 
@@ -37,16 +46,21 @@ impl Job for Filter {
     fn run(&self, batch: &mut Batch, (): &mut (), out: &mut [f64]) {
         let Layout { states, width, .. } = *batch.layout;
         batch.forward(&mut |at| {
-            at.for_each_step(|slot, place| {
-                let row = &mut out[place * states..][..states];
-                row.copy_from_slice(&at.alphas[slot * width..][..states]);
-                normalize(row);
-            });
+            for (slots, places) in at.rows() {
+                for (slot, place) in slots.zip(places) {
+                    let row = &mut out[place * states..][..states];
+                    row.copy_from_slice(&at.alphas[slot * width..][..states]);
+                    normalize(row);
+                }
+            }
         });
     }
 }
 
-struct Smooth;
+struct Smooth {
+    /// `1/D`, laid out as the diagonals. Where `D` is 0 so is α, and any finite number serves.
+    inverses: Vec<f64>,
+}
 
 impl Job for Smooth {
     type Output = f64;
@@ -54,34 +68,37 @@ impl Job for Smooth {
     const GOES_BACK: bool = true;
 
     fn run(&self, batch: &mut Batch, backward: &mut Backward, out: &mut [f64]) {
-        let Layout { states, chain, .. } = *batch.layout;
+        let layout = batch.layout;
         backward.run(batch, |_| 1.0, &mut |at, betas| {
-            vectorized!(chain.instructions, _simd => match states {
-                NARROW => multiply(at, betas, NARROW, out),
-                _ => multiply(at, betas, states, out),
-            });
+            vectorized!(layout.chain.instructions, _simd => with_width!(layout, width => {
+                match layout.states == width {
+                    true => self.multiply(at, betas, width, width, out),
+                    false => self.multiply(at, betas, layout.states.min(width), width, out),
+                }
+            }));
         });
     }
 }
 
-/// `γ = α∘β`, from `β∘D`. Where `D` is 0, so is α.
-#[inline(always)]
-fn multiply(at: &Visit, betas: &[f64], states: usize, out: &mut [f64]) {
-    let (layout, width) = (at.block.layout, at.block.layout.width);
-    at.for_each_step(
-        #[inline(always)]
-        |slot, place| {
-            let (alpha, beta) =
-                (&at.alphas[slot * width..][..states], &betas[slot * width..][..states]);
-            let diagonal = &layout.diagonal(at.block.diagonals[slot])[..states];
-            divide(alpha, beta, diagonal, &mut out[place * states..][..states]);
-        },
-    );
+impl Smooth {
+    /// `γ = α∘β`, from `β∘D`.
+    #[inline(always)]
+    fn multiply(&self, at: &Visit, betas: &[f64], states: usize, width: usize, out: &mut [f64]) {
+        let (alphas, codes, inverses) = (at.alphas, at.block.diagonals, &self.inverses[..]);
+        for (slots, places) in at.rows() {
+            for (slot, place) in slots.zip(places) {
+                let (alpha, beta) =
+                    (&alphas[slot * width..][..states], &betas[slot * width..][..states]);
+                let inverse = &inverses[codes[slot] as usize * width..][..states];
+                product(alpha, inverse, beta, &mut out[place * states..][..states]);
+            }
+        }
+    }
 }
 
 #[inline(always)]
-fn divide(alpha: &[f64], beta: &[f64], diagonal: &[f64], out: &mut [f64]) {
+fn product(a: &[f64], b: &[f64], c: &[f64], out: &mut [f64]) {
     for (i, out) in out.iter_mut().enumerate() {
-        *out = alpha[i] / if diagonal[i] > 0.0 { diagonal[i] } else { 1.0 } * beta[i];
+        *out = a[i] * b[i] * c[i];
     }
 }

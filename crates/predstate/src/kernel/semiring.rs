@@ -10,7 +10,7 @@ pub(super) enum Semiring {
 
 impl Semiring {
     /// A probability as this arithmetic writes it.
-    #[inline]
+    #[inline(always)]
     pub fn lift(self, probability: f64) -> f64 {
         match self {
             Self::Sum => probability,
@@ -18,7 +18,7 @@ impl Semiring {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn zero(self) -> f64 {
         match self {
             Self::Sum => 0.0,
@@ -27,7 +27,7 @@ impl Semiring {
     }
 
     /// `out = a∘b`.
-    #[inline]
+    #[inline(always)]
     pub fn times(self, a: &[f64], b: &[f64], out: &mut [f64]) {
         for ((a, b), out) in fours(a).iter().zip(fours(b)).zip(out.as_chunks_mut().0) {
             *out = match self {
@@ -39,7 +39,7 @@ impl Semiring {
 
     /// Copies a state at its standard scale, and returns the scale that it had: `Σ|x|`, or the max.
     /// A state too small to divide by becomes zeros.
-    #[inline]
+    #[inline(always)]
     pub fn rescale(self, state: &[f64], out: &mut [f64]) -> f64 {
         match self {
             Self::Sum => {
@@ -90,14 +90,14 @@ impl Semiring {
 }
 
 /// `out = factor·state`.
-#[inline]
+#[inline(always)]
 pub(super) fn scale(state: &[f64], factor: f64, out: &mut [f64]) {
     for (x, out) in fours(state).iter().zip(out.as_chunks_mut().0) {
         *out = x.map(|x| x * factor);
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn fours(state: &[f64]) -> &[[f64; 4]] {
     state.as_chunks().0
 }

@@ -42,9 +42,15 @@ impl Job for Trace {
             current.push(first_best(piece.after.map_or(batch.last_alpha(row), |cut| &cut.beta)));
         }
         batch.replay(&mut |at| {
-            path.resize(path.len().max(at.block.moves()), 0);
-            at.block.trace(at.alphas, current, path);
-            at.for_each_step(|slot, place| out[place] = path[slot - at.block.rows]);
+            let (rows, moves) = (at.block.rows, at.block.moves());
+            path.resize(path.len().max(moves + rows), 0);
+            let path = &mut path[..moves + rows];
+            path[moves..].copy_from_slice(&current[..rows]);
+            at.block.trace(at.alphas, path);
+            current[..rows].copy_from_slice(&path[..rows]);
+            for (slots, places) in at.rows() {
+                out[places].iter_mut().zip(slots).for_each(|(state, slot)| *state = path[slot]);
+            }
         });
         for (piece, &state) in batch.pieces.iter().zip(&*current) {
             batch.confirmed &= piece.before.is_none_or(|cut| first_best(&cut.beta) == state);

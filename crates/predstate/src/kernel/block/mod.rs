@@ -5,14 +5,15 @@
 //! arithmetic overlaps.
 
 mod narrow;
+mod read;
 mod stored;
 mod tile;
+mod trace;
 mod wide;
 
-use super::chain::Form;
-use super::layout::{Layout, Matrices, NARROW, ONES};
+use super::layout::{Layout, Matrices, NARROW, with_width};
 use super::semiring::Semiring;
-use super::vectorized;
+
 pub(super) use wide::Buckets;
 
 #[derive(Clone, Copy)]
@@ -33,36 +34,7 @@ pub(super) enum Direction {
     Backward,
 }
 
-impl<'a> Block<'a> {
-    /// Looks up the steps of each row, from its position in the data. `diagonals` sets the size.
-    pub fn read(
-        layout: &'a Layout<'a>,
-        positions: impl ExactSizeIterator<Item = usize>,
-        matrices: &'a mut [u32],
-        diagonals: &'a mut [u32],
-    ) -> Self {
-        let (data, shape, rows) = (layout.data, layout.data.shape(), positions.len());
-        let steps = diagonals.len() / rows - 1;
-        let factored = matches!(layout.chain.form, Form::Factored { .. });
-        let shared = (factored && shape.actions == 1).then_some(0);
-        diagonals[..rows].fill(ONES);
-        for (row, position) in positions.enumerate() {
-            let symbols = data.symbols()[position..][..steps].iter().enumerate();
-            if shared.is_some() {
-                let own = &mut diagonals[rows + row..];
-                symbols.for_each(|(t, &symbol)| own[t * rows] = Layout::code(shape, 0, symbol) + 1);
-                continue;
-            }
-            for (t, &symbol) in symbols {
-                let action = data.actions().get(position + t).copied().unwrap_or(0);
-                let (code, step) = (Layout::code(shape, action, symbol), t * rows + row);
-                (matrices[step], diagonals[step + rows]) =
-                    if factored { (action, code + 1) } else { (code, ONES) };
-            }
-        }
-        Self { layout, rows, shared, matrices, diagonals }
-    }
-
+impl Block<'_> {
     /// The number of steps in all rows together.
     #[inline]
     pub fn moves(&self) -> usize {
@@ -82,11 +54,13 @@ impl<'a> Block<'a> {
     /// Fills the slots with `b[t] = β[t]∘D[t]`, from the last row's β: `b[t] = (M[t]·b[t+1])∘D[t]`.
     /// Given α, entries where that is zero may be left zero.
     pub fn backward(&self, last: &[f64], slots: &mut [f64], alphas: Option<&[f64]>) {
-        let (layout, width) = (self.layout, self.layout.width);
-        for (row, slot) in (self.moves()..self.diagonals.len()).enumerate() {
-            let (beta, out) = (&last[row * width..][..width], &mut slots[slot * width..][..width]);
-            layout.semiring.times(beta, layout.diagonal(self.diagonals[slot]), out);
-        }
+        let (layout, moves) = (self.layout, self.moves());
+        with_width!(layout, width => {
+            let rows = last.chunks_exact(width).zip(slots[moves * width..].chunks_exact_mut(width));
+            for ((beta, out), &code) in rows.zip(&self.diagonals[moves..]) {
+                layout.semiring.times(beta, &layout.diagonals[code as usize * width..], out);
+            }
+        });
         self.sweep(Direction::Backward, slots, alphas);
     }
 
@@ -121,46 +95,6 @@ impl<'a> Block<'a> {
             }
             _ if self.layout.width == NARROW => narrow::tally(self, alphas, betas, sums),
             _ => wide::tally(self, alphas, betas, sums),
-        }
-    }
-
-    /// Follows each row's best path back from its state in `current`, the last of equals winning,
-    /// and writes the state after each step to `path`.
-    pub fn trace(&self, scores: &[f64], current: &mut [u32], path: &mut [u32]) {
-        match &self.layout.matrices {
-            Matrices::Stored { operators, .. } => self.trace_with(current, path, |step, state| {
-                let scores = &scores[step * self.layout.width..][..self.layout.width];
-                stored::best_before(&operators[self.matrix(step)], scores, state)
-            }),
-            Matrices::Packed { backward, .. } => {
-                let (&Layout { width, height, states, .. }, backward) = (self.layout, &**backward);
-                vectorized!(self.layout.chain.instructions, simd => {
-                    self.trace_with(current, path, #[inline(always)] |step, state| {
-                        let column = &backward[(self.matrix(step) * height + state) * width..][..width];
-                        let scores = &scores[step * width..][..width];
-                        let best = match width {
-                            NARROW => narrow::best_sum(simd, scores, column),
-                            _ => wide::best_sum(simd, scores, column),
-                        };
-                        best.min(states - 1)
-                    });
-                });
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn trace_with(
-        &self,
-        current: &mut [u32],
-        path: &mut [u32],
-        before: impl Fn(usize, usize) -> usize,
-    ) {
-        for (t, path) in path[..self.moves()].chunks_exact_mut(self.rows).enumerate().rev() {
-            for (row, (state, after)) in current.iter_mut().zip(path).enumerate() {
-                *after = *state;
-                *state = before(t * self.rows + row, *state as usize) as u32;
-            }
         }
     }
 }

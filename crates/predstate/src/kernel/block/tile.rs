@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 /// `sum + factor·term`; with `MAX`, `max(sum, factor + term)`.
 #[inline(always)]
-pub fn accumulate<S: Simd, V: Vector<S>, const MAX: bool>(sum: V, factor: f64, term: V) -> V {
+pub fn accumulate<S: Simd, V: Vector<S>, const MAX: bool>(sum: V, factor: V, term: V) -> V {
     if MAX { sum.max(term + factor) } else { term.mul_add(factor, sum) }
 }
 
@@ -37,21 +37,22 @@ impl<S: Simd, V: SimdFloat<S, Element = f64>> Vector<S> for V {}
 /// `Σₖ factors(k) ⊗ row(k)` for `k < count`: `ROWS` rows of `VECTORS` vectors, where `term(k)`
 /// gives both. A small patch keeps two sums that take turns, to hide the latency of an addition.
 #[inline(always)]
-pub fn tile<'a, S: Simd, V: Vector<S>, const MAX: bool, const ROWS: usize, const VECTORS: usize>(
+pub fn tile<'a, S: Simd, const MAX: bool, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     count: usize,
     term: impl Fn(usize) -> ([f64; ROWS], &'a [f64]),
-) -> [[V; VECTORS]; ROWS] {
-    let zero = V::splat(simd, if MAX { f64::NEG_INFINITY } else { 0.0 });
+) -> [[S::f64s; VECTORS]; ROWS] {
+    let zero = S::f64s::splat(simd, if MAX { f64::NEG_INFINITY } else { 0.0 });
     let (mut sums, mut others) = ([[zero; VECTORS]; ROWS], [[zero; VECTORS]; ROWS]);
     let takes_turns = ROWS * VECTORS <= 4;
     for k in 0..count {
         let (factors, row) = term(k);
-        let row = &row[..VECTORS * V::LEN];
+        let row = &row[..VECTORS * S::f64s::LEN];
         for c in 0..VECTORS {
-            let vector = V::load(simd, row, c);
+            let vector = S::f64s::load(simd, row, c);
             for r in 0..ROWS {
-                sums[r][c] = accumulate::<S, V, MAX>(sums[r][c], factors[r], vector);
+                let factor = S::f64s::splat(simd, factors[r]);
+                sums[r][c] = accumulate::<S, _, MAX>(sums[r][c], factor, vector);
             }
         }
         if takes_turns {
@@ -60,7 +61,7 @@ pub fn tile<'a, S: Simd, V: Vector<S>, const MAX: bool, const ROWS: usize, const
     }
     if takes_turns {
         for (sum, &other) in sums.as_flattened_mut().iter_mut().zip(others.as_flattened()) {
-            *sum = plus::<S, V, MAX>(*sum, other);
+            *sum = plus::<S, _, MAX>(*sum, other);
         }
     }
     sums

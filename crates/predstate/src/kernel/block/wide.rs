@@ -4,27 +4,31 @@ use fearless_simd::prelude::*;
 
 use super::tile::{Vector, tile, times};
 use super::{Block, Direction, Sums};
-use crate::kernel::layout::Layout;
+use crate::kernel::layout::{Layout, with_width};
 use crate::kernel::vectorized;
 
-/// The rows of a tile: each vector of a matrix that is loaded serves this many.
-const ROWS: usize = 4;
-
 /// Calls `$work::<$generic…, VECTORS>($argument…, column)` for strips that cover `$width` columns,
-/// each as wide as the registers allow: 32 of them with AVX-512, and else 16.
+/// each as wide as the registers allow: there are 32 of them with AVX-512, and else 16.
 macro_rules! in_strips {
-    ($simd:ident, $width:expr, $work:ident::<$($generic:tt),*>($($argument:expr),*)) => {{
-        let (lanes, mut column) = (<$simd::f64s>::LEN, 0);
+    ($width:expr, $work:ident::<$($generic:tt),*>($($argument:expr),*)) => {{
+        let mut column = 0;
         while column < $width {
-            let vectors = match ($width - column) / lanes {
-                3 if const { <$simd::f64s>::LEN == 8 } => { $work::<$($generic,)* 3>($($argument,)* column); 3 }
-                4.. if const { <$simd::f64s>::LEN == 8 } => { $work::<$($generic,)* 4>($($argument,)* column); 4 }
-                2.. => { $work::<$($generic,)* 2>($($argument,)* column); 2 }
-                _ => { $work::<$($generic,)* 1>($($argument,)* column); 1 }
-            };
-            column += vectors * lanes;
+            let left = ($width - column) / S::f64s::LEN;
+            let vectors = left.min(if S::f64s::LEN == 8 { 4 } else { 2 });
+            match vectors {
+                4 if const { S::f64s::LEN == 8 } => $work::<$($generic,)* 4>($($argument,)* column),
+                3 if const { S::f64s::LEN == 8 } => $work::<$($generic,)* 3>($($argument,)* column),
+                2 => $work::<$($generic,)* 2>($($argument,)* column),
+                _ => $work::<$($generic,)* 1>($($argument,)* column),
+            }
+            column += vectors * S::f64s::LEN;
         }
     }};
+}
+
+/// Whether a tile of eight rows fits the registers. Otherwise it has four.
+const fn is_tall<S: Simd>(vectors: usize) -> bool {
+    S::f64s::LEN == 8 && vectors <= 2
 }
 
 pub fn sweep<const MAX: bool>(
@@ -33,20 +37,23 @@ pub fn sweep<const MAX: bool>(
     direction: Direction,
     slots: &mut [f64],
 ) {
-    vectorized!(block.layout.chain.instructions, simd => {
-        sweep_with::<_, MAX>(simd, block, packed, direction, slots);
-    });
+    vectorized!(block.layout.chain.instructions, simd => with_width!(block.layout, [8, 16], width => {
+        sweep_with::<_, MAX>(simd, *block, packed, direction, slots, width);
+    }));
 }
 
 #[inline(always)]
 fn sweep_with<S: Simd, const MAX: bool>(
     simd: S,
-    block: &Block,
+    block: Block,
     packed: &[f64],
     direction: Direction,
     slots: &mut [f64],
+    width: usize,
 ) {
-    let (rows, width, steps) = (block.rows, block.layout.width, block.moves() / block.rows);
+    let (rows, steps) = (block.rows, block.moves() / block.rows);
+    let (states, size) = (block.layout.states.min(width), block.layout.height * width);
+    let diagonals = &*block.layout.diagonals;
     for turn in 0..steps {
         let first = rows * if direction == Direction::Forward { turn } else { steps - 1 - turn };
         let (earlier, later) =
@@ -55,21 +62,28 @@ fn sweep_with<S: Simd, const MAX: bool>(
             Direction::Forward => (earlier, later, &block.diagonals[first + rows..][..rows]),
             Direction::Backward => (later, earlier, &block.diagonals[first..][..rows]),
         };
-        let step = Step { block, packed, first, from, codes };
-        in_strips!(S, width, step_strip::<S, MAX>(simd, &step, to));
+        let step =
+            Step { block: &block, states, width, size, packed, diagonals, first, from, codes };
+        in_strips!(width, step_strip::<S, MAX>(simd, &step, to));
     }
 }
 
 /// One step of every row.
 struct Step<'a> {
     block: &'a Block<'a>,
+    states: usize,
+    width: usize,
+    /// Of a packed matrix.
+    size: usize,
     packed: &'a [f64],
+    diagonals: &'a [f64],
     /// The number of the first row's step in the block.
     first: usize,
     from: &'a [f64],
     codes: &'a [u32],
 }
 
+/// Rows that share a matrix share each load from it.
 #[inline(always)]
 fn step_strip<S: Simd, const MAX: bool, const VECTORS: usize>(
     simd: S,
@@ -77,149 +91,164 @@ fn step_strip<S: Simd, const MAX: bool, const VECTORS: usize>(
     to: &mut [f64],
     column: usize,
 ) {
-    let rows = step.block.rows;
-    let groups = if step.block.shared.is_some() { rows / ROWS } else { 0 };
-    for group in 0..groups {
-        step_tile::<S, MAX, ROWS, VECTORS>(simd, step, to, group * ROWS, column);
+    let (mut row, sharing) = (0, if step.block.shared.is_some() { step.block.rows } else { 0 });
+    while const { is_tall::<S>(VECTORS) } && row + 8 <= sharing {
+        row += step_tile::<S, MAX, 8, VECTORS>(simd, step, to, row, column);
     }
-    for row in groups * ROWS..rows {
-        step_tile::<S, MAX, 1, VECTORS>(simd, step, to, row, column);
+    while row + 4 <= sharing {
+        row += step_tile::<S, MAX, 4, VECTORS>(simd, step, to, row, column);
+    }
+    while row < step.block.rows {
+        row += step_tile::<S, MAX, 1, VECTORS>(simd, step, to, row, column);
     }
 }
 
 #[inline(always)]
-fn step_tile<S: Simd, const MAX: bool, const COUNT: usize, const VECTORS: usize>(
+fn step_tile<S: Simd, const MAX: bool, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     step: &Step,
     to: &mut [f64],
     row: usize,
     column: usize,
-) {
-    let Layout { states, width, height, .. } = *step.block.layout;
-    let strip = VECTORS * S::f64s::LEN;
-    let matrix = &step.packed[step.block.matrix(step.first + row) * height * width + column..];
-    let from: [_; COUNT] = std::array::from_fn(|r| &step.from[(row + r) * width..][..states]);
-    let sums = tile::<S, S::f64s, MAX, COUNT, VECTORS>(
+) -> usize {
+    let (&Step { states, width, size, .. }, strip) = (step, VECTORS * S::f64s::LEN);
+    let matrix = &step.packed[step.block.matrix(step.first + row) * size..][column..size];
+    let (from, to) =
+        (&step.from[row * width..][..ROWS * width], &mut to[row * width..][..ROWS * width]);
+    let mut rows = [from; ROWS];
+    for (r, row) in rows.iter_mut().enumerate() {
+        *row = &from[r * width..][..states];
+    }
+    let sums = tile::<S, MAX, ROWS, VECTORS>(
         simd,
         states,
         #[inline(always)]
-        |i| (std::array::from_fn(|r| from[r][i]), &matrix[i * width..i * width + strip]),
+        |i| (std::array::from_fn(|r| rows[r][i]), &matrix[i * width..i * width + strip]),
     );
-    for (r, sums) in sums.into_iter().enumerate() {
-        let diagonal = &step.block.layout.diagonal(step.codes[row + r])[column..][..strip];
-        let out = &mut to[(row + r) * width + column..][..strip];
-        for (k, sum) in sums.into_iter().enumerate() {
+    for (r, (sums, &code)) in sums.iter().zip(&step.codes[row..][..ROWS]).enumerate() {
+        let at = code as usize * width + column;
+        let (diagonal, out) =
+            (&step.diagonals[at..at + strip], &mut to[r * width + column..][..strip]);
+        for (k, &sum) in sums.iter().enumerate() {
             times::<S, _, MAX>(sum, S::f64s::load(simd, diagonal, k)).store(out, k);
         }
     }
+    ROWS
 }
 
 /// Scratch space to group a block's steps by matrix.
 #[derive(Default)]
 pub struct Buckets {
-    /// For each matrix, the offsets of the slots that its steps leave from.
-    offsets: Vec<Vec<u32>>,
+    steps: Vec<Vec<u32>>,
     used: Vec<usize>,
 }
 
 /// The outer products of one matrix's steps add up as one matrix product.
 pub fn tally(block: &Block, alphas: &[f64], betas: &[f64], sums: &mut Sums) {
-    let (width, size) = (block.layout.width, block.layout.height * block.layout.width);
-    let Buckets { offsets, used } = sums.buckets;
-    offsets.resize_with(offsets.len().max(sums.matrices.len() / size), Vec::new);
+    let (layout, size) = (block.layout, block.layout.height * block.layout.width);
+    let Buckets { steps, used } = sums.buckets;
+    steps.resize_with(steps.len().max(sums.matrices.len() / size), Vec::new);
     if let Some(shared) = block.shared {
         used.push(shared as usize);
-        offsets[shared as usize].extend((0..block.moves()).map(|step| (step * width) as u32));
+        steps[shared as usize].extend(0..block.moves() as u32);
     } else {
         for (step, &matrix) in block.matrices[..block.moves()].iter().enumerate() {
-            let bucket = &mut offsets[matrix as usize];
+            let bucket = &mut steps[matrix as usize];
             if bucket.is_empty() {
                 used.push(matrix as usize);
             }
-            bucket.push((step * width) as u32);
+            bucket.push(step as u32);
         }
     }
-    let after = block.rows * width;
-    vectorized!(block.layout.chain.instructions, simd => {
+    let after = block.rows * layout.width;
+    vectorized!(layout.chain.instructions, simd => with_width!(layout, [8, 16], width => {
         for matrix in used.drain(..) {
-            let sum = &mut sums.matrices[matrix * size..][..size];
-            add_outer(simd, block.layout, &offsets[matrix], alphas, &betas[after..], sum);
-            offsets[matrix].clear();
+            let outer = Outer { layout, width, steps: &steps[matrix], alphas, betas: &betas[after..] };
+            add_outer(simd, &outer, &mut sums.matrices[matrix * size..][..size]);
+            steps[matrix].clear();
         }
         if sums.diagonals.len() > width {
-            add_diagonals(simd, block, &alphas[after..], &betas[after..], sums.diagonals);
+            let codes = &block.diagonals[block.rows..];
+            add_diagonals(simd, width, codes, &alphas[after..], &betas[after..], sums.diagonals);
         }
-    });
+    }));
+}
+
+/// `Σ α[step]⊗b[step]`, over some steps.
+struct Outer<'a> {
+    layout: &'a Layout<'a>,
+    width: usize,
+    steps: &'a [u32],
+    alphas: &'a [f64],
+    betas: &'a [f64],
 }
 
 #[inline(always)]
-fn add_outer<S: Simd>(
-    simd: S,
-    layout: &Layout,
-    offsets: &[u32],
-    alphas: &[f64],
-    betas: &[f64],
-    sum: &mut [f64],
-) {
-    in_strips!(S, layout.width, outer_strip::<S>(simd, layout, offsets, alphas, betas, sum));
+fn add_outer<S: Simd>(simd: S, outer: &Outer, sum: &mut [f64]) {
+    in_strips!(outer.width, outer_strip::<S>(simd, outer, sum));
 }
 
 #[inline(always)]
 fn outer_strip<S: Simd, const VECTORS: usize>(
     simd: S,
-    layout: &Layout,
-    offsets: &[u32],
-    alphas: &[f64],
-    betas: &[f64],
+    outer: &Outer,
     sum: &mut [f64],
     column: usize,
 ) {
-    let strip = VECTORS * S::f64s::LEN;
-    for first in (0..layout.height / ROWS).map(|group| group * ROWS) {
-        let (alphas, betas) = (&alphas[first..], &betas[column..]);
-        let terms = tile::<S, S::f64s, false, ROWS, VECTORS>(
-            simd,
-            offsets.len(),
-            #[inline(always)]
-            |k| {
-                let offset = offsets[k] as usize;
-                let factors = &alphas[offset..offset + ROWS];
-                (std::array::from_fn(|r| factors[r]), &betas[offset..offset + strip])
-            },
-        );
-        for (r, terms) in terms.into_iter().enumerate() {
-            let row = &mut sum[(first + r) * layout.width + column..][..strip];
-            for (k, term) in terms.into_iter().enumerate() {
-                (term + S::f64s::load(simd, row, k)).store(row, k);
-            }
-        }
+    let mut row = 0;
+    while const { is_tall::<S>(VECTORS) } && row + 8 <= outer.layout.height {
+        row += outer_tile::<S, 8, VECTORS>(simd, outer, sum, row, column);
+    }
+    while row < outer.layout.height {
+        row += outer_tile::<S, 4, VECTORS>(simd, outer, sum, row, column);
     }
 }
 
 #[inline(always)]
-fn add_diagonals<S: Simd>(simd: S, block: &Block, alphas: &[f64], betas: &[f64], sums: &mut [f64]) {
-    let width = block.layout.width;
-    let slots = alphas.chunks_exact(width).zip(betas.chunks_exact(width));
-    for ((alpha, beta), &code) in slots.zip(&block.diagonals[block.rows..]) {
+fn outer_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    outer: &Outer,
+    sum: &mut [f64],
+    row: usize,
+    column: usize,
+) -> usize {
+    let (&Outer { width, steps, .. }, strip) = (outer, VECTORS * S::f64s::LEN);
+    let (alphas, betas) = (&outer.alphas[row..], &outer.betas[column..]);
+    let terms = tile::<S, false, ROWS, VECTORS>(
+        simd,
+        steps.len(),
+        #[inline(always)]
+        |k| {
+            let at = steps[k] as usize * width;
+            let factors = &alphas[at..at + ROWS];
+            (std::array::from_fn(|r| factors[r]), &betas[at..at + strip])
+        },
+    );
+    for (r, terms) in terms.iter().enumerate() {
+        let sum = &mut sum[(row + r) * width + column..][..strip];
+        for (k, &term) in terms.iter().enumerate() {
+            (term + S::f64s::load(simd, sum, k)).store(sum, k);
+        }
+    }
+    ROWS
+}
+
+#[inline(always)]
+fn add_diagonals<S: Simd>(
+    simd: S,
+    width: usize,
+    codes: &[u32],
+    alphas: &[f64],
+    betas: &[f64],
+    sums: &mut [f64],
+) {
+    for ((alpha, beta), &code) in
+        alphas.chunks_exact(width).zip(betas.chunks_exact(width)).zip(codes)
+    {
         let sum = &mut sums[code as usize * width..][..width];
         for k in 0..width / S::f64s::LEN {
             let (alpha, beta) = (S::f64s::load(simd, alpha, k), S::f64s::load(simd, beta, k));
             alpha.mul_add(beta, S::f64s::load(simd, sum, k)).store(sum, k);
         }
     }
-}
-
-/// The last index of the largest `a[i] + b[i]`.
-#[inline(always)]
-pub fn best_sum<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> usize {
-    let mut indices = S::f64s::from_fn(simd, |lane| lane as f64);
-    let (mut most, mut best) = (S::f64s::splat(simd, f64::NEG_INFINITY), indices);
-    for k in 0..a.len() / S::f64s::LEN {
-        let sum = S::f64s::load(simd, a, k) + S::f64s::load(simd, b, k);
-        best = sum.simd_ge(most).select(indices, best);
-        most = most.max(sum);
-        indices += S::f64s::LEN as f64;
-    }
-    let winners = most.simd_eq(most.reduce_max()).select(best, S::f64s::splat(simd, 0.0));
-    winners.reduce_max() as u32 as usize
 }

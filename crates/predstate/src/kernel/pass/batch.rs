@@ -4,12 +4,13 @@
 //! window, it is computed again from a checkpoint.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use super::{CONFIRMED, Piece};
 use crate::kernel::aligned::Aligned;
 use crate::kernel::block::Block;
 use crate::kernel::dot;
-use crate::kernel::layout::Layout;
+use crate::kernel::layout::{Layout, with_width};
 use crate::kernel::semiring::Semiring;
 
 /// The most numbers of α that a thread keeps: 16 MiB.
@@ -17,7 +18,7 @@ pub const WINDOW: usize = 1 << 21;
 /// A block has from 16 to 32 steps, and fewer slots than fill a first-level cache if it can.
 const BLOCK_NUMBERS: usize = 2048;
 /// If a block scales α by more than this, or by less than its inverse, small entries may have
-/// been lost, so the batch runs again with a rescaling at every step.
+/// been lost, so the batch runs again with shorter blocks.
 const SAFE_SCALE: f64 = 1e120;
 /// After a cut, Viterbi's scores start from here. Sums of this size are all rounded to one grid,
 /// so paths with the same terms in another order tie exactly, as they would without the cut.
@@ -29,6 +30,8 @@ pub struct Workspace {
     alphas: Aligned,
     matrices: Vec<u32>,
     diagonals: Vec<u32>,
+    /// Where each row of the latest block begins in the data.
+    positions: Vec<usize>,
     /// The window's blocks.
     spans: Vec<Span>,
     /// For each row of each of them, what α was divided by at its end.
@@ -72,15 +75,17 @@ pub struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    /// Calls `visit(slot, place)` for each slot after a step, with the step's place in its unit.
+    /// For each row, its slots after each step, and those steps' places in their unit.
     #[inline(always)]
-    pub fn for_each_step(&self, mut visit: impl FnMut(usize, usize)) {
-        let (rows, steps) = (self.block.rows, self.block.moves() / self.block.rows);
-        for (row, piece) in self.pieces[..rows].iter().enumerate() {
-            for t in 0..steps {
-                visit((t + 1) * rows + row, piece.place + self.time + t);
-            }
-        }
+    pub fn rows(&self) -> impl Iterator<Item = (impl Iterator<Item = usize>, Range<usize>)> {
+        let (rows, time) = (self.block.rows, self.time);
+        let steps = self.block.moves() / rows;
+        self.pieces[..rows].iter().enumerate().map(move |(row, piece)| {
+            (
+                (1..steps + 1).map(move |t| t * rows + row),
+                piece.place + time..piece.place + time + steps,
+            )
+        })
     }
 }
 
@@ -131,7 +136,7 @@ impl<'a> Batch<'a> {
     /// Runs every row to its end. A block may be shown to `visit` twice, the last time rightly.
     pub fn forward(&mut self, visit: &mut dyn FnMut(&Visit)) {
         while !self.try_forward(visit) {
-            self.block_steps = 1;
+            self.block_steps = self.block_steps.div_ceil(4);
         }
         for (row, piece) in self.pieces.iter().enumerate() {
             self.confirmed &= piece.after.is_none_or(|cut| {
@@ -231,8 +236,9 @@ impl<'a> Batch<'a> {
         let slots = (steps + 1) * rows;
         let matrices = &mut memory.matrices[first_slot..][..slots];
         let diagonals = &mut memory.diagonals[first_slot..][..slots];
-        let positions = running.iter().map(|piece| piece.position + time);
-        let mut shared = Block::read(layout, positions, matrices, diagonals).shared;
+        memory.positions.clear();
+        memory.positions.extend(running.iter().map(|piece| piece.position + time));
+        let mut shared = Block::read(layout, &memory.positions, matrices, diagonals).shared;
         if let Some(first) = first_matrix {
             for (matrix, piece) in matrices.iter_mut().zip(running) {
                 *matrix = if opens(piece) { first } else { shared.unwrap_or(*matrix) };
@@ -244,12 +250,17 @@ impl<'a> Batch<'a> {
         alphas[..rows * width].copy_from_slice(carried);
         Block { layout, rows, shared, matrices, diagonals }.forward(alphas);
         let reached = &alphas[steps * rows * width..];
-        if layout.semiring == Semiring::Max {
-            carried.copy_from_slice(reached);
-            memory.scales.extend((0..rows).map(|_| 1.0));
-        } else {
-            let pairs = reached.chunks_exact(width).zip(carried.chunks_exact_mut(width));
-            memory.scales.extend(pairs.map(|(alpha, out)| Semiring::Sum.rescale(alpha, out)));
+        let first_scale = memory.scales.len();
+        memory.scales.resize(first_scale + rows, 1.0);
+        let scales = &mut memory.scales[first_scale..];
+        match layout.semiring {
+            Semiring::Max => carried.copy_from_slice(reached),
+            Semiring::Sum => with_width!(layout, width => {
+                let pairs = reached.chunks_exact(width).zip(carried.chunks_exact_mut(width));
+                for ((alpha, out), scale) in pairs.zip(scales) {
+                    *scale = Semiring::Sum.rescale(alpha, out);
+                }
+            }),
         }
         Span { time, first_slot, slots, rows, shared }
     }

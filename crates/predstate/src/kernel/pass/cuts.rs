@@ -6,17 +6,19 @@
 
 use std::ops::Range;
 
-use super::{LANES, reduce};
+use super::reduce;
 use crate::kernel::aligned::Aligned;
 use crate::kernel::block::{Block, Direction};
 use crate::kernel::layout::Layout;
 use crate::kernel::semiring::Semiring;
 
 /// The steps allowed for forgetting, tried in turn. Each is a multiple of [`BLOCK_STEPS`].
-const WARM_UPS: [usize; 5] = [40, 120, 360, 1080, 3240];
+const WARM_UPS: [usize; 7] = [40, 80, 160, 320, 640, 1280, 2560];
 const BLOCK_STEPS: usize = 20;
 /// A piece is this many warm-ups long or more, which bounds the work that is repeated.
-const SPACING: usize = 5;
+const SPACING: usize = 4;
+/// Candidates that are tried together, two rows each.
+const GROUP: usize = 8;
 /// Two starts agree to this, which leaves a wide margin to what the pass will ask.
 const FORGOTTEN: f64 = 1e-11;
 /// The best path is pinned to a state only if it leads the next by this, far more than rounding.
@@ -55,7 +57,12 @@ pub fn find(layout: &Layout, length: usize, goes_back: bool) -> Vec<Cut> {
             stays
         });
         let positions: Vec<_> = candidates.iter().map(|candidate| candidate.position).collect();
-        let mut groups: Vec<_> = positions.chunks(LANES / 2).collect();
+        // If none of a few spread over the data succeeds, the others are not worth trying.
+        let pilots: Vec<_> = positions.iter().copied().step_by(positions.len() / 4 + 1).collect();
+        if positions.len() > 2 * GROUP && try_at(layout, &pilots, warm_up, goes_back).is_empty() {
+            continue;
+        }
+        let mut groups: Vec<_> = positions.chunks(GROUP).collect();
         let join = |mut cuts: Vec<Cut>, more| {
             cuts.extend(more);
             cuts
@@ -111,7 +118,8 @@ fn settle(
             Direction::Forward => positions[row / 2] - left - BLOCK_STEPS,
             Direction::Backward => positions[row / 2] + left,
         };
-        let block = Block::read(layout, (0..rows).map(first), &mut matrices, &mut diagonals);
+        let firsts: Vec<_> = (0..rows).map(first).collect();
+        let block = Block::read(layout, &firsts, &mut matrices, &mut diagonals);
         let reached = if direction == Direction::Forward {
             slots[..rows * width].copy_from_slice(&carried);
             block.forward(&mut slots);

@@ -15,8 +15,6 @@ use cuts::Cut;
 
 use super::layout::Layout;
 
-/// The rows of a batch: enough that no step waits on the one before.
-const LANES: usize = 8;
 /// Short pieces of small states go in wider batches, over which a batch's fixed costs are spread.
 const MOST_LANES: usize = 32;
 const SHORT_PIECE_NUMBERS: usize = 512;
@@ -72,18 +70,27 @@ struct Unit<'a, Output> {
 /// Runs a job, and returns each sequence's log-likelihood (0 if it is empty) and the total.
 pub(super) fn run<J: Job>(layout: &Layout, job: &J, out: &mut [J::Output]) -> (Vec<f64>, J::Total) {
     let steps = layout.data.symbols().len();
-    let longest = (WINDOW / (2 * LANES * layout.width)).clamp(PIECE_STEPS.start, PIECE_STEPS.end);
-    let batches = match steps.div_ceil(LANES * longest) {
+    let lanes = lanes(layout);
+    let longest = match J::GOES_BACK {
+        true => (WINDOW / (2 * lanes * layout.width)).clamp(PIECE_STEPS.start, PIECE_STEPS.end),
+        false => 2 * PIECE_STEPS.end,
+    };
+    let batches = match steps.div_ceil(lanes * longest) {
         0 | 1 => 1,
         several => several.next_multiple_of(2),
     };
-    let length = (steps / (LANES * batches)).max(PIECE_STEPS.start);
+    let length = (steps / (lanes * batches)).max(PIECE_STEPS.start);
     // A unit does much more arithmetic than it takes to clear and merge its total.
-    let unit_steps = (LANES * length).max(32 * job.size() / layout.step_cost);
+    let unit_steps = (lanes * length).max(32 * job.size() / layout.step_cost);
     let cuts = cuts::find(layout, length, J::GOES_BACK);
     run_cut(layout, job, &cuts, unit_steps, out)
         .or_else(|| run_cut(layout, job, &[], unit_steps, out))
         .expect("with no cuts there is nothing to confirm")
+}
+
+/// The rows of a batch: enough that no step waits on the one before. Cheap steps need more.
+fn lanes(layout: &Layout) -> usize {
+    if layout.shares_a_matrix() && layout.width <= 16 { 16 } else { 8 }
 }
 
 /// Fails if a cut was wrong.
@@ -104,7 +111,7 @@ fn run_cut<J: Job>(
         confirmed: true,
     };
     let mut units: Vec<_> =
-        unit_positions(offsets, cuts, unit_steps).into_iter().map(unit).collect();
+        unit_positions(layout, cuts, unit_steps).into_iter().map(unit).collect();
     let total =
         reduce(&mut units, &|unit| run_unit(layout, job, cuts, unit), &|a, b| job.merge(a, b));
     let mut logs = vec![0.0; layout.data.len()];
@@ -118,8 +125,8 @@ fn run_cut<J: Job>(
 }
 
 /// Stretches of whole pieces, each about `unit_steps` long or, if that is few pieces, a full batch.
-fn unit_positions(offsets: &[usize], cuts: &[Cut], unit_steps: usize) -> Vec<Range<usize>> {
-    let end = offsets[offsets.len() - 1];
+fn unit_positions(layout: &Layout, cuts: &[Cut], unit_steps: usize) -> Vec<Range<usize>> {
+    let (offsets, end, lanes) = (layout.data.offsets(), layout.data.symbols().len(), lanes(layout));
     // The first end of a piece at or past a position, and how many lie before it.
     let next_end = |position: usize| {
         let sequences = offsets.partition_point(|&offset| offset < position.min(end));
@@ -129,8 +136,8 @@ fn unit_positions(offsets: &[usize], cuts: &[Cut], unit_steps: usize) -> Vec<Ran
     let (mut units, mut from) = (Vec::new(), 0);
     while from < end {
         let before = next_end(from).1;
-        let (mut to, mut count) = next_end(from + unit_steps - unit_steps / (2 * LANES));
-        let lacks_rows = |pieces: usize| pieces < MOST_LANES && !pieces.is_multiple_of(LANES);
+        let (mut to, mut count) = next_end(from + unit_steps - unit_steps / (2 * lanes));
+        let lacks_rows = |pieces: usize| pieces < MOST_LANES && !pieces.is_multiple_of(lanes);
         while to < end && lacks_rows(count - before) && to - from < MOST_LANES * unit_steps {
             (to, count) = next_end(to + 1);
         }
@@ -154,7 +161,7 @@ fn run_unit<J: Job>(
     Workspace::with(|memory| {
         while !waiting.is_empty() && layout.chain.carries_on(0) {
             let is_short = waiting[0].steps * layout.width <= SHORT_PIECE_NUMBERS;
-            let rows = waiting.len().min(if is_short { MOST_LANES } else { LANES });
+            let rows = waiting.len().min(if is_short { MOST_LANES } else { lanes(layout) });
             let mut batch = Batch::new(layout, &waiting[..rows], J::GOES_BACK, memory);
             job.run(&mut batch, &mut total, unit.out);
             for (row, piece) in batch.pieces.iter().enumerate() {
