@@ -1,1 +1,331 @@
-//! An approximate, pruned pass for searching structures.
+//! An approximate forward-backward pass in `f32`, for searching over structures.
+//!
+//! At each step it keeps only the states whose belief passes a threshold, so a model that is
+//! nearly sure of its state costs `states` a step, not `states²`.
+
+mod grid;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u32x16};
+
+use super::vectorized;
+pub(crate) use grid::Grid;
+use grid::{Block, LANES};
+
+/// The most states that a pass takes.
+pub(crate) const MOST_STATES: usize = 12 * LANES;
+/// A state this unlikely changes the likelihood too little to matter to a merge.
+const MERGE_THRESHOLD: f32 = 0.003;
+
+/// Where a step finds its parameters: it moves by `moves[mover]`, then `shows[shown]` weighs it.
+#[derive(Clone, Copy)]
+pub(crate) struct Route {
+    pub mover: u32,
+    pub shown: u32,
+}
+
+/// A weighted stretch of steps, each an index into the routes.
+#[derive(Clone, Copy)]
+pub(crate) struct Piece<'a> {
+    pub steps: &'a [u32],
+    pub weight: f32,
+    /// Its row of `starts`.
+    pub start: usize,
+}
+
+/// A model's probabilities, or its expected counts. Every grid has a column a state.
+#[derive(Clone)]
+pub(crate) struct Grids {
+    pub starts: Grid,
+    /// Row `mover × states + i` is the move from state `i`.
+    pub moves: Grid,
+    pub shows: Grid,
+}
+
+impl Grids {
+    pub fn zeros_like(&self) -> Self {
+        let zeros = |grid: &Grid| Grid::zeros(grid.rows(), grid.columns());
+        Self { starts: zeros(&self.starts), moves: zeros(&self.moves), shows: zeros(&self.shows) }
+    }
+
+    /// [`Grid::combine`] on each grid.
+    pub fn combine(&mut self, other: &Self, merge: impl Fn(f32, f32) -> f32) {
+        let pairs = [
+            (&mut self.starts, &other.starts),
+            (&mut self.moves, &other.moves),
+            (&mut self.shows, &other.shows),
+        ];
+        for (own, other) in pairs {
+            own.combine(other, &merge);
+        }
+    }
+}
+
+/// What a pass found, and what it cost.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Pass {
+    pub log_likelihood: f64,
+    pub steps: usize,
+    /// The number of rows of `moves` that it read going forward.
+    pub rows: usize,
+}
+
+/// A model ready to run.
+#[derive(Clone, Copy)]
+pub(crate) struct Beam<'a> {
+    pub model: &'a Grids,
+    pub routes: &'a [Route],
+    /// The least belief that keeps a state.
+    pub threshold: f32,
+}
+
+/// The states kept at each time of one piece, end to end.
+#[derive(Default)]
+struct Trail {
+    states: Vec<u32>,
+    beliefs: Vec<f32>,
+    offsets: Vec<usize>,
+    /// `1 / P(step)` for the step that led to each time.
+    scales: Vec<f32>,
+}
+
+/// Calls a method with the instruction set and the number of blocks in a row as constants.
+macro_rules! specialized {
+    ($beam:ident.$method:ident($($argument:expr),*)) => {
+        vectorized!(simd => match $beam.model.moves.blocks_in_row() {
+            1 => $beam.$method::<_, 1>(simd, $($argument),*),
+            2 => $beam.$method::<_, 2>(simd, $($argument),*),
+            3 => $beam.$method::<_, 3>(simd, $($argument),*),
+            4 => $beam.$method::<_, 4>(simd, $($argument),*),
+            6 => $beam.$method::<_, 6>(simd, $($argument),*),
+            8 => $beam.$method::<_, 8>(simd, $($argument),*),
+            _ => $beam.$method::<_, 12>(simd, $($argument),*),
+        })
+    };
+}
+
+impl Beam<'_> {
+    /// The expected counts of the pieces.
+    pub fn counts(self, pieces: &[Piece]) -> (Grids, Pass) {
+        let (mut counts, mut pass, mut trail) =
+            (self.model.zeros_like(), Pass::default(), Trail::default());
+        for piece in pieces {
+            specialized!(self.forward(piece, &mut trail, &mut pass));
+            specialized!(self.backward(piece, &trail, &mut counts));
+        }
+        counts.moves.combine(&self.model.moves, |gradient, probability| gradient * probability);
+        (counts, pass)
+    }
+
+    /// The log-likelihood lost by merging states `i` and `j` is about `found[i][j] + found[j][i]`,
+    /// where `shares[i][j]` is the part of the pair's visits that go to `i`.
+    pub fn merge_losses(self, pieces: &[Piece], shares: &Grid) -> (Grid, Pass) {
+        let states = shares.rows();
+        let (mut losses, mut pass, mut trail) =
+            (Grid::zeros(states, states), Pass::default(), Trail::default());
+        let reversed = self.model.moves.transposed_squares();
+        for piece in pieces {
+            specialized!(self.forward(piece, &mut trail, &mut pass));
+            vectorized!(simd => self.add_merge_losses(simd, piece, &trail, &reversed, shares, &mut losses));
+        }
+        (losses, pass)
+    }
+
+    #[inline(always)]
+    fn forward<S: Simd, const V: usize>(
+        self,
+        simd: S,
+        piece: &Piece,
+        trail: &mut Trail,
+        pass: &mut Pass,
+    ) {
+        let (moves, shows) = (self.model.moves.as_rows::<V>(), self.model.shows.as_rows::<V>());
+        let states = self.model.moves.columns();
+        trail.offsets.clear();
+        trail.offsets.push(0);
+        trail.scales.clear();
+        let (mut from, mut to) = (0, 0);
+        let (mut product, mut log_likelihood) = (1.0, 0.0);
+        let mut belief = load(simd, &self.model.starts.as_rows::<V>()[piece.start]);
+        for time in 0..=piece.steps.len() {
+            if trail.states.len() < to + V * LANES {
+                trail.states.resize(2 * (to + V * LANES), 0);
+                trail.beliefs.resize(2 * (to + V * LANES), 0.0);
+            }
+            let total = sum(belief);
+            let (scale, least) = (1.0 / total, total * self.threshold);
+            for (block, belief) in belief.into_iter().enumerate() {
+                let kept = belief.simd_gt(least);
+                let numbers = u32x16::from_fn(simd, |lane| (block * LANES + lane) as u32);
+                numbers.compress(kept).store_slice(&mut trail.states[to..to + LANES]);
+                (belief.compress(kept) * scale).store_slice(&mut trail.beliefs[to..to + LANES]);
+                to += kept.to_bitmask().count_ones() as usize;
+            }
+            trail.offsets.push(to);
+            trail.scales.push(scale);
+            product *= f64::from(total);
+            if product < 1e-200 {
+                log_likelihood += std::mem::replace(&mut product, 1.0).ln();
+            }
+            let Some(&step) = piece.steps.get(time) else { break };
+            let Route { mover, shown } = self.routes[step as usize];
+            let moves = &moves[mover as usize * states..][..states];
+            belief = [f32x16::splat(simd, 0.0); V];
+            for (&state, &weight) in trail.states[from..to].iter().zip(&trail.beliefs[from..to]) {
+                let row = load(simd, &moves[state as usize]);
+                for block in 0..V {
+                    belief[block] = row[block].mul_add(weight, belief[block]);
+                }
+            }
+            let show = load(simd, &shows[shown as usize]);
+            for block in 0..V {
+                belief[block] *= show[block];
+            }
+            from = to;
+        }
+        pass.log_likelihood += f64::from(piece.weight) * (log_likelihood + product.ln());
+        pass.steps += piece.steps.len();
+        pass.rows += to;
+    }
+
+    /// Adds `α⊗β` to the moves, and `α∘β` to the shows and the starts.
+    #[inline(always)]
+    fn backward<S: Simd, const V: usize>(
+        self,
+        simd: S,
+        piece: &Piece,
+        trail: &Trail,
+        counts: &mut Grids,
+    ) {
+        let (moves, shows) = (self.model.moves.as_rows::<V>(), self.model.shows.as_rows::<V>());
+        let states = self.model.moves.columns();
+        let gradients = counts.moves.as_rows_mut::<V>();
+        let mut future = [Block::default(); V];
+        for (state, _) in trail.at(piece.steps.len()) {
+            future[state / LANES].0[state % LANES] = piece.weight;
+        }
+        for (time, &step) in piece.steps.iter().enumerate().rev() {
+            let Route { mover, shown } = self.routes[step as usize];
+            let visits = counts.shows.row_mut(shown as usize);
+            for (state, belief) in trail.at(time + 1) {
+                visits[state] += belief * future[state / LANES].0[state % LANES];
+            }
+            let (mut ahead, show) = (load(simd, &future), load(simd, &shows[shown as usize]));
+            for block in 0..V {
+                ahead[block] *= show[block] * trail.scales[time + 1];
+            }
+            future = [Block::default(); V];
+            let moves = &moves[mover as usize * states..][..states];
+            let gradients = &mut gradients[mover as usize * states..][..states];
+            for (state, belief) in trail.at(time) {
+                let (row, gradient) = (load(simd, &moves[state]), load(simd, &gradients[state]));
+                let mut total = f32x16::splat(simd, 0.0);
+                for block in 0..V {
+                    total = row[block].mul_add(ahead[block], total);
+                    ahead[block]
+                        .mul_add(belief, gradient[block])
+                        .store_array(&mut gradients[state][block].0);
+                }
+                future[state / LANES].0[state % LANES] = total.reduce_sum();
+            }
+        }
+        for (state, belief) in trail.at(0) {
+            counts.starts.row_mut(piece.start)[state] +=
+                belief * future[state / LANES].0[state % LANES];
+        }
+    }
+
+    /// Merging at one time multiplies the likelihood by `1 − ((1−p)·αᵢ − p·αⱼ)·(βᵢ − βⱼ)`, where
+    /// `p` is `i`'s share and `α·β = 1`. The loss is the sum of its negative logarithms.
+    #[inline(always)]
+    fn add_merge_losses<S: Simd>(
+        self,
+        simd: S,
+        piece: &Piece,
+        trail: &Trail,
+        reversed: &Grid,
+        shares: &Grid,
+        losses: &mut Grid,
+    ) {
+        let states = shares.rows();
+        let vector = |block: &Block| f32x16::load_array_ref(simd, &block.0);
+        let (mut future, mut ahead, mut past) =
+            (Grid::zeros(1, states), Grid::zeros(1, states), Grid::zeros(1, states));
+        future.row_mut(0).fill(1.0);
+        for (time, &step) in piece.steps.iter().enumerate().rev() {
+            let Route { mover, shown } = self.routes[step as usize];
+            for ((ahead, future), show) in ahead
+                .blocks_mut(0)
+                .iter_mut()
+                .zip(future.blocks(0))
+                .zip(self.model.shows.blocks(shown as usize))
+            {
+                (vector(future) * vector(show)).store_array(&mut ahead.0);
+            }
+            future.blocks_mut(0).fill(Block::default());
+            for (j, &weight) in ahead.row(0).iter().enumerate() {
+                for (sum, column) in future
+                    .blocks_mut(0)
+                    .iter_mut()
+                    .zip(reversed.blocks(mover as usize * states + j))
+                {
+                    vector(column).mul_add(weight, vector(sum)).store_array(&mut sum.0);
+                }
+            }
+            past.blocks_mut(0).fill(Block::default());
+            let mut total = 0.0;
+            for (state, belief) in trail.at(time) {
+                past.row_mut(0)[state] = belief;
+                total += belief * future.row(0)[state];
+            }
+            for block in future.blocks_mut(0) {
+                (vector(block) * (1.0 / total)).store_array(&mut block.0);
+            }
+            for (i, belief) in trail.at(time).filter(|&(_, belief)| belief > MERGE_THRESHOLD) {
+                let others = past.blocks(0).iter().zip(future.blocks(0)).zip(shares.blocks(i));
+                for (loss, ((alpha, beta), share)) in losses.blocks_mut(i).iter_mut().zip(others) {
+                    let (alpha, beta) = (vector(alpha), vector(beta));
+                    let apart = vector(share).mul_sub(alpha + belief, belief);
+                    let ratio = apart.mul_add(-beta + future.row(0)[i], 1.0).max(0.0);
+                    // ln x ≈ 8·(y − 1)/(y + 1) for y = x^¼. A pair of kept states is met twice.
+                    let root = ratio.sqrt().sqrt();
+                    let once = f32x16::splat(simd, -8.0 * piece.weight);
+                    let factor = alpha.simd_gt(MERGE_THRESHOLD).select(once * 0.5, once);
+                    ((root - 1.0) / (root + 1.0))
+                        .mul_add(factor, vector(loss))
+                        .store_array(&mut loss.0);
+                }
+            }
+        }
+    }
+}
+
+impl Trail {
+    /// The states kept at a time, each with its belief.
+    #[inline(always)]
+    fn at(&self, time: usize) -> impl Iterator<Item = (usize, f32)> {
+        let range = self.offsets[time]..self.offsets[time + 1];
+        self.states[range.clone()]
+            .iter()
+            .zip(&self.beliefs[range])
+            .map(|(&state, &belief)| (state as usize, belief))
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd, const V: usize>(simd: S, row: &[Block; V]) -> [f32x16<S>; V] {
+    let mut vectors = [f32x16::splat(simd, 0.0); V];
+    for block in 0..V {
+        vectors[block] = f32x16::load_array_ref(simd, &row[block].0);
+    }
+    vectors
+}
+
+#[inline(always)]
+fn sum<S: Simd, const V: usize>(vectors: [f32x16<S>; V]) -> f32 {
+    let mut total = vectors[0];
+    for &vector in &vectors[1..] {
+        total += vector;
+    }
+    total.reduce_sum()
+}

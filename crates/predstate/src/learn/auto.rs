@@ -1,5 +1,78 @@
-//! Placeholder: not built yet.
-#![allow(missing_docs)]
-pub fn learn(task: &super::Task) -> crate::Result<super::Learned> {
-    super::mixer::learn(task)
+//! The default learner: contexts and hidden states, blended by their held-out predictions.
+
+mod weights;
+
+use weights::HeldOut;
+
+use super::hidden::{HiddenStates, TURNS_TO_CATCH_UP};
+use super::{Fold, Learned, Task, mixer};
+use crate::Result;
+use crate::model::{Blend, Predictor};
+
+/// One fold serves if it holds out this many steps, to weigh the parts...
+const ENOUGH_STEPS: f64 = 20_000.0;
+/// ...and this many sequences, to set a false-alarm rate of one in a thousand.
+const ENOUGH_SEQUENCES: f64 = 2_000.0;
+/// Hidden states whose loss is more than this times the contexts' add little to a blend.
+const WORTH_BLENDING: f64 = 1.08;
+
+pub(super) fn learn(task: &Task) -> Result<Learned> {
+    let folds =
+        if task.folds.first().is_some_and(is_enough) { &task.folds[..1] } else { task.folds };
+    let of_contexts = Task { folds, progress: task.progress.part(0.0..0.3), ..task.clone() };
+    let contexts = mixer::learn(&of_contexts).or_else(|_| super::ctw::learn(&of_contexts))?;
+    let folds = &folds[..contexts.trials.len()];
+    let held_out = HeldOut::new(folds);
+    let of_contexts = held_out.probabilities(&contexts.trials);
+
+    let task = Task { folds, progress: task.progress.part(0.3..1.0), ..task.clone() };
+    let hidden = search_while_it_pays(&task, &held_out, held_out.loss(&of_contexts))?;
+    let (weights, tracking) =
+        held_out.blend([&held_out.probabilities(&hidden.trials), &of_contexts]);
+
+    let blend = |hidden, contexts| -> Predictor {
+        // The hidden states stay even without weight: `decode` and the algebra need them.
+        let parts = [(hidden, weights[0])]
+            .into_iter()
+            .chain((weights[1] > 0.0).then_some((contexts, weights[1])));
+        Blend::new(parts, tracking).into()
+    };
+    let trials = hidden
+        .trials
+        .into_iter()
+        .zip(contexts.trials)
+        .map(|(hidden, contexts)| blend(hidden, contexts));
+    let describe = |(weight, choices): (f64, Vec<String>)| {
+        format!("{:3.0}%  {}", 100.0 * weight, choices.join("; "))
+    };
+    let choices =
+        weights.into_iter().zip([hidden.choices, contexts.choices]).map(describe).collect();
+    Ok(Learned::new(blend(hidden.predictor, contexts.predictor), trials.collect(), choices))
+}
+
+fn is_enough(Fold { held_out, .. }: &Fold) -> bool {
+    let sequences: f64 = held_out.weights().iter().sum();
+    held_out.weighted_steps() >= ENOUGH_STEPS
+        && (held_out.is_stream() || sequences >= ENOUGH_SEQUENCES)
+}
+
+/// Searches for hidden states while they are near the `rival` loss or closing on it, and for
+/// longer once they are ahead of it.
+fn search_while_it_pays(task: &Task, held_out: &HeldOut, rival: f64) -> Result<Learned> {
+    let mut hidden = HiddenStates::new(task, 1.0)?;
+    let (mut loss, mut has_led) = (f64::INFINITY, false);
+    while hidden.has_turns() && hidden.take_turn()? {
+        if has_led {
+            continue;
+        }
+        let before =
+            std::mem::replace(&mut loss, held_out.loss(&held_out.probabilities(&hidden.leaders())));
+        if loss < rival {
+            has_led = true;
+            hidden.allow_more();
+        } else if loss - TURNS_TO_CATCH_UP * (before - loss).max(0.0) > WORTH_BLENDING * rival {
+            break;
+        }
+    }
+    hidden.finish_averaged()
 }

@@ -6,6 +6,7 @@ pub mod compare;
 pub mod ctw;
 mod fit;
 mod folds;
+pub mod hidden;
 pub mod hmm;
 pub mod mixer;
 pub mod ngram;

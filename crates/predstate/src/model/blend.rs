@@ -1,34 +1,140 @@
-//! Placeholder: not built yet.
-#![allow(missing_docs)]
+//! A weighted average of models: `P = Σ wᵢ·Pᵢ`, with weights that follow the sequence so far.
+
 use serde::{Deserialize, Serialize};
 
-use super::Process;
+use super::{Predictor, Process, State};
 use crate::Result;
 use crate::data::{Shape, Step};
+use crate::error::ensure;
+use crate::kernel::{add_scaled, dot, normalize};
 
+/// A weighted average of models. A part of weight 0 is kept but never run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Blend(pub Shape);
-impl Blend {
-    pub fn parts(&self) -> &[super::Predictor] {
-        &[]
+pub struct Blend {
+    parts: Vec<Predictor>,
+    weights: Vec<f64>,
+    tracking: Tracking,
+}
+
+/// How a blend's weights move within a sequence. The default keeps them fixed.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Tracking {
+    /// The step toward the posterior: 1 is Bayes' rule, and a small step seeks the best average.
+    pub rate: f64,
+    /// The step back toward the starting weights, so that a part can always recover.
+    pub relapse: f64,
+}
+
+impl Tracking {
+    /// Returns `P = Σ wᵢ·Pᵢ`, after `wᵢ ← (1 − relapse)·wᵢ·(1 − rate + rate·Pᵢ/P) + relapse·startᵢ`.
+    #[inline]
+    pub(crate) fn mix(self, weights: &mut [f64], start: &[f64], probabilities: &[f64]) -> f64 {
+        let mixed = dot(weights, probabilities);
+        if mixed > 0.0 {
+            for ((weight, start), own) in weights.iter_mut().zip(start).zip(probabilities) {
+                let moved = *weight * (1.0 - self.rate + self.rate * own / mixed);
+                *weight = moved + self.relapse * (start - moved);
+            }
+        }
+        mixed
     }
 }
+
+/// The state of a [`Blend`]: those of the parts that it runs, and their weights now.
+#[derive(Clone, Debug)]
+pub struct BlendState {
+    parts: Vec<State>,
+    weights: Vec<f64>,
+    scratch: Vec<f64>,
+}
+
+impl Blend {
+    /// Averages models of one shape, each with its weight.
+    pub fn new(parts: impl IntoIterator<Item = (Predictor, f64)>, tracking: Tracking) -> Self {
+        let mut parts: Vec<_> = parts.into_iter().collect();
+        parts.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let (parts, mut weights): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        normalize(&mut weights);
+        weights.retain(|&weight| weight > 0.0);
+        Self { parts, weights, tracking }
+    }
+
+    /// The parts, heaviest first.
+    pub fn parts(&self) -> &[Predictor] {
+        &self.parts
+    }
+
+    /// The starting weights of the parts that it runs, which come first.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    /// Mixes the probabilities that the parts left in the state's scratch.
+    fn mix(&self, state: &mut BlendState) -> f64 {
+        self.tracking.mix(&mut state.weights, &self.weights, &state.scratch)
+    }
+}
+
 impl Process for Blend {
-    type State = ();
+    type State = BlendState;
+
     fn shape(&self) -> Shape {
-        self.0
+        self.parts[0].shape()
     }
-    fn start(&self) {}
-    fn distribution(&self, _: &mut (), _: u32, out: &mut [f64]) {
-        out.fill(1.0 / out.len() as f64)
+
+    fn start(&self) -> BlendState {
+        let parts = self.parts[..self.weights.len()].iter().map(Predictor::start).collect();
+        BlendState { parts, weights: self.weights.clone(), scratch: Vec::new() }
     }
-    fn advance(&self, _: &mut (), _: Step) -> f64 {
-        1.0 / self.0.symbols as f64
+
+    fn distribution(&self, state: &mut BlendState, action: u32, out: &mut [f64]) {
+        if let [only] = &mut state.parts[..] {
+            return self.parts[0].distribution(only, action, out);
+        }
+        out.fill(0.0);
+        state.scratch.resize(out.len(), 0.0);
+        for ((part, own), &weight) in self.parts.iter().zip(&mut state.parts).zip(&state.weights) {
+            part.distribution(own, action, &mut state.scratch);
+            add_scaled(out, weight, &state.scratch);
+        }
     }
+
+    fn advance(&self, state: &mut BlendState, step: Step) -> f64 {
+        state.scratch.clear();
+        let parts = self.parts.iter().zip(&mut state.parts);
+        state.scratch.extend(parts.map(|(part, own)| part.advance(own, step)));
+        if self.shape().hides(step.symbol) { 1.0 } else { self.mix(state) }
+    }
+
+    fn learn(&mut self, state: &mut BlendState, step: Step) -> f64 {
+        state.scratch.clear();
+        let parts = self.parts.iter_mut().zip(&mut state.parts);
+        state.scratch.extend(parts.map(|(part, own)| part.learn(own, step)));
+        if self.shape().hides(step.symbol) { 1.0 } else { self.mix(state) }
+    }
+
+    fn repairs(&self, state: &BlendState) -> u64 {
+        self.parts.iter().zip(&state.parts).map(|(part, own)| part.repairs(own)).sum()
+    }
+
     fn parameters(&self) -> usize {
-        0
+        self.weights.len() + self.parts.iter().map(Predictor::parameters).sum::<usize>()
     }
+
     fn validate(&self) -> Result<()> {
-        Ok(())
+        let Tracking { rate, relapse } = self.tracking;
+        let sound = self.weights.len() <= self.parts.len()
+            && (self.weights.iter().sum::<f64>() - 1.0).abs() < 1e-9
+            && self
+                .weights
+                .iter()
+                .chain([&rate, &relapse])
+                .all(|share| (0.0..=1.0).contains(share));
+        ensure(sound, "a blend's weights are not a distribution over its parts")?;
+        self.parts.iter().try_for_each(Predictor::validate)?;
+        ensure(
+            self.parts.iter().all(|part| part.shape() == self.shape()),
+            "a blend's parts differ in shape",
+        )
     }
 }

@@ -1,0 +1,119 @@
+use bytemuck::{Pod, Zeroable};
+
+pub(super) const LANES: usize = 16;
+
+/// One cache line, and one AVX-512 vector.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub(super) struct Block(pub [f32; LANES]);
+
+// SAFETY: sixteen floats fill the block, with no padding.
+unsafe impl Zeroable for Block {}
+// SAFETY: as above.
+unsafe impl Pod for Block {}
+
+/// A matrix of `f32` whose rows are padded with zeros to whole blocks.
+#[derive(Clone)]
+pub(crate) struct Grid {
+    columns: usize,
+    blocks_in_row: usize,
+    blocks: Vec<Block>,
+}
+
+impl Grid {
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        // Passes are compiled for these widths only.
+        let blocks_in_row = match columns.div_ceil(LANES) {
+            5 => 6,
+            7 => 8,
+            9..=11 => 12,
+            blocks => blocks,
+        };
+        Self { columns, blocks_in_row, blocks: vec![Block::default(); rows * blocks_in_row] }
+    }
+
+    pub fn from_fn(
+        rows: usize,
+        columns: usize,
+        mut entry: impl FnMut(usize, usize) -> f32,
+    ) -> Self {
+        let mut grid = Self::zeros(rows, columns);
+        for i in 0..rows {
+            grid.row_mut(i).iter_mut().enumerate().for_each(|(j, value)| *value = entry(i, j));
+        }
+        grid
+    }
+
+    pub fn rows(&self) -> usize {
+        self.blocks.len() / self.blocks_in_row
+    }
+
+    #[inline]
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The number of entries, padding included.
+    pub fn size(&self) -> usize {
+        self.blocks.len() * LANES
+    }
+
+    #[inline]
+    pub fn row(&self, i: usize) -> &[f32] {
+        &bytemuck::cast_slice(self.blocks(i))[..self.columns]
+    }
+
+    #[inline]
+    pub fn row_mut(&mut self, i: usize) -> &mut [f32] {
+        let columns = self.columns;
+        &mut bytemuck::cast_slice_mut(self.blocks_mut(i))[..columns]
+    }
+
+    /// The sum of a row.
+    #[inline]
+    pub fn total(&self, i: usize) -> f32 {
+        let mut lanes = [0.0; LANES];
+        for block in self.blocks(i) {
+            lanes = std::array::from_fn(|lane| lanes[lane] + block.0[lane]);
+        }
+        lanes.iter().sum()
+    }
+
+    /// Sets each entry to `merge(entry, the other's entry)`, which must keep zeros zero.
+    pub fn combine(&mut self, other: &Self, merge: impl Fn(f32, f32) -> f32) {
+        let own: &mut [f32] = bytemuck::cast_slice_mut(&mut self.blocks);
+        own.iter_mut()
+            .zip(bytemuck::cast_slice(&other.blocks))
+            .for_each(|(own, &other)| *own = merge(*own, other));
+    }
+
+    /// For a stack of square matrices, the stack of their transposes.
+    pub(super) fn transposed_squares(&self) -> Self {
+        let size = self.columns;
+        Self::from_fn(self.rows(), size, |i, j| self.row(i - i % size + j)[i % size])
+    }
+
+    pub(super) fn blocks_in_row(&self) -> usize {
+        self.blocks_in_row
+    }
+
+    #[inline]
+    pub(super) fn blocks(&self, i: usize) -> &[Block] {
+        &self.blocks[i * self.blocks_in_row..][..self.blocks_in_row]
+    }
+
+    #[inline]
+    pub(super) fn blocks_mut(&mut self, i: usize) -> &mut [Block] {
+        &mut self.blocks[i * self.blocks_in_row..][..self.blocks_in_row]
+    }
+
+    #[inline]
+    pub(super) fn as_rows<const V: usize>(&self) -> &[[Block; V]] {
+        self.blocks.as_chunks().0
+    }
+
+    #[inline]
+    pub(super) fn as_rows_mut<const V: usize>(&mut self) -> &mut [[Block; V]] {
+        self.blocks.as_chunks_mut().0
+    }
+}

@@ -1,0 +1,185 @@
+//! Hidden-state models whose form, number of states and sparse structure come from the data.
+//!
+//! Each fold runs its own searches, which also serve as restarts. The best of them then carry on
+//! over all the data.
+
+mod corpus;
+mod em;
+mod prior;
+mod race;
+mod reshape;
+mod search;
+mod tally;
+
+use rayon::prelude::*;
+
+use corpus::{Corpus, Layout};
+use race::Race;
+pub(super) use race::TURNS_TO_CATCH_UP;
+use search::{Bounds, Search};
+use tally::{Form, Tally};
+
+use super::{Learned, Task};
+use crate::data::Sequences;
+use crate::kernel::beam::MOST_STATES;
+use crate::model::Predictor;
+use crate::{Progress, Result, random};
+
+/// The usual work is cut into this many turns, between which searches are compared.
+const TURNS: usize = 6;
+/// Of those, the turns spent on the folds when there are several. A single fold takes all but one.
+const TURNS_ON_MANY_FOLDS: usize = 2;
+/// A search stalls after this many rounds without a gain, at the usual effort.
+const PATIENCE: f64 = 30.0;
+/// Structure is sought on a sample of at most this many steps, at the usual effort.
+const SAMPLE: f64 = 300_000.0;
+/// The most entries in a model's moves or emissions. More would leave the cache.
+const MOST_ENTRIES: usize = 1 << 20;
+/// The entries of square matrices that an average may cost at each step.
+const AVERAGE_SIZE: usize = 20_000;
+
+/// The best single hidden-state model that `scale` times the usual work finds, with its trials.
+pub fn best_single(task: &Task, scale: f64) -> Result<Learned> {
+    let mut hidden = HiddenStates::new(task, scale)?;
+    while hidden.has_turns() && hidden.take_turn()? {}
+    hidden.finish(0)
+}
+
+/// A search for hidden states that is under way.
+pub(super) struct HiddenStates<'a> {
+    task: &'a Task<'a>,
+    layout: Layout,
+    sample: usize,
+    /// One for each fold.
+    races: Vec<Race>,
+    /// The work of one turn, in about nanoseconds of one core.
+    turn: f64,
+    /// The work allowed on the folds, and that done.
+    allowed: f64,
+    done: f64,
+}
+
+impl<'a> HiddenStates<'a> {
+    pub fn new(task: &'a Task<'a>, scale: f64) -> Result<Self> {
+        let (layout, scale) = (Layout::of(task.data), scale * task.settings.effort.scale());
+        let sample = (SAMPLE * scale.max(0.5)) as usize;
+        // Work grows quickly with the data up to 5,000 steps, and slowly after that.
+        let steps = task.data.symbols().len() as f64;
+        let turn = scale * 1e9 * (6.0 * (steps / 5e3).powf(1.5).min(1.0) + (steps / 25e3).min(4.0))
+            / TURNS as f64;
+        let turns_on_folds =
+            [0, TURNS - 1].get(task.folds.len()).copied().unwrap_or(TURNS_ON_MANY_FOLDS);
+        let mut hidden = Self {
+            task,
+            layout,
+            sample,
+            races: Vec::new(),
+            turn,
+            allowed: turns_on_folds as f64 * turn,
+            done: 0.0,
+        };
+        let start = |(index, fold): (usize, &super::Fold)| {
+            hidden.race(&fold.train, hidden.fresh_searches(index))
+        };
+        hidden.races = task.folds.par_iter().enumerate().map(start).collect::<Result<_>>()?;
+        Ok(hidden)
+    }
+
+    /// Whether work is left for the folds.
+    pub fn has_turns(&self) -> bool {
+        self.done + 0.5 * self.turn < self.allowed
+    }
+
+    /// Allows more work on large data, as befits the leading kind of model.
+    pub fn allow_more(&mut self) {
+        self.allowed +=
+            self.turn * (self.task.data.symbols().len() as f64 / 2e4).min(TURNS as f64 + 1.0);
+    }
+
+    /// Searches on each fold for a while. False once every search has stalled.
+    pub fn take_turn(&mut self) -> Result<bool> {
+        let (share, progress) = (self.turn / self.races.len() as f64, self.progress());
+        let done: Vec<f64> = self
+            .races
+            .par_iter_mut()
+            .map(|race| race.run(share, &progress))
+            .collect::<Result<_>>()?;
+        self.done += done.iter().sum::<f64>();
+        Ok(done.iter().any(|&work| work > 0.0))
+    }
+
+    /// The best single model of each fold so far.
+    pub fn leaders(&self) -> Vec<Predictor> {
+        self.races.iter().map(|race| race.average(0)).collect()
+    }
+
+    /// Carries on over all the data, and averages the best models.
+    pub fn finish_averaged(self) -> Result<Learned> {
+        // Whoever has millions of events will score millions, and one model of them is sure enough.
+        let is_large = self.task.data.symbols().len() > 2_000_000;
+        self.finish(if is_large { 0 } else { AVERAGE_SIZE })
+    }
+
+    fn finish(mut self, size: usize) -> Result<Learned> {
+        let trials = self.races.iter().map(|race| race.average(size)).collect();
+        let turns = match self.races.len() {
+            0 => TURNS,
+            1 => usize::from(!self.has_turns()),
+            _ => TURNS - TURNS_ON_MANY_FOLDS,
+        };
+        let finalists = match self.races.is_empty() {
+            true => self.fresh_searches(0),
+            false => self.races.drain(..).flat_map(Race::into_finalists).collect(),
+        };
+        let mut race = self.race(self.task.data, finalists)?;
+        for _ in 0..turns {
+            self.done += race.run(self.turn, &self.progress())?;
+        }
+        if self.task.data.symbols().len() > self.sample {
+            race.refit(Corpus::new(self.layout, self.task.data, usize::MAX))?;
+        }
+        let (predictor, best) = (race.average(size), &race.leader().tally);
+        let states = match best.states() {
+            1 => "1 hidden state".to_owned(),
+            states => format!("{states} hidden states"),
+        };
+        let form = if best.form == Form::Transitions { "moves between them" } else { "states" };
+        let mut choice = format!("{states}, with events that come from the {form}");
+        if let Predictor::Blend(blend) = &predictor {
+            choice += &format!(", averaged with {} more models like it", blend.parts().len() - 1);
+        }
+        Ok(Learned::new(predictor, trials, vec![choice]))
+    }
+
+    /// The progress so far, for passes to report while they run.
+    fn progress(&self) -> Progress {
+        let done = self.done / (self.allowed + self.turn).max(TURNS as f64 * self.turn);
+        self.task.progress.part(done..done)
+    }
+
+    fn race(&self, data: &Sequences, searches: Vec<Search>) -> Result<Race> {
+        let patience = (PATIENCE * self.task.settings.effort.scale().sqrt()) as usize;
+        Race::new(Corpus::new(self.layout, data, self.sample), patience, searches)
+    }
+
+    /// A search in each form that the data has room for.
+    fn fresh_searches(&self, fold: usize) -> Vec<Search> {
+        let (layout, settings) = (self.layout, self.task.settings);
+        let search = |form: Form| {
+            let room =
+                (MOST_ENTRIES / form.movers(layout)).isqrt().min(MOST_ENTRIES / form.shows(layout));
+            let is_distinct = form != Form::StatesAndActions || layout.shape.actions > 1;
+            let bounds = Bounds {
+                room: room.clamp(2, MOST_STATES),
+                states: settings.states.unwrap_or(MOST_STATES),
+                // Some structures only show when many states are tried at once.
+                opening: if fold % 2 == 1 || self.task.folds.len() == 1 { 16 } else { 2 },
+            };
+            let random =
+                random::stream(settings.seed, (Form::ALL.len() * fold + form as usize) as u64);
+            let search = || Search::new(Tally::new(layout, form), bounds, random, self.progress());
+            (form == Form::States || (is_distinct && room >= 32)).then(search)
+        };
+        Form::ALL.into_iter().filter_map(search).collect()
+    }
+}

@@ -1,0 +1,118 @@
+use rayon::prelude::*;
+
+use super::corpus::Corpus;
+use super::prior::Estimate;
+use super::search::{Candidate, LEAST_GAIN, Search};
+use crate::model::blend::Tracking;
+use crate::model::{Blend, Predictor};
+use crate::{Progress, Result};
+
+/// A search this close to the leader, in nats of evidence, may overtake it in one lucky round.
+const WITHIN_REACH: f64 = 40.0;
+/// A search that is behind goes on if this many turns at its present pace would catch up.
+pub(crate) const TURNS_TO_CATCH_UP: f64 = 3.0;
+/// Evidence is divided by this times the root of its size, before it weighs a member.
+const TEMPERING: f64 = 0.3;
+/// The most models in an average.
+const MOST_MEMBERS: usize = 8;
+/// Members are slow to gain weight, so that a long sequence finds their best average.
+const TRACKING: Tracking = Tracking { rate: 0.003, relapse: 1e-5 };
+
+/// Searches on one corpus. Work goes to those that lead, or that gain fast enough to catch up.
+pub(super) struct Race {
+    corpus: Corpus,
+    /// A search stalls after this many rounds without a gain.
+    patience: usize,
+    /// Best first, each with the evidence that its last turn gained.
+    runners: Vec<(Search, f64)>,
+}
+
+impl Race {
+    /// Refits each search to the corpus.
+    pub fn new(corpus: Corpus, patience: usize, mut searches: Vec<Search>) -> Result<Self> {
+        let pieces = corpus.pieces();
+        searches.par_iter_mut().try_for_each(|search| search.move_to(&pieces))?;
+        let runners = searches.into_iter().map(|search| (search, f64::INFINITY)).collect();
+        let mut race = Self { corpus, patience, runners };
+        race.rank();
+        Ok(race)
+    }
+
+    /// Shares about `work` among the contenders. Returns the work done: 0 if all have stalled.
+    pub fn run(&mut self, work: f64, progress: &Progress) -> Result<f64> {
+        let (pieces, lead) = (self.corpus.pieces(), self.leader().evidence);
+        // Searches that meet at one model have most likely found the best.
+        let agree = self
+            .runners
+            .get(1)
+            .is_some_and(|(second, _)| second.best().evidence + LEAST_GAIN > lead);
+        let patience = if agree { self.patience / 5 } else { self.patience };
+        let contends = |(search, gain): &&mut (Search, f64)| {
+            search.failures < patience
+                && search.best().evidence + TURNS_TO_CATCH_UP * *gain + WITHIN_REACH >= lead
+        };
+        let contenders: Vec<_> = self.runners.iter_mut().filter(contends).collect();
+        let share = work / contenders.len() as f64;
+        let turn = |(search, gain): &mut (Search, f64)| {
+            search.em.progress = progress.clone();
+            let (work, evidence) = (search.em.work, search.best().evidence);
+            while search.em.work < work + share && search.failures < patience {
+                search.round(&pieces)?;
+            }
+            *gain = search.best().evidence - evidence;
+            Ok(search.em.work - work)
+        };
+        let done: Vec<f64> = contenders.into_par_iter().map(turn).collect::<Result<_>>()?;
+        self.rank();
+        Ok(done.iter().sum())
+    }
+
+    /// Fits the leader's probabilities to a larger corpus, and drops the rest.
+    pub fn refit(&mut self, corpus: Corpus) -> Result<()> {
+        self.runners.truncate(1);
+        self.corpus = corpus;
+        self.runners[0].0.refit(&self.corpus.pieces())
+    }
+
+    pub fn leader(&self) -> &Candidate {
+        self.runners[0].0.best()
+    }
+
+    /// The leader, and the runner-up if it is within reach.
+    pub fn into_finalists(self) -> impl Iterator<Item = Search> {
+        let least = self.leader().evidence - WITHIN_REACH;
+        self.runners
+            .into_iter()
+            .map(|(search, _)| search)
+            .take(2)
+            .filter(move |search| search.best().evidence >= least)
+    }
+
+    /// The best candidates met, averaged, as many as fit in `size` entries of square matrices.
+    ///
+    /// Their weights follow their evidence, tempered: each stands for many models like it, and
+    /// the noise in the evidence grows as the root of its size.
+    pub fn average(&self, size: usize) -> Predictor {
+        let met = self.runners.iter().flat_map(|(search, _)| &search.kept);
+        let mut members: Vec<&Candidate> = met.collect();
+        members.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
+        members.dedup_by(|a, b| {
+            a.tally.states() == b.tally.states() && b.evidence - a.evidence < LEAST_GAIN
+        });
+        let best = self.leader();
+        let temperature = (TEMPERING * best.evidence.abs().sqrt()).max(1.0);
+        let weight = |member: &Candidate| ((member.evidence - best.evidence) / temperature).exp();
+        members.truncate((size / best.tally.states().pow(2)).clamp(1, MOST_MEMBERS));
+        members.retain(|member| weight(member) > 0.02);
+        let model = |member: &Candidate| member.tally.to_predictor(Estimate::Posterior);
+        match members[..] {
+            [only] => model(only),
+            _ => Blend::new(members.iter().map(|member| (model(member), weight(member))), TRACKING)
+                .into(),
+        }
+    }
+
+    fn rank(&mut self) {
+        self.runners.sort_by(|a, b| b.0.best().evidence.total_cmp(&a.0.best().evidence));
+    }
+}

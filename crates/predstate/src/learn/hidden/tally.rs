@@ -1,0 +1,230 @@
+//! A hidden-state model in the making, held as its expected counts.
+
+use super::corpus::{FROM_AVERAGE, FROM_START, Layout};
+use super::prior::{Estimate, Grouped};
+use crate::Matrix;
+use crate::kernel::beam::{Grid, Grids, Route};
+use crate::kernel::{Operator, normalize};
+use crate::model::{Hmm, Predictor, Psr};
+
+/// How a model's operators are made of its parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Form {
+    /// `M(a,o) = T(a)·diag(O(o))`.
+    States,
+    /// `M(a,o) = T(a)·diag(O(a,o))`.
+    StatesAndActions,
+    /// `M(a,o)[i,j] = P(o | i, a)·P(j | i, a, o)`.
+    Transitions,
+}
+
+#[derive(Clone)]
+pub(super) struct Tally {
+    pub layout: Layout,
+    pub form: Form,
+    pub counts: Grids,
+}
+
+impl Form {
+    pub const ALL: [Self; 3] = [Self::Transitions, Self::States, Self::StatesAndActions];
+
+    /// The number of square matrices of moves.
+    pub fn movers(self, layout: Layout) -> usize {
+        if self == Self::Transitions { layout.pairs() } else { layout.shape.actions }
+    }
+
+    /// The number of distributions over symbols that a state has.
+    fn emitters(self, layout: Layout) -> usize {
+        if self == Self::States { 1 } else { layout.shape.actions }
+    }
+
+    /// The number of rows of shows. On transitions there is one, of ones.
+    pub fn shows(self, layout: Layout) -> usize {
+        if self == Self::Transitions { 1 } else { self.emitters(layout) * layout.symbols }
+    }
+
+    pub fn routes(self, layout: Layout) -> Vec<Route> {
+        let route = |pair: usize| {
+            let mover = if self == Self::Transitions { pair } else { pair / layout.symbols };
+            Route { mover: mover as u32, shown: (pair % self.shows(layout)) as u32 }
+        };
+        (0..layout.pairs()).map(route).collect()
+    }
+}
+
+impl Tally {
+    /// One state that has seen nothing.
+    pub fn new(layout: Layout, form: Form) -> Self {
+        let [starts, moves, shows] =
+            [2, form.movers(layout), form.shows(layout)].map(|rows| Grid::zeros(rows, 1));
+        Self { layout, form, counts: Grids { starts, moves, shows } }
+    }
+
+    pub fn with_counts(&self, counts: Grids) -> Self {
+        Self { counts, ..*self }
+    }
+
+    pub fn states(&self) -> usize {
+        self.counts.moves.columns()
+    }
+
+    /// Whether a row of moves follows the end, so that where it leads does not matter.
+    fn is_after_end(&self, row: usize) -> bool {
+        let symbol = (row / self.states() % self.layout.symbols) as u32;
+        self.form == Form::Transitions && Some(symbol) == self.layout.shape.end()
+    }
+
+    /// Sends every move after the end to the busiest state, where it costs the least to state.
+    pub fn gather_ends(&mut self) {
+        let visits = self.visits();
+        let busiest =
+            (0..visits.len()).max_by(|&i, &j| visits[i].total_cmp(&visits[j])).unwrap_or(0);
+        for row in 0..self.counts.moves.rows() {
+            if self.is_after_end(row) {
+                let total = self.counts.moves.total(row);
+                self.counts.moves.row_mut(row).fill(0.0);
+                self.counts.moves.row_mut(row)[busiest] = total;
+            }
+        }
+    }
+
+    /// How often each state is used.
+    pub fn visits(&self) -> Vec<f32> {
+        let (states, Grids { moves, shows, .. }) = (self.states(), &self.counts);
+        let visits = |i: usize| {
+            let left: f32 = (i..moves.rows()).step_by(states).map(|row| moves.total(row)).sum();
+            let entered = || (0..shows.rows()).map(|row| shows.row(row)[i]).sum();
+            if self.form == Form::Transitions { left } else { left.max(entered()) }
+        };
+        (0..states).map(visits).collect()
+    }
+
+    /// The counts of symbols: row `emitter × states + i` is state `i`'s.
+    fn emissions(&self) -> Grid {
+        let (states, symbols) = (self.states(), self.layout.symbols);
+        let mut found = Grid::zeros(self.form.emitters(self.layout) * states, symbols);
+        for row in 0..found.rows() {
+            let (first, i) = (row / states * symbols, row % states);
+            for (pair, count) in (first..).zip(found.row_mut(row)) {
+                *count = match self.form {
+                    Form::Transitions => self.counts.moves.total(pair * states + i),
+                    _ => self.counts.shows.row(pair)[i],
+                };
+            }
+        }
+        found
+    }
+
+    /// Applies `job` to the starts, the moves and the emissions, each grouped as its prior has it:
+    /// a state behaves alike under its actions, and a symbol leads to few states.
+    fn for_each_table<T>(&self, job: impl Fn(Grouped) -> T) -> [T; 3] {
+        let (states, symbols) = (self.states(), self.layout.symbols);
+        let (by_state, by_symbol) = (|row| row % states, |row| row / states % symbols);
+        let (Grids { starts, moves, .. }, emissions) = (&self.counts, &self.emissions());
+        let starts = Grid::from_fn(1, states, |_, j| starts.row(FROM_START)[j]);
+        let moves = match self.form {
+            Form::Transitions => Grouped { counts: moves, groups: symbols, group_of: &by_symbol },
+            _ => Grouped { counts: moves, groups: states, group_of: &by_state },
+        };
+        let emissions = match self.form.emitters(self.layout) {
+            1 => Grouped { counts: emissions, groups: 1, group_of: &|_| 0 },
+            _ => Grouped { counts: emissions, groups: states, group_of: &by_state },
+        };
+        let starts = Grouped { counts: &starts, groups: 1, group_of: &|_| 0 };
+        [starts, moves, emissions].map(job)
+    }
+
+    /// The nats that it costs to state each state's parameters.
+    pub fn costs(&self) -> Vec<f64> {
+        let [starts, moves, emissions] = self.for_each_table(|table| table.costs());
+        let states = self.states();
+        let mut costs = vec![starts[0] / states as f64; states];
+        for rows in [moves, emissions] {
+            rows.iter().enumerate().for_each(|(row, cost)| costs[row % states] += cost);
+        }
+        costs
+    }
+
+    /// The nats that it costs to state the model: its parameters and a nat a state, less the
+    /// `ln k!` of naming the `k` states in use in any order.
+    pub fn cost(&self) -> f64 {
+        let in_use = self.visits().iter().filter(|&&visits| visits > 2.0).count();
+        self.costs().iter().map(|cost| cost + 1.0).sum::<f64>() - libm::lgamma(in_use as f64 + 1.0)
+    }
+
+    /// The M-step.
+    pub fn probabilities(&self, estimate: Estimate) -> Grids {
+        let (states, symbols) = (self.states(), self.layout.symbols);
+        let [start, mut moves, emissions] =
+            self.for_each_table(|table| table.probabilities(estimate));
+        let emission = |pair: usize, i| emissions.row(pair / symbols * states + i)[pair % symbols];
+        let shows = if self.form == Form::Transitions {
+            for row in 0..moves.rows() {
+                let emission = emission(row / states, row % states);
+                moves.row_mut(row).iter_mut().for_each(|p| *p *= emission);
+            }
+            Grid::from_fn(1, states, |_, _| 1.0)
+        } else {
+            Grid::from_fn(self.form.shows(self.layout), states, emission)
+        };
+        let visits = self.visits();
+        let total = visits.iter().sum::<f32>() + states as f32;
+        let starts = |row, j: usize| {
+            if row == FROM_AVERAGE { (visits[j] + 1.0) / total } else { start.row(0)[j] }
+        };
+        Grids { starts: Grid::from_fn(2, states, starts), moves, shows }
+    }
+
+    /// The finished model.
+    pub fn to_predictor(&self, estimate: Estimate) -> Predictor {
+        let Grids { starts, moves, shows } = self.probabilities(estimate);
+        let (states, Layout { shape, symbols, is_stream }) = (self.states(), self.layout);
+        let distribution = |row: &[f32]| {
+            let mut row: Vec<f64> = row.iter().copied().map(f64::from).collect();
+            normalize(&mut row);
+            row
+        };
+        // The share of missing events goes back to the events, in proportion.
+        let over_symbols = |row: Vec<f32>| {
+            let mut row = distribution(&row);
+            let missing: f64 = row.drain(shape.symbols..).sum();
+            let events = &mut row[..shape.events()];
+            let scale = 1.0 + missing / events.iter().sum::<f64>();
+            events.iter_mut().for_each(|p| *p *= scale);
+            row
+        };
+        let start = distribution(starts.row(if is_stream { FROM_AVERAGE } else { FROM_START }));
+        let emissions = |action: usize| {
+            let entry = |pair: usize, i| match self.form {
+                Form::Transitions => moves.total(pair * states + i),
+                _ => shows.row(pair % shows.rows())[i],
+            };
+            let row = |i| {
+                over_symbols(
+                    (0..symbols).map(|symbol| entry(action * symbols + symbol, i)).collect(),
+                )
+            };
+            Matrix::new(states, shape.symbols, (0..states).flat_map(row).collect())
+        };
+        let square = |mover: usize| {
+            Matrix::new(
+                states,
+                states,
+                (0..states).flat_map(|i| distribution(moves.row(mover * states + i))).collect(),
+            )
+        };
+        let emissions: Vec<Matrix> = (0..shape.actions).map(emissions).collect();
+        if self.form != Form::Transitions {
+            return Hmm::new(shape, start, (0..shape.actions).map(square).collect(), emissions)
+                .into();
+        }
+        let operator = |pair: usize| {
+            let (action, symbol) = (pair / shape.symbols, pair % shape.symbols);
+            let next = square(action * symbols + symbol);
+            Operator::Dense(Matrix::from_fn(states, states, |i, j| {
+                emissions[action][(i, symbol)] * next[(i, j)]
+            }))
+        };
+        Psr::new(shape, start, (0..shape.pairs()).map(operator).collect(), vec![1.0; states]).into()
+    }
+}
