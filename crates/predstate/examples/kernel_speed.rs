@@ -1,7 +1,8 @@
 //! Times the kernel's passes, in nanoseconds a step.
 //!
 //! `cargo run --release --example kernel_speed -- FORM:STATES[:SYMBOLS[:ACTIONS[:STEPS]]] …`,
-//! where FORM is `hmm`, `first` (it emits first), `dense` or `sparse` (a few states a symbol).
+//! where FORM is `hmm`, `first` (it emits first), `sticky` (slow to forget), `still` (it never
+//! does), `dense` or `sparse` (a few states a symbol).
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -31,8 +32,18 @@ fn main() {
         let start = stochastic(1, states, random).into_values();
         let mut each =
             |columns| (0..shape.actions).map(|_| stochastic(states, columns, random)).collect();
-        let hmm = Hmm::new(shape, start, each(states), each(shape.symbols))
-            .emitting_first(parts[0] == "first");
+        let (mut moves, shows): (Vec<_>, Vec<_>) = (each(states), each(shape.symbols));
+        let leaves = match parts[0] {
+            "sticky" => 0.002,
+            "still" => 0.0,
+            _ => 1.0,
+        };
+        for matrix in &mut moves {
+            *matrix = Matrix::from_fn(states, states, |i, j| {
+                leaves * matrix[(i, j)] + (1.0 - leaves) * f64::from(i == j)
+            });
+        }
+        let hmm = Hmm::new(shape, start, moves, shows).emitting_first(parts[0] == "first");
         let operators = match parts[0] {
             "dense" => hmm.to_psr().expect("a size within the limits").operators().to_vec(),
             "sparse" => (0..shape.pairs()).map(|pair| tied(states, shape, pair, random)).collect(),

@@ -1,10 +1,13 @@
 //! The backward pass, scaled so that `α·β` is the sequence's weight at every step.
 
+use fearless_simd::f64x4;
+use fearless_simd::prelude::*;
+
 use super::aligned::Aligned;
-use super::dot;
 use super::layout::with_width;
 use super::pass::{Batch, CONFIRMED, Visit};
-use super::semiring::{Semiring, scale};
+use super::semiring::Semiring;
+use super::{dot, vectorized};
 
 /// β is unbounded in a state that α rules out. It is capped, so that `0·β` stays 0 and sums finite.
 const LARGEST_BETA: f64 = 1e280;
@@ -36,31 +39,35 @@ impl Backward {
             let last = piece.after.map_or(&layout.normalizer, |cut| &cut.beta);
             let factor = weight(piece.sequence) / dot(batch.last_alpha(row), last);
             self.factors.push(if factor.is_finite() { factor } else { 0.0 });
-            scale(last, self.factors[row], beta);
+            beta.iter_mut().zip(last).for_each(|(beta, last)| *beta = last * self.factors[row]);
         }
         batch.replay(&mut |at| {
             let betas = &mut self.betas[..at.block.rows * width];
-            with_width!(layout, width => rescale(betas, width, at.scales));
+            vectorized!(layout.chain.instructions, simd => {
+                with_width!(layout, width => rescale(simd, betas, width, at.scales));
+            });
             let slots = self.slots.scratch(at.alphas.len());
             at.block.backward(betas, slots, Some(at.alphas));
             betas.copy_from_slice(&slots[..betas.len()]);
             visit(at, slots);
         });
         for (piece, beta) in batch.pieces.iter().zip(self.betas.chunks_exact(width)) {
-            batch.confirmed &= piece.before.is_none_or(|cut| {
-                weight(piece.sequence) == 0.0
-                    || Semiring::Sum.agree(beta, &cut.beta, CONFIRMED, |i| cut.alpha[i] != 0.0)
-            });
+            if let Some(cut) = piece.before.filter(|_| weight(piece.sequence) != 0.0) {
+                cut.confirm(
+                    Semiring::Sum.agree(beta, &cut.beta, CONFIRMED, |i| cut.alpha[i] != 0.0),
+                );
+            }
         }
     }
 }
 
 /// Divides each row's β by what its α was divided by.
 #[inline(always)]
-fn rescale(betas: &mut [f64], width: usize, scales: &[f64]) {
+fn rescale<S: Simd>(simd: S, betas: &mut [f64], width: usize, scales: &[f64]) {
     for (beta, &scale) in betas.chunks_exact_mut(width).zip(scales) {
         let factor = if scale > 0.0 { scale.recip() } else { 0.0 };
-        beta.iter_mut()
-            .for_each(|beta| *beta = (*beta * factor).clamp(-LARGEST_BETA, LARGEST_BETA));
+        for four in beta.as_chunks_mut::<4>().0 {
+            *four = *(f64x4::from_slice(simd, four) * factor).min(LARGEST_BETA).max(-LARGEST_BETA);
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! The two arithmetics of a pass, and what each does to a whole state.
 //! A state's length is a multiple of four.
 
+use fearless_simd::f64x4;
+use fearless_simd::prelude::*;
+
 /// `(+, ×)` on probabilities, or Viterbi's `(max, +)` on their logarithms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Semiring {
@@ -40,18 +43,21 @@ impl Semiring {
     /// Copies a state at its standard scale, and returns the scale that it had: `Σ|x|`, or the max.
     /// A state too small to divide by becomes zeros.
     #[inline(always)]
-    pub fn rescale(self, state: &[f64], out: &mut [f64]) -> f64 {
+    pub fn rescale<S: Simd>(self, simd: S, state: &[f64], out: &mut [f64]) -> f64 {
         match self {
             Self::Sum => {
-                let add =
-                    |sum: [f64; 4], x: &[f64; 4]| std::array::from_fn(|k| sum[k] + x[k].abs());
-                let [a, b, c, d] = fours(state).iter().fold([0.0; 4], add);
-                let total = (a + c) + (b + d);
+                let mut sums = f64x4::splat(simd, 0.0);
+                for four in fours(state) {
+                    sums += f64x4::from_slice(simd, four).abs();
+                }
+                let total = sums.reduce_sum();
                 if !total.is_normal() {
                     out.fill(0.0);
                     return 0.0;
                 }
-                scale(state, total.recip(), out);
+                for (four, out) in fours(state).iter().zip(out.as_chunks_mut().0) {
+                    *out = *(f64x4::from_slice(simd, four) * total.recip());
+                }
                 total
             }
             Self::Max => {
@@ -86,14 +92,6 @@ impl Semiring {
                 a == b || (a - b).abs() <= tolerance
             }
         })
-    }
-}
-
-/// `out = factor·state`.
-#[inline(always)]
-pub(super) fn scale(state: &[f64], factor: f64, out: &mut [f64]) {
-    for (x, out) in fours(state).iter().zip(out.as_chunks_mut().0) {
-        *out = x.map(|x| x * factor);
     }
 }
 

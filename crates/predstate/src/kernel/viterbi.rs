@@ -53,7 +53,9 @@ impl Job for Trace {
             }
         });
         for (piece, &state) in batch.pieces.iter().zip(&*current) {
-            batch.confirmed &= piece.before.is_none_or(|cut| first_best(&cut.beta) == state);
+            if let Some(cut) = piece.before {
+                cut.confirm(first_best(&cut.beta) == state);
+            }
         }
     }
 }

@@ -196,11 +196,16 @@ fn outer_strip<S: Simd, const VECTORS: usize>(
     column: usize,
 ) {
     let mut row = 0;
-    while const { is_tall::<S>(VECTORS) } && row + 8 <= outer.layout.height {
-        row += outer_tile::<S, 8, VECTORS>(simd, outer, sum, row, column);
-    }
-    while row < outer.layout.height {
-        row += outer_tile::<S, 4, VECTORS>(simd, outer, sum, row, column);
+    while row < outer.layout.states {
+        row += match outer.layout.states - row {
+            7.. if const { is_tall::<S>(VECTORS) } => {
+                outer_tile::<S, 8, VECTORS>(simd, outer, sum, row, column)
+            }
+            5 | 6 if const { VECTORS <= 2 } => {
+                outer_tile::<S, 6, VECTORS>(simd, outer, sum, row, column)
+            }
+            _ => outer_tile::<S, 4, VECTORS>(simd, outer, sum, row, column),
+        };
     }
 }
 

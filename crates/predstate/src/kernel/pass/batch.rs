@@ -9,14 +9,16 @@ use std::ops::Range;
 use super::{CONFIRMED, Piece};
 use crate::kernel::aligned::Aligned;
 use crate::kernel::block::Block;
-use crate::kernel::dot;
 use crate::kernel::layout::{Layout, with_width};
 use crate::kernel::semiring::Semiring;
+use crate::kernel::{dot, vectorized};
 
 /// The most numbers of α that a thread keeps: 16 MiB.
 pub const WINDOW: usize = 1 << 21;
-/// A block has from 16 to 32 steps, and fewer slots than fill a first-level cache if it can.
-const BLOCK_NUMBERS: usize = 2048;
+/// A block has 32 steps if that is no more numbers than this, and the alphabet is so small that
+/// they will seldom leave the safe scale. Otherwise it has 16.
+const BLOCK_NUMBERS: usize = 8192;
+const SMALL_ALPHABET: usize = 256;
 /// If a block scales α by more than this, or by less than its inverse, small entries may have
 /// been lost, so the batch runs again with shorter blocks.
 const SAFE_SCALE: f64 = 1e120;
@@ -93,8 +95,6 @@ pub struct Batch<'a> {
     pub layout: &'a Layout<'a>,
     /// Longest first, so that the rows still running are always the first few.
     pub pieces: &'a [Piece<'a>],
-    /// Whether every cut so far has been confirmed.
-    pub confirmed: bool,
     goes_back: bool,
     block_steps: usize,
     memory: &'a mut Workspace,
@@ -107,13 +107,15 @@ impl<'a> Batch<'a> {
         goes_back: bool,
         memory: &'a mut Workspace,
     ) -> Self {
-        let block_steps = (BLOCK_NUMBERS / (pieces.len() * layout.width)).clamp(16, 32);
+        let is_small = 32 * pieces.len() * layout.width <= BLOCK_NUMBERS
+            && layout.data.shape().symbols <= SMALL_ALPHABET;
+        let block_steps = if is_small { 32 } else { 16 };
         let slots = WINDOW / layout.width + (block_steps + 1) * pieces.len();
         memory.alphas.scratch(slots * layout.width);
         if memory.diagonals.len() < slots {
             (memory.matrices, memory.diagonals) = (vec![0; 2 * slots], vec![0; 2 * slots]);
         }
-        Self { layout, pieces, confirmed: true, goes_back, block_steps, memory }
+        Self { layout, pieces, goes_back, block_steps, memory }
     }
 
     /// α after a row's last step.
@@ -139,9 +141,14 @@ impl<'a> Batch<'a> {
             self.block_steps = self.block_steps.div_ceil(4);
         }
         for (row, piece) in self.pieces.iter().enumerate() {
-            self.confirmed &= piece.after.is_none_or(|cut| {
-                self.layout.semiring.agree(self.last_alpha(row), &cut.alpha, CONFIRMED, |_| true)
-            });
+            if let Some(cut) = piece.after {
+                cut.confirm(self.layout.semiring.agree(
+                    self.last_alpha(row),
+                    &cut.alpha,
+                    CONFIRMED,
+                    |_| true,
+                ));
+            }
         }
     }
 
@@ -255,12 +262,14 @@ impl<'a> Batch<'a> {
         let scales = &mut memory.scales[first_scale..];
         match layout.semiring {
             Semiring::Max => carried.copy_from_slice(reached),
-            Semiring::Sum => with_width!(layout, width => {
-                let pairs = reached.chunks_exact(width).zip(carried.chunks_exact_mut(width));
-                for ((alpha, out), scale) in pairs.zip(scales) {
-                    *scale = Semiring::Sum.rescale(alpha, out);
-                }
-            }),
+            Semiring::Sum => {
+                vectorized!(layout.chain.instructions, simd => with_width!(layout, width => {
+                    let pairs = reached.chunks_exact(width).zip(carried.chunks_exact_mut(width));
+                    for ((alpha, out), scale) in pairs.zip(scales) {
+                        *scale = Semiring::Sum.rescale(simd, alpha, out);
+                    }
+                }))
+            }
         }
         Span { time, first_slot, slots, rows, shared }
     }

@@ -5,12 +5,14 @@
 //! pass confirms each cut, so a wrong guess costs time and never accuracy.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::reduce;
 use crate::kernel::aligned::Aligned;
 use crate::kernel::block::{Block, Direction};
 use crate::kernel::layout::Layout;
 use crate::kernel::semiring::Semiring;
+use crate::kernel::vectorized;
 
 /// The steps allowed for forgetting, tried in turn. Each is a multiple of [`BLOCK_STEPS`].
 const WARM_UPS: [usize; 7] = [40, 80, 160, 320, 640, 1280, 2560];
@@ -20,7 +22,9 @@ const SPACING: usize = 4;
 /// Candidates that are tried together, two rows each.
 const GROUP: usize = 8;
 /// Two starts agree to this, which leaves a wide margin to what the pass will ask.
-const FORGOTTEN: f64 = 1e-11;
+const FORGOTTEN: f64 = 1e-12;
+/// The entries of a start differ by up to this factor, in opposite ways in the two.
+const CONTRAST: f64 = 1e6;
 /// The best path is pinned to a state only if it leads the next by this, far more than rounding.
 const CLEAR_LEAD: f64 = 1e-6;
 
@@ -31,6 +35,18 @@ pub struct Cut {
     pub alpha: Vec<f64>,
     /// If the pass goes back, β there; for Viterbi, zero in all but the best path's state.
     pub beta: Vec<f64>,
+    refuted: AtomicBool,
+}
+
+impl Cut {
+    /// Notes whether a piece that ends here reached what the next one was started from.
+    pub fn confirm(&self, agrees: bool) {
+        self.refuted.fetch_or(!agrees, Ordering::Relaxed);
+    }
+
+    pub fn stands(&self) -> bool {
+        !self.refuted.load(Ordering::Relaxed)
+    }
 }
 
 struct Candidate {
@@ -80,7 +96,7 @@ pub fn find(layout: &Layout, length: usize, goes_back: bool) -> Vec<Cut> {
 fn try_at(layout: &Layout, positions: &[usize], warm_up: usize, goes_back: bool) -> Vec<Cut> {
     let alphas = settle(layout, positions, warm_up, Direction::Forward);
     let cut = |(&position, alpha): (_, Option<_>)| {
-        Some(Cut { position, alpha: alpha?, beta: Vec::new() })
+        Some(Cut { position, alpha: alpha?, beta: Vec::new(), refuted: AtomicBool::new(false) })
     };
     let cuts: Vec<_> = positions.iter().zip(alphas).filter_map(cut).collect();
     if !goes_back || cuts.is_empty() {
@@ -106,8 +122,8 @@ fn settle(
     let (rows, golden) = (2 * positions.len(), std::f64::consts::GOLDEN_RATIO);
     let starts = (0..2 * width).map(|k| match (k / width, k % width) {
         (_, i) if i >= states => semiring.zero(),
-        (0, _) => semiring.lift(1.0),
-        (_, i) => semiring.lift(0.01 + (i as f64 * golden).fract()),
+        (0, i) => semiring.lift(CONTRAST.powf((i as f64 * golden).fract())),
+        (_, i) => semiring.lift(CONTRAST.powf(-(i as f64 * golden).fract())),
     });
     let mut carried = starts.collect::<Vec<_>>().repeat(positions.len());
     let count = (BLOCK_STEPS + 1) * rows;
@@ -128,9 +144,11 @@ fn settle(
             block.backward(&carried, &mut slots, None);
             &slots[..]
         };
-        for (state, out) in reached.chunks_exact(width).zip(carried.chunks_exact_mut(width)) {
-            semiring.rescale(state, out);
-        }
+        vectorized!(layout.chain.instructions, simd => {
+            for (state, out) in reached.chunks_exact(width).zip(carried.chunks_exact_mut(width)) {
+                semiring.rescale(simd, state, out);
+            }
+        });
         if !layout.chain.carries_on(block.moves() * layout.step_cost) {
             return Vec::new();
         }

@@ -64,7 +64,6 @@ struct Unit<'a, Output> {
     first_sequence: usize,
     /// Its share of the log-likelihood of each sequence from the first.
     logs: Vec<f64>,
-    confirmed: bool,
 }
 
 /// Runs a job, and returns each sequence's log-likelihood (0 if it is empty) and the total.
@@ -82,10 +81,16 @@ pub(super) fn run<J: Job>(layout: &Layout, job: &J, out: &mut [J::Output]) -> (V
     let length = (steps / (lanes * batches)).max(PIECE_STEPS.start);
     // A unit does much more arithmetic than it takes to clear and merge its total.
     let unit_steps = (lanes * length).max(32 * job.size() / layout.step_cost);
-    let cuts = cuts::find(layout, length, J::GOES_BACK);
-    run_cut(layout, job, &cuts, unit_steps, out)
-        .or_else(|| run_cut(layout, job, &[], unit_steps, out))
-        .expect("with no cuts there is nothing to confirm")
+    let (mut cuts, mut may_cut_again) = (cuts::find(layout, length, J::GOES_BACK), true);
+    loop {
+        let found = run_cut(layout, job, &cuts, unit_steps, out);
+        if cuts.iter().all(Cut::stands) {
+            return found;
+        }
+        // Once, the pass runs again without the cuts that were wrong; then without any.
+        cuts.retain(|cut| may_cut_again && cut.stands());
+        may_cut_again = false;
+    }
 }
 
 /// The rows of a batch: enough that no step waits on the one before. Cheap steps need more.
@@ -93,14 +98,13 @@ fn lanes(layout: &Layout) -> usize {
     if layout.shares_a_matrix() && layout.width <= 16 { 16 } else { 8 }
 }
 
-/// Fails if a cut was wrong.
 fn run_cut<J: Job>(
     layout: &Layout,
     job: &J,
     cuts: &[Cut],
     unit_steps: usize,
     mut out: &mut [J::Output],
-) -> Option<(Vec<f64>, J::Total)> {
+) -> (Vec<f64>, J::Total) {
     let offsets = layout.data.offsets();
     let outputs_a_step = out.len() / layout.data.symbols().len().max(1);
     let unit = |positions: Range<usize>| Unit {
@@ -108,7 +112,6 @@ fn run_cut<J: Job>(
         first_sequence: offsets.partition_point(|&offset| offset <= positions.start) - 1,
         positions,
         logs: Vec::new(),
-        confirmed: true,
     };
     let mut units: Vec<_> =
         unit_positions(layout, cuts, unit_steps).into_iter().map(unit).collect();
@@ -121,7 +124,7 @@ fn run_cut<J: Job>(
             .zip(&unit.logs)
             .for_each(|(log, share)| *log += share);
     }
-    units.iter().all(|unit| unit.confirmed).then(|| (logs, total.unwrap_or_default()))
+    (logs, total.unwrap_or_default())
 }
 
 /// Stretches of whole pieces, each about `unit_steps` long or, if that is few pieces, a full batch.
@@ -167,7 +170,6 @@ fn run_unit<J: Job>(
             for (row, piece) in batch.pieces.iter().enumerate() {
                 unit.logs[piece.sequence - unit.first_sequence] += batch.log(row);
             }
-            unit.confirmed &= batch.confirmed;
             waiting = &waiting[rows..];
         }
     });
