@@ -202,14 +202,17 @@ impl Process for Hmm {
         let (action, hidden) = (step.action as usize, self.shape.hides(step.symbol));
         self.look_ahead(state, step.action);
         state.stays = false;
-        for (j, (belief, next)) in state.belief.iter_mut().zip(&state.next).enumerate() {
-            let shows = self.emissions[action].row(j);
-            *belief = next
-                * if hidden {
-                    shows[..self.shape.events()].iter().sum()
-                } else {
-                    shows[step.symbol as usize]
-                };
+        let (symbols, events) = (self.shape.symbols, self.shape.events());
+        let shows = self.emissions[action].values();
+        let states = state.belief.iter_mut().zip(&state.next).enumerate();
+        if hidden {
+            states.for_each(|(j, (belief, next))| {
+                *belief = next * shows[j * symbols..][..events].iter().sum::<f64>()
+            });
+        } else {
+            states.for_each(|(j, (belief, next))| {
+                *belief = next * shows[j * symbols + step.symbol as usize]
+            });
         }
         let probability = normalize(&mut state.belief);
         if probability == 0.0 {

@@ -20,6 +20,8 @@ const MOST_LANES: usize = 32;
 const SHORT_PIECE_NUMBERS: usize = 512;
 /// Pieces are long enough to repay their warm-up, and short enough for their α to stay in cache.
 const PIECE_STEPS: Range<usize> = 256..2048;
+/// The most numbers of α and β that all the cuts hold: 64 MiB.
+const CUT_NUMBERS: usize = 1 << 23;
 /// A cut stands if the pieces that meet at it agree on each entry of the state to this.
 pub(super) const CONFIRMED: f64 = 1e-9;
 
@@ -78,7 +80,8 @@ pub(super) fn run<J: Job>(layout: &Layout, job: &J, out: &mut [J::Output]) -> (V
         0 | 1 => 1,
         several => several.next_multiple_of(2),
     };
-    let length = (steps / (lanes * batches)).max(PIECE_STEPS.start);
+    let shortest = PIECE_STEPS.start.max(steps / (CUT_NUMBERS / (2 * layout.width)).max(1));
+    let length = (steps / (lanes * batches)).max(shortest);
     // A unit does much more arithmetic than it takes to clear and merge its total.
     let unit_steps = (lanes * length).max(32 * job.size() / layout.step_cost);
     let (mut cuts, mut may_cut_again) = (cuts::find(layout, length, J::GOES_BACK), true);
