@@ -5,6 +5,7 @@
 
 mod corpus;
 mod em;
+mod missing;
 mod prior;
 mod race;
 mod reshape;

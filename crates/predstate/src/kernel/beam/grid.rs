@@ -53,6 +53,11 @@ impl Grid {
         self.columns
     }
 
+    /// Drops the last rows, or adds rows of zeros.
+    pub fn resize(&mut self, rows: usize) {
+        self.blocks.resize(rows * self.blocks_in_row, Block::default());
+    }
+
     /// The number of entries, padding included.
     pub fn size(&self) -> usize {
         self.blocks.len() * LANES

@@ -1,4 +1,4 @@
-use crate::data::{Sequences, Shape};
+use crate::data::{Sequences, Shape, Step};
 use crate::kernel::beam::Piece;
 
 /// Bounds a pass's memory, and lets threads and batches share one long stream.
@@ -8,7 +8,7 @@ pub(super) const FROM_START: usize = 0;
 /// The row of starts for a piece that begins anywhere.
 pub(super) const FROM_AVERAGE: usize = 1;
 
-/// Sequences as the search sees them: a missing event is one more symbol, after the others.
+/// Sequences as the search sees them: each step is its pair, or a later number if missing.
 pub(super) struct Corpus {
     steps: Vec<u32>,
     /// Each piece's length, weight and row of starts.
@@ -19,8 +19,7 @@ pub(super) struct Corpus {
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     pub shape: Shape,
-    /// The shape's symbols, and one more if any event is missing.
-    pub symbols: usize,
+    pub has_missing: bool,
     pub is_stream: bool,
 }
 
@@ -28,15 +27,7 @@ impl Layout {
     pub fn of(data: &Sequences) -> Self {
         let shape = data.shape();
         let has_missing = data.symbols().iter().any(|&symbol| shape.hides(symbol));
-        Self {
-            shape,
-            symbols: shape.symbols + usize::from(has_missing),
-            is_stream: data.is_stream(),
-        }
-    }
-
-    pub fn pairs(self) -> usize {
-        self.shape.actions * self.symbols
+        Self { shape, has_missing, is_stream: data.is_stream() }
     }
 }
 
@@ -54,10 +45,10 @@ impl Corpus {
                 owed -= copies;
                 if copies > 0.0 {
                     let piece = sequence.slice(from..sequence.len().min(from + length));
-                    let last = layout.symbols as u32 - 1;
-                    corpus.steps.extend(
-                        piece.steps().map(|step| step.action * (last + 1) + step.symbol.min(last)),
-                    );
+                    let missing = |step: Step| layout.shape.pairs() + step.action as usize;
+                    let number =
+                        |step| layout.shape.pair(step).unwrap_or_else(|| missing(step)) as u32;
+                    corpus.steps.extend(piece.steps().map(number));
                     let start =
                         if from == 0 && !layout.is_stream { FROM_START } else { FROM_AVERAGE };
                     corpus.pieces.push((

@@ -67,7 +67,8 @@ impl Em {
         let shares = Grid::from_fn(states, states, |i, j| {
             (visits[i] + 1e-6) / (visits[i] + visits[j] + 2e-6)
         });
-        let model = tally.probabilities(Estimate::Quick { discount: 0.0, spread: 0.1 });
+        let model =
+            tally.with_missing(tally.probabilities(Estimate::Quick { discount: 0.0, spread: 0.1 }));
         let jobs = divide(pieces, (steps_in(pieces) / SHORTEST_JOB).min(MOST_JOBS));
         let found: Vec<_> =
             jobs.par_iter().map(|job| self.beam(&model).merge_losses(job, &shares)).collect();
@@ -83,7 +84,7 @@ impl Em {
 
     /// One M-step and one E-step. Returns the log-likelihood between them.
     fn pass(&mut self, tally: &mut Tally, pieces: &[Piece], estimate: Estimate) -> Result<f64> {
-        let model = tally.probabilities(estimate);
+        let model = tally.with_missing(tally.probabilities(estimate));
         let (size, steps) = (model.moves.size() + model.shows.size(), steps_in(pieces));
         // Each job fills counts of its own, so a large model needs longer jobs.
         let jobs = divide(
@@ -104,7 +105,7 @@ impl Em {
             }
         }
         self.work += (3.0 + 0.5 * jobs.len() as f64) * size as f64;
-        tally.counts = counts;
+        tally.counts = tally.without_missing(counts, model);
         tally.gather_ends();
         Ok(log_likelihood)
     }

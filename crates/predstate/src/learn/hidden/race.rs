@@ -1,7 +1,6 @@
 use rayon::prelude::*;
 
 use super::corpus::Corpus;
-use super::prior::Estimate;
 use super::search::{Candidate, LEAST_GAIN, Search};
 use crate::model::blend::Tracking;
 use crate::model::{Blend, Predictor};
@@ -104,7 +103,7 @@ impl Race {
         let weight = |member: &Candidate| ((member.evidence - best.evidence) / temperature).exp();
         members.truncate((size / best.tally.states().pow(2)).clamp(1, MOST_MEMBERS));
         members.retain(|member| weight(member) > 0.02);
-        let model = |member: &Candidate| member.tally.to_predictor(Estimate::Posterior);
+        let model = |member: &Candidate| member.tally.to_predictor();
         match members[..] {
             [only] => model(only),
             _ => Blend::new(members.iter().map(|member| (model(member), weight(member))), TRACKING)

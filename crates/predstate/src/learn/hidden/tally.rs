@@ -30,7 +30,7 @@ impl Form {
 
     /// The number of square matrices of moves.
     pub fn movers(self, layout: Layout) -> usize {
-        if self == Self::Transitions { layout.pairs() } else { layout.shape.actions }
+        if self == Self::Transitions { layout.shape.pairs() } else { layout.shape.actions }
     }
 
     /// The number of distributions over symbols that a state has.
@@ -40,15 +40,22 @@ impl Form {
 
     /// The number of rows of shows. On transitions there is one, of ones.
     pub fn shows(self, layout: Layout) -> usize {
-        if self == Self::Transitions { 1 } else { self.emitters(layout) * layout.symbols }
+        if self == Self::Transitions { 1 } else { self.emitters(layout) * layout.shape.symbols }
     }
 
     pub fn routes(self, layout: Layout) -> Vec<Route> {
         let route = |pair: usize| {
-            let mover = if self == Self::Transitions { pair } else { pair / layout.symbols };
+            let mover = if self == Self::Transitions { pair } else { pair / layout.shape.symbols };
             Route { mover: mover as u32, shown: (pair % self.shows(layout)) as u32 }
         };
-        (0..layout.pairs()).map(route).collect()
+        let missing = |action: usize| match self {
+            Self::Transitions => Route { mover: (layout.shape.pairs() + action) as u32, shown: 0 },
+            _ => Route {
+                mover: action as u32,
+                shown: (self.shows(layout) + action % self.emitters(layout)) as u32,
+            },
+        };
+        (0..layout.shape.pairs()).map(route).chain((0..layout.shape.actions).map(missing)).collect()
     }
 }
 
@@ -70,7 +77,7 @@ impl Tally {
 
     /// Whether a row of moves follows the end, so that where it leads does not matter.
     fn is_after_end(&self, row: usize) -> bool {
-        let symbol = (row / self.states() % self.layout.symbols) as u32;
+        let symbol = (row / self.states() % self.layout.shape.symbols) as u32;
         self.form == Form::Transitions && Some(symbol) == self.layout.shape.end()
     }
 
@@ -101,7 +108,7 @@ impl Tally {
 
     /// The counts of symbols: row `emitter × states + i` is state `i`'s.
     fn emissions(&self) -> Grid {
-        let (states, symbols) = (self.states(), self.layout.symbols);
+        let (states, symbols) = (self.states(), self.layout.shape.symbols);
         let mut found = Grid::zeros(self.form.emitters(self.layout) * states, symbols);
         for row in 0..found.rows() {
             let (first, i) = (row / states * symbols, row % states);
@@ -118,7 +125,7 @@ impl Tally {
     /// Applies `job` to the starts, the moves and the emissions, each grouped as its prior has it:
     /// a state behaves alike under its actions, and a symbol leads to few states.
     fn for_each_table<T>(&self, job: impl Fn(Grouped) -> T) -> [T; 3] {
-        let (states, symbols) = (self.states(), self.layout.symbols);
+        let (states, symbols) = (self.states(), self.layout.shape.symbols);
         let (by_state, by_symbol) = (|row| row % states, |row| row / states % symbols);
         let (Grids { starts, moves, .. }, emissions) = (&self.counts, &self.emissions());
         let starts = Grid::from_fn(1, states, |_, j| starts.row(FROM_START)[j]);
@@ -154,7 +161,7 @@ impl Tally {
 
     /// The M-step.
     pub fn probabilities(&self, estimate: Estimate) -> Grids {
-        let (states, symbols) = (self.states(), self.layout.symbols);
+        let (states, symbols) = (self.states(), self.layout.shape.symbols);
         let [start, mut moves, emissions] =
             self.for_each_table(|table| table.probabilities(estimate));
         let emission = |pair: usize, i| emissions.row(pair / symbols * states + i)[pair % symbols];
@@ -175,43 +182,27 @@ impl Tally {
         Grids { starts: Grid::from_fn(2, states, starts), moves, shows }
     }
 
-    /// The finished model.
-    pub fn to_predictor(&self, estimate: Estimate) -> Predictor {
-        let Grids { starts, moves, shows } = self.probabilities(estimate);
-        let (states, Layout { shape, symbols, is_stream }) = (self.states(), self.layout);
-        let distribution = |row: &[f32]| {
-            let mut row: Vec<f64> = row.iter().copied().map(f64::from).collect();
-            normalize(&mut row);
-            row
+    /// The finished model, normalized again in `f64`.
+    pub fn to_predictor(&self) -> Predictor {
+        let Grids { starts, moves, shows } = self.probabilities(Estimate::Posterior);
+        let (states, Layout { shape, is_stream, .. }) = (self.states(), self.layout);
+        let stochastic = |rows: usize, columns: usize, entry: &dyn Fn(usize, usize) -> f32| {
+            let mut matrix = Matrix::from_fn(rows, columns, |i, j| entry(i, j).into());
+            (0..rows).for_each(|i| _ = normalize(matrix.row_mut(i)));
+            matrix
         };
-        // The share of missing events goes back to the events, in proportion.
-        let over_symbols = |row: Vec<f32>| {
-            let mut row = distribution(&row);
-            let missing: f64 = row.drain(shape.symbols..).sum();
-            let events = &mut row[..shape.events()];
-            let scale = 1.0 + missing / events.iter().sum::<f64>();
-            events.iter_mut().for_each(|p| *p *= scale);
-            row
+        let start = starts.row(if is_stream { FROM_AVERAGE } else { FROM_START });
+        let start = stochastic(1, states, &|_, j| start[j]).into_values();
+        let square =
+            |mover: usize| stochastic(states, states, &|i, j| moves.row(mover * states + i)[j]);
+        let emission = |pair: usize, i| match self.form {
+            Form::Transitions => moves.total(pair * states + i),
+            _ => shows.row(pair % shows.rows())[i],
         };
-        let start = distribution(starts.row(if is_stream { FROM_AVERAGE } else { FROM_START }));
-        let emissions = |action: usize| {
-            let entry = |pair: usize, i| match self.form {
-                Form::Transitions => moves.total(pair * states + i),
-                _ => shows.row(pair % shows.rows())[i],
-            };
-            let row = |i| {
-                over_symbols(
-                    (0..symbols).map(|symbol| entry(action * symbols + symbol, i)).collect(),
-                )
-            };
-            Matrix::new(states, shape.symbols, (0..states).flat_map(row).collect())
-        };
-        let square = |mover: usize| {
-            Matrix::new(
-                states,
-                states,
-                (0..states).flat_map(|i| distribution(moves.row(mover * states + i))).collect(),
-            )
+        let emissions = |action| {
+            stochastic(states, shape.symbols, &|i, symbol| {
+                emission(action * shape.symbols + symbol, i)
+            })
         };
         let emissions: Vec<Matrix> = (0..shape.actions).map(emissions).collect();
         if self.form != Form::Transitions {
@@ -219,10 +210,9 @@ impl Tally {
                 .into();
         }
         let operator = |pair: usize| {
-            let (action, symbol) = (pair / shape.symbols, pair % shape.symbols);
-            let next = square(action * symbols + symbol);
+            let (emissions, next) = (&emissions[pair / shape.symbols], square(pair));
             Operator::Dense(Matrix::from_fn(states, states, |i, j| {
-                emissions[action][(i, symbol)] * next[(i, j)]
+                emissions[(i, pair % shape.symbols)] * next[(i, j)]
             }))
         };
         Psr::new(shape, start, (0..shape.pairs()).map(operator).collect(), vec![1.0; states]).into()
