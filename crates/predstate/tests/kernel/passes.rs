@@ -223,6 +223,16 @@ fn an_impossible_step_deep_in_a_stream_voids_only_that_stream() {
     }
 }
 
+/// Warm-ups often settle too soon under a sticky chain, and those cuts are repaired one by one.
+#[test]
+fn a_slow_chain_stays_exact() {
+    let random = &mut stream(7, 0);
+    let moves = Matrix::from_fn(6, 6, |i, j| if i == j { 0.95 } else { 0.01 });
+    let model =
+        Hmm::new(PLAIN, vec![1.0 / 6.0; 6], vec![moves], vec![stochastic(6, 3, 0.0, random)]);
+    check(&model, &sample(&model, &[50_000, 3, 30_000], 0.0, random), recurse);
+}
+
 /// With no transitions, each state's posterior is a product of emissions: the same at every step.
 #[test]
 fn a_sequence_past_the_window_is_recomputed_from_checkpoints() {

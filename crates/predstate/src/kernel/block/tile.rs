@@ -48,11 +48,10 @@ pub fn tile<'a, S: Simd, const MAX: bool, const ROWS: usize, const VECTORS: usiz
     for k in 0..count {
         let (factors, row) = term(k);
         let row = &row[..VECTORS * S::f64s::LEN];
-        for c in 0..VECTORS {
-            let vector = S::f64s::load(simd, row, c);
-            for r in 0..ROWS {
-                let factor = S::f64s::splat(simd, factors[r]);
-                sums[r][c] = accumulate::<S, _, MAX>(sums[r][c], factor, vector);
+        for (sums, factor) in sums.iter_mut().zip(factors) {
+            let factor = S::f64s::splat(simd, factor);
+            for (c, sum) in sums.iter_mut().enumerate() {
+                *sum = accumulate::<S, _, MAX>(*sum, factor, S::f64s::load(simd, row, c));
             }
         }
         if takes_turns {

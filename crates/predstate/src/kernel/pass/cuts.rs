@@ -5,7 +5,7 @@
 //! pass confirms each cut, so a wrong guess costs time and never accuracy.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::reduce;
 use crate::kernel::aligned::Aligned;
@@ -36,9 +36,23 @@ pub struct Cut {
     /// If the pass goes back, β there; for Viterbi, zero in all but the best path's state.
     pub beta: Vec<f64>,
     refuted: AtomicBool,
+    log_bits: AtomicU64,
 }
 
 impl Cut {
+    fn new(position: usize, alpha: Vec<f64>) -> Self {
+        Self { position, alpha, beta: Vec::new(), refuted: false.into(), log_bits: 0.into() }
+    }
+
+    /// The share of its sequence's log-likelihood that the piece before it found.
+    pub fn log(&self) -> f64 {
+        f64::from_bits(self.log_bits.load(Ordering::Relaxed))
+    }
+
+    pub fn set_log(&self, log: f64) {
+        self.log_bits.store(log.to_bits(), Ordering::Relaxed);
+    }
+
     /// Notes whether a piece that ends here reached what the next one was started from.
     pub fn confirm(&self, agrees: bool) {
         self.refuted.fetch_or(!agrees, Ordering::Relaxed);
@@ -95,9 +109,7 @@ pub fn find(layout: &Layout, length: usize, goes_back: bool) -> Vec<Cut> {
 
 fn try_at(layout: &Layout, positions: &[usize], warm_up: usize, goes_back: bool) -> Vec<Cut> {
     let alphas = settle(layout, positions, warm_up, Direction::Forward);
-    let cut = |(&position, alpha): (_, Option<_>)| {
-        Some(Cut { position, alpha: alpha?, beta: Vec::new(), refuted: AtomicBool::new(false) })
-    };
+    let cut = |(&position, alpha): (_, Option<_>)| Some(Cut::new(position, alpha?));
     let cuts: Vec<_> = positions.iter().zip(alphas).filter_map(cut).collect();
     if !goes_back || cuts.is_empty() {
         return cuts;

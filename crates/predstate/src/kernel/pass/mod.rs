@@ -22,6 +22,8 @@ const SHORT_PIECE_NUMBERS: usize = 512;
 const PIECE_STEPS: Range<usize> = 256..2048;
 /// The most numbers of α and β that all the cuts hold: 64 MiB.
 const CUT_NUMBERS: usize = 1 << 23;
+/// Wrong cuts are dropped and their pieces run again this many times. After that, all cuts are.
+const MOST_REPAIRS: usize = 2;
 /// A cut stands if the pieces that meet at it agree on each entry of the state to this.
 pub(super) const CONFIRMED: f64 = 1e-9;
 
@@ -60,12 +62,12 @@ pub(super) trait Job: Sync {
     }
 }
 
+/// A thread's share of the work: a stretch of whole pieces.
 struct Unit<'a, Output> {
     positions: Range<usize>,
     out: &'a mut [Output],
-    first_sequence: usize,
-    /// Its share of the log-likelihood of each sequence from the first.
-    logs: Vec<f64>,
+    /// Each sequence that ends in it, with its last piece's share of its log-likelihood.
+    logs: Vec<(usize, f64)>,
 }
 
 /// Runs a job, and returns each sequence's log-likelihood (0 if it is empty) and the total.
@@ -84,16 +86,36 @@ pub(super) fn run<J: Job>(layout: &Layout, job: &J, out: &mut [J::Output]) -> (V
     let length = (steps / (lanes * batches)).max(shortest);
     // A unit does much more arithmetic than it takes to clear and merge its total.
     let unit_steps = (lanes * length).max(32 * job.size() / layout.step_cost);
-    let (mut cuts, mut may_cut_again) = (cuts::find(layout, length, J::GOES_BACK), true);
+    let mut cuts = cuts::find(layout, length, J::GOES_BACK);
+    let mut units = unit_positions(layout, &cuts, unit_steps);
+    let (mut logs, mut repairs) = (vec![0.0; layout.data.len()], 0);
     loop {
-        let found = run_cut(layout, job, &cuts, unit_steps, out);
+        let total = run_units(layout, job, &cuts, units, out, &mut logs);
         if cuts.iter().all(Cut::stands) {
-            return found;
+            cuts.iter().for_each(|cut| logs[sequence_at(layout, cut.position)] += cut.log());
+            return (logs, total);
         }
-        // Once, the pass runs again without the cuts that were wrong; then without any.
-        cuts.retain(|cut| may_cut_again && cut.stands());
-        may_cut_again = false;
+        repairs += 1;
+        let wrong: Vec<_> =
+            cuts.extract_if(.., |cut| !cut.stands() || repairs > MOST_REPAIRS).collect();
+        // Output can be written over, but what went into a total cannot be taken out.
+        units = match job.size() {
+            0 => wrong.iter().map(|cut| piece_around(layout, &cuts, cut.position)).collect(),
+            _ => unit_positions(layout, &cuts, unit_steps),
+        };
+        units.dedup();
     }
+}
+
+fn sequence_at(layout: &Layout, position: usize) -> usize {
+    layout.data.offsets().partition_point(|&offset| offset <= position) - 1
+}
+
+fn piece_around(layout: &Layout, cuts: &[Cut], position: usize) -> Range<usize> {
+    let (before, after) = cuts.split_at(cuts.partition_point(|cut| cut.position < position));
+    let ends = &layout.data.offsets()[sequence_at(layout, position)..];
+    let from = before.last().map_or(0, |cut| cut.position).max(ends[0]);
+    from..after.first().map_or(usize::MAX, |cut| cut.position).min(ends[1])
 }
 
 /// The rows of a batch: enough that no step waits on the one before. Cheap steps need more.
@@ -101,33 +123,26 @@ fn lanes(layout: &Layout) -> usize {
     if layout.shares_a_matrix() && layout.width <= 16 { 16 } else { 8 }
 }
 
-fn run_cut<J: Job>(
+fn run_units<J: Job>(
     layout: &Layout,
     job: &J,
     cuts: &[Cut],
-    unit_steps: usize,
+    units: Vec<Range<usize>>,
     mut out: &mut [J::Output],
-) -> (Vec<f64>, J::Total) {
-    let offsets = layout.data.offsets();
-    let outputs_a_step = out.len() / layout.data.symbols().len().max(1);
-    let unit = |positions: Range<usize>| Unit {
-        out: out.split_off_mut(..positions.len() * outputs_a_step).unwrap_or_default(),
-        first_sequence: offsets.partition_point(|&offset| offset <= positions.start) - 1,
-        positions,
-        logs: Vec::new(),
+    logs: &mut [f64],
+) -> J::Total {
+    let (a_step, mut reached) = (out.len() / layout.data.symbols().len().max(1), 0);
+    let unit = |positions: Range<usize>| {
+        let taken = out.split_off_mut(..(positions.end - reached) * a_step).unwrap_or_default();
+        let out = &mut taken[(positions.start - reached) * a_step..];
+        reached = positions.end;
+        Unit { positions, out, logs: Vec::new() }
     };
-    let mut units: Vec<_> =
-        unit_positions(layout, cuts, unit_steps).into_iter().map(unit).collect();
+    let mut units: Vec<_> = units.into_iter().map(unit).collect();
     let total =
         reduce(&mut units, &|unit| run_unit(layout, job, cuts, unit), &|a, b| job.merge(a, b));
-    let mut logs = vec![0.0; layout.data.len()];
-    for unit in &units {
-        logs[unit.first_sequence..]
-            .iter_mut()
-            .zip(&unit.logs)
-            .for_each(|(log, share)| *log += share);
-    }
-    (logs, total.unwrap_or_default())
+    units.iter().flat_map(|unit| &unit.logs).for_each(|&(sequence, log)| logs[sequence] = log);
+    total.unwrap_or_default()
 }
 
 /// Stretches of whole pieces, each about `unit_steps` long or, if that is few pieces, a full batch.
@@ -159,10 +174,8 @@ fn run_unit<J: Job>(
     cuts: &[Cut],
     unit: &mut Unit<J::Output>,
 ) -> J::Total {
-    let mut pieces =
-        pieces(layout.data.offsets(), cuts, unit.positions.clone(), unit.first_sequence);
-    unit.logs = vec![0.0; pieces[pieces.len() - 1].sequence + 1 - unit.first_sequence];
-    pieces = longest_first(&pieces);
+    let pieces = longest_first(&pieces(layout, cuts, unit.positions.clone()));
+    unit.logs.reserve(pieces.len());
     let (mut total, mut waiting) = (J::Total::default(), &pieces[..]);
     Workspace::with(|memory| {
         while !waiting.is_empty() && layout.chain.carries_on(0) {
@@ -171,7 +184,10 @@ fn run_unit<J: Job>(
             let mut batch = Batch::new(layout, &waiting[..rows], J::GOES_BACK, memory);
             job.run(&mut batch, &mut total, unit.out);
             for (row, piece) in batch.pieces.iter().enumerate() {
-                unit.logs[piece.sequence - unit.first_sequence] += batch.log(row);
+                match piece.after {
+                    Some(cut) => cut.set_log(batch.log(row)),
+                    None => unit.logs.push((piece.sequence, batch.log(row))),
+                }
             }
             waiting = &waiting[rows..];
         }
@@ -179,12 +195,8 @@ fn run_unit<J: Job>(
     total
 }
 
-fn pieces<'a>(
-    offsets: &[usize],
-    cuts: &'a [Cut],
-    positions: Range<usize>,
-    mut sequence: usize,
-) -> Vec<Piece<'a>> {
+fn pieces<'a>(layout: &Layout, cuts: &'a [Cut], positions: Range<usize>) -> Vec<Piece<'a>> {
+    let (offsets, mut sequence) = (layout.data.offsets(), sequence_at(layout, positions.start));
     let mut cuts =
         cuts[cuts.partition_point(|cut| cut.position < positions.start)..].iter().peekable();
     let mut before = cuts.next_if(|cut| cut.position == positions.start);
