@@ -19,7 +19,7 @@ use super::layout::Layout;
 const MOST_LANES: usize = 32;
 const SHORT_PIECE_NUMBERS: usize = 512;
 /// Pieces are long enough to repay their warm-up, and short enough for their α to stay in cache.
-const PIECE_STEPS: Range<usize> = 256..2048;
+const PIECE_STEPS: Range<usize> = 256..4096;
 /// The most numbers of α and β that all the cuts hold: 64 MiB.
 const CUT_NUMBERS: usize = 1 << 23;
 /// Wrong cuts are dropped and their pieces run again this many times. After that, all cuts are.
@@ -74,10 +74,7 @@ struct Unit<'a, Output> {
 pub(super) fn run<J: Job>(layout: &Layout, job: &J, out: &mut [J::Output]) -> (Vec<f64>, J::Total) {
     let steps = layout.data.symbols().len();
     let lanes = lanes(layout);
-    let longest = match J::GOES_BACK {
-        true => (WINDOW / (2 * lanes * layout.width)).clamp(PIECE_STEPS.start, PIECE_STEPS.end),
-        false => 2 * PIECE_STEPS.end,
-    };
+    let longest = (WINDOW / (2 * lanes * layout.width)).clamp(PIECE_STEPS.start, PIECE_STEPS.end);
     let batches = match steps.div_ceil(lanes * longest) {
         0 | 1 => 1,
         several => several.next_multiple_of(2),

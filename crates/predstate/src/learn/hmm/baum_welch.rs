@@ -34,7 +34,7 @@ impl<M> Run<M> {
 
 impl Default for BaumWelch {
     fn default() -> Self {
-        Self { prior: 0.1, tolerance: 1e-5 }
+        Self { prior: 1.0, tolerance: 1e-5 }
     }
 }
 
