@@ -14,7 +14,7 @@ use crate::kernel::layout::Layout;
 use crate::kernel::semiring::Semiring;
 use crate::kernel::vectorized;
 
-/// The steps allowed for forgetting, tried in turn. Each is a multiple of [`BLOCK_STEPS`].
+/// The steps allowed for forgetting, tried in turn. Each is an even number of blocks.
 const WARM_UPS: [usize; 7] = [40, 80, 160, 320, 640, 1280, 2560];
 const BLOCK_STEPS: usize = 20;
 /// A piece is this many warm-ups long or more, which bounds the work that is repeated.
@@ -89,7 +89,9 @@ pub fn find(layout: &Layout, length: usize, goes_back: bool) -> Vec<Cut> {
         let positions: Vec<_> = candidates.iter().map(|candidate| candidate.position).collect();
         // If none of a few spread over the data succeeds, the others are not worth trying.
         let pilots: Vec<_> = positions.iter().copied().step_by(positions.len() / 4 + 1).collect();
-        if positions.len() > 2 * GROUP && try_at(layout, &pilots, warm_up, goes_back).is_empty() {
+        // Viterbi's starts can meet by luck, so its pilots must succeed in half the steps.
+        let allowed = if layout.semiring == Semiring::Max { warm_up / 2 } else { warm_up };
+        if positions.len() > 2 * GROUP && try_at(layout, &pilots, allowed, goes_back).is_empty() {
             continue;
         }
         let mut groups: Vec<_> = positions.chunks(GROUP).collect();
