@@ -106,7 +106,8 @@ impl<'a, M: Trainable> Search<'a, M> {
         for &states in &SIZES[1..] {
             let least = self.pass_work(&self.sample(&self.task.folds[0].train), states)
                 * TELLING_PASSES as f64;
-            if misses == PATIENCE || spent + least > self.work {
+            let fits = M::size(self.task.data.shape(), states) <= limits::PARAMETERS.most;
+            if misses == PATIENCE || !fits || spent + least > self.work {
                 break;
             }
             let done = spent / self.work;
