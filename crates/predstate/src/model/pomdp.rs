@@ -1,34 +1,302 @@
-//! Placeholder: not built yet.
-#![allow(missing_docs)]
+//! A POMDP as its file gave it: sparse, with named states and rewards.
+
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 
-use super::Process;
-use crate::Result;
+use super::{Hmm, Process, Psr, Rewards};
 use crate::data::{Shape, Step};
+use crate::error::ensure;
+use crate::kernel::{Operator, Sparse, dot, normalize};
+use crate::limits::Limit;
+use crate::{Matrix, Result};
 
+/// The probabilities that a POMDP stores, and the entries of its operators: half a GiB of them.
+pub const ENTRIES: Limit = Limit { of: "entries in a POMDP", most: 1 << 25 };
+/// States × actions, and states × actions × observations over 16: each takes room even if empty.
+pub const ROWS: Limit = Limit { of: "rows in a POMDP", most: 1 << 22 };
+/// How far from 1 a row may sum: files round to three decimals, and the sum itself is rounded.
+pub const ROW_SUM_TOLERANCE: f64 = 1e-3 + 1e-12;
+
+/// The numbers of a POMDP. Each distribution counts as divided by its sum.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Pomdp(pub Shape);
-impl Pomdp {
-    pub fn to_psr(&self) -> Result<super::Psr> {
-        todo!()
+pub struct PomdpTables {
+    /// The belief before the first action.
+    pub start: Vec<f64>,
+    /// For each action, `P(next state | state)`, a row a state.
+    pub transitions: Vec<Sparse>,
+    /// For each action, `P(observation | the state moved to)`, a row a state.
+    pub emissions: Vec<Sparse>,
+    /// For each action and then each state, either one reward, or one for each of the
+    /// [`outcomes`](Self::outcomes). Empty if there are no rewards.
+    pub rewards: Vec<Vec<f64>>,
+}
+
+/// What can follow an action in a state.
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    /// The state moved to.
+    pub next: usize,
+    /// The observation shown there.
+    pub observation: usize,
+    /// The product of the two tables' entries.
+    pub probability: f64,
+}
+
+impl PomdpTables {
+    /// Everything that can follow an action in a state, in the order of the tables' entries.
+    pub fn outcomes(&self, action: usize, state: usize) -> impl Iterator<Item = Outcome> {
+        self.transitions[action].row(state).flat_map(move |(next, moves)| {
+            let outcome = move |(observation, shows): (usize, f64)| Outcome {
+                next,
+                observation,
+                probability: moves * shows,
+            };
+            self.emissions[action].row(next).map(outcome)
+        })
+    }
+
+    /// The number of [`outcomes`](Self::outcomes) of all actions in all states.
+    pub fn outcome_count(&self) -> usize {
+        let of_action = |(moves, shows): (&Sparse, &Sparse)| -> usize {
+            let entries = (0..moves.rows()).flat_map(|state| moves.row(state));
+            entries.map(|(next, _)| shows.row(next).len()).sum()
+        };
+        self.transitions.iter().zip(&self.emissions).map(of_action).sum()
+    }
+
+    /// Rows that sum to 1, and one expected reward for each action and state.
+    fn normalized(&self, shape: Shape) -> Self {
+        let states = self.start.len();
+        let divide = |tables: &[Sparse], width| {
+            let divided = |table: &Sparse| {
+                let row = |i| {
+                    let total: f64 = table.row(i).map(|(_, weight)| weight).sum();
+                    table.row(i).map(move |(j, weight)| (j, weight / total))
+                };
+                Sparse::from_rows(width, (0..states).map(row))
+            };
+            tables.iter().map(divided).collect()
+        };
+        let mut tables = Self {
+            start: self.start.clone(),
+            transitions: divide(&self.transitions, states),
+            emissions: divide(&self.emissions, shape.symbols),
+            rewards: Vec::new(),
+        };
+        normalize(&mut tables.start);
+        let expected = |(row, rewards): (usize, &Vec<f64>)| match rewards[..] {
+            [reward] => vec![reward],
+            _ => {
+                let outcomes = tables.outcomes(row / states, row % states).zip(rewards);
+                vec![outcomes.map(|(outcome, reward)| outcome.probability * reward).sum()]
+            }
+        };
+        tables.rewards = self.rewards.iter().enumerate().map(expected).collect();
+        tables
     }
 }
+
+/// A partially observable Markov decision process: `M(a,o) = T(a)·diag(O(a,o))`.
+///
+/// It keeps its numbers as they were written, so that ranks can be exact for those decimals.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pomdp {
+    shape: Shape,
+    states: Vec<String>,
+    written: PomdpTables,
+    discount: Option<f64>,
+    #[serde(skip)]
+    normalized: OnceLock<PomdpTables>,
+}
+
+/// The state of a [`Pomdp`].
+#[derive(Clone, Debug)]
+pub struct PomdpState {
+    /// The probability of each hidden state after the last step.
+    pub belief: Vec<f64>,
+    next: Vec<f64>,
+}
+
+impl Pomdp {
+    /// A model from the names of its states and its numbers.
+    pub fn new(
+        shape: Shape,
+        states: Vec<String>,
+        written: PomdpTables,
+        discount: Option<f64>,
+    ) -> Self {
+        Self { shape, states, written, discount, normalized: OnceLock::new() }
+    }
+
+    /// Fails if a model of this size is past the limit of [`ROWS`].
+    pub fn check_size(states: usize, actions: usize, observations: usize) -> Result<()> {
+        ROWS.check_product(&[states, actions, observations.div_ceil(16)])
+    }
+
+    /// The names of the hidden states.
+    pub fn states(&self) -> &[String] {
+        &self.states
+    }
+
+    /// The factor on each later step's reward, if one was given.
+    pub fn discount(&self) -> Option<f64> {
+        self.discount
+    }
+
+    /// The numbers as they were written.
+    pub fn written(&self) -> &PomdpTables {
+        &self.written
+    }
+
+    /// The numbers with each row divided by its sum, and each reward an expectation.
+    pub fn tables(&self) -> &PomdpTables {
+        self.normalized.get_or_init(|| self.written.normalized(self.shape))
+    }
+
+    /// The expected reward of each action in each state, if it has rewards.
+    pub fn rewards(&self) -> Option<Rewards> {
+        let expected = self.tables().rewards.concat();
+        (!expected.is_empty()).then(|| Rewards {
+            by_action: Matrix::new(self.shape.actions, self.states.len(), expected),
+            discount: self.discount,
+        })
+    }
+
+    /// The same process with a sparse matrix for each step, labelled by the states' names.
+    pub fn to_psr(&self) -> Result<Psr> {
+        let (tables, states) = (self.tables(), self.states.len());
+        let mut operators = Vec::with_capacity(self.shape.pairs());
+        for action in 0..self.shape.actions {
+            let mut entries = vec![Vec::new(); self.shape.symbols];
+            for state in 0..states {
+                for Outcome { next, observation, probability } in tables.outcomes(action, state) {
+                    entries[observation].push((state, next, probability));
+                }
+            }
+            operators.extend(entries.iter().map(|entries| {
+                let mut rest = &entries[..];
+                let rows = (0..states).map(|state| {
+                    let row;
+                    (row, rest) = rest.split_at(rest.iter().take_while(|e| e.0 == state).count());
+                    row.iter().map(|&(_, next, probability)| (next, probability))
+                });
+                Operator::Sparse(Sparse::from_rows(states, rows))
+            }));
+        }
+        let mut psr = Psr::new(self.shape, tables.start.clone(), operators, vec![1.0; states]);
+        psr.labels.clone_from(&self.states);
+        psr.rewards = self.rewards();
+        Ok(psr)
+    }
+
+    /// `next = beliefᵀ·T(action)`.
+    fn predict(&self, state: &mut PomdpState, action: u32) {
+        spread(&state.belief, &self.tables().transitions[action as usize], &mut state.next);
+    }
+}
+
+impl From<&Hmm> for Pomdp {
+    fn from(hmm: &Hmm) -> Self {
+        let sparse = |dense: &Matrix| {
+            let row = |i| dense.row(i).iter().copied().enumerate().filter(|&(_, p)| p != 0.0);
+            Sparse::from_rows(dense.columns(), (0..dense.rows()).map(row))
+        };
+        let tables = PomdpTables {
+            start: hmm.start_vector().to_vec(),
+            transitions: hmm.transitions().iter().map(sparse).collect(),
+            emissions: hmm.emissions().iter().map(sparse).collect(),
+            rewards: Vec::new(),
+        };
+        Self::new(hmm.shape(), (0..hmm.states()).map(|i| i.to_string()).collect(), tables, None)
+    }
+}
+
+/// `out = weightsᵀ·table`.
+fn spread(weights: &[f64], table: &Sparse, out: &mut [f64]) {
+    out.fill(0.0);
+    for (i, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight != 0.0) {
+        table.row(i).for_each(|(j, value)| out[j] += weight * value);
+    }
+}
+
 impl Process for Pomdp {
-    type State = ();
+    type State = PomdpState;
+
     fn shape(&self) -> Shape {
-        self.0
+        self.shape
     }
-    fn start(&self) {}
-    fn distribution(&self, _: &mut (), _: u32, out: &mut [f64]) {
-        out.fill(1.0 / out.len() as f64)
+
+    fn start(&self) -> PomdpState {
+        let belief = self.tables().start.clone();
+        PomdpState { next: belief.clone(), belief }
     }
-    fn advance(&self, _: &mut (), _: Step) -> f64 {
-        1.0 / self.0.symbols as f64
+
+    fn distribution(&self, state: &mut PomdpState, action: u32, out: &mut [f64]) {
+        self.predict(state, action);
+        spread(&state.next, &self.tables().emissions[action as usize], out);
     }
+
+    fn advance(&self, state: &mut PomdpState, step: Step) -> f64 {
+        self.predict(state, step.action);
+        let emissions = &self.tables().emissions[step.action as usize];
+        let hidden = self.shape.hides(step.symbol);
+        let fits =
+            |o: usize| if hidden { o < self.shape.events() } else { o == step.symbol as usize };
+        for (j, (belief, &next)) in state.belief.iter_mut().zip(&state.next).enumerate() {
+            let shows = emissions.row(j).filter(|&(o, _)| fits(o));
+            *belief = if next == 0.0 { 0.0 } else { shows.fold(0.0, |sum, (_, p)| sum + next * p) };
+        }
+        let probability = normalize(&mut state.belief);
+        if probability == 0.0 {
+            state.belief.clone_from(&state.next);
+        }
+        if hidden { 1.0 } else { probability }
+    }
+
+    fn expected_reward(&self, state: &PomdpState, action: u32) -> Option<f64> {
+        let rewards = self.tables().rewards.chunks(self.states.len()).nth(action as usize)?;
+        Some(dot(&rewards.concat(), &state.belief))
+    }
+
     fn parameters(&self) -> usize {
-        0
+        let PomdpTables { start, transitions, emissions, rewards } = &self.written;
+        let entries = |table: &Sparse| (0..table.rows()).map(|i| table.row(i).len()).sum::<usize>();
+        start.len()
+            + transitions.iter().chain(emissions).map(entries).sum::<usize>()
+            + rewards.iter().map(Vec::len).sum::<usize>()
     }
+
     fn validate(&self) -> Result<()> {
-        Ok(())
+        let (tables, states, shape) = (&self.written, self.states.len(), self.shape);
+        Self::check_size(states, shape.actions, shape.symbols)?;
+        let are_stochastic = |tables: &[Sparse], width| {
+            tables.len() == shape.actions
+                && tables.iter().all(|table| {
+                    table.has_size(states, width)
+                        && (0..states).all(|i| is_distribution(table.row(i).map(|(_, p)| p)))
+                })
+        };
+        let starts = tables.start.len() == states && is_distribution(tables.start.iter().copied());
+        ensure(starts, "the start is not a distribution")?;
+        let moves = shape.actions > 0 && are_stochastic(&tables.transitions, states);
+        ensure(moves, "the transitions are not distributions")?;
+        let shows = are_stochastic(&tables.emissions, shape.symbols);
+        ensure(shows, "the observations are not distributions")?;
+        ENTRIES.check(tables.outcome_count())?;
+        let fit = |(row, rewards): (usize, &Vec<f64>)| {
+            let outcomes = tables.outcomes(row / states, row % states);
+            (rewards.len() == 1 || rewards.len() == outcomes.count())
+                && rewards.iter().all(|reward| reward.is_finite())
+        };
+        let rewards = [0, shape.actions * states].contains(&tables.rewards.len())
+            && tables.rewards.iter().enumerate().all(fit);
+        ensure(rewards, "the rewards do not fit the model")?;
+        let discounts = self.discount.is_none_or(|discount| (0.0..=1.0).contains(&discount));
+        ensure(discounts, "the discount is not between 0 and 1")
     }
+}
+
+fn is_distribution(mut row: impl Iterator<Item = f64> + Clone) -> bool {
+    (row.clone().sum::<f64>() - 1.0).abs() <= ROW_SUM_TOLERANCE && row.all(|p| p >= 0.0)
 }
