@@ -1,0 +1,101 @@
+//! A cheap test of what a context adds, with no network: predict a sample while counting it.
+
+use std::collections::HashMap;
+
+use foldhash::fast::FixedState;
+use rayon::prelude::*;
+
+use super::pieces::walk;
+use crate::data::Sequence;
+use crate::model::mixer::{Layout, ln};
+
+/// The pseudo-counts tried, for each distinct follower of a key.
+const STRENGTHS: [f32; 3] = [2.0, 8.0, 32.0];
+/// Keeps a prediction that many contexts were sure against within an `f32`.
+const LEAST_PROBABILITY: f32 = 1e-20;
+
+/// What had followed a step's key before that step.
+#[derive(Clone, Copy)]
+struct Tally {
+    /// How often the symbol that came had.
+    hits: f32,
+    total: f32,
+    kinds: f32,
+}
+
+impl Tally {
+    /// `(hits + α·prior) / (total + α)`.
+    fn smooth(self, strength: f32, prior: f32) -> f32 {
+        let alpha = strength * self.kinds;
+        ((self.hits + alpha * prior) / (self.total + alpha)).max(LEAST_PROBABILITY)
+    }
+}
+
+/// A prediction of each step of a sample, which contexts can refine one on top of another.
+pub(super) struct Screen {
+    /// For each context of the layout, a tally for each step.
+    tallies: Vec<Vec<Tally>>,
+    probabilities: Vec<f32>,
+}
+
+impl Screen {
+    /// Starts from the uniform prediction.
+    pub fn new(layout: &Layout, sample: &[Sequence]) -> Self {
+        let (mut keys, mut ranks) = (vec![Vec::new(); layout.contexts.len()], Vec::new());
+        for &piece in sample {
+            walk(layout, piece, |_, _, found, rank| {
+                keys.iter_mut().zip(found).for_each(|(keys, &key)| keys.push(key));
+                ranks.push(rank);
+            });
+        }
+        Self {
+            tallies: keys.into_par_iter().map(|keys| tally(&keys, &ranks)).collect(),
+            probabilities: vec![1.0 / layout.shape.symbols as f32; ranks.len()],
+        }
+    }
+
+    /// The total log loss of the prediction so far.
+    pub fn loss(&self) -> f32 {
+        self.loss_with(0, f32::MAX.sqrt())
+    }
+
+    /// The least loss with a context on top, and the strength that gives it.
+    pub fn try_context(&self, context: usize) -> (f32, f32) {
+        let losses = STRENGTHS.map(|strength| (self.loss_with(context, strength), strength));
+        losses.into_iter().fold(losses[0], |best, next| if next.0 < best.0 { next } else { best })
+    }
+
+    pub fn adopt(&mut self, context: usize) {
+        let (_, strength) = self.try_context(context);
+        for (probability, tally) in self.probabilities.iter_mut().zip(&self.tallies[context]) {
+            *probability = tally.smooth(strength, *probability);
+        }
+    }
+
+    fn loss_with(&self, context: usize, strength: f32) -> f32 {
+        // A sum for each lane lets the loop vectorize.
+        let mut sums = [0.0; 16];
+        for (tallies, priors) in self.tallies[context].chunks(16).zip(self.probabilities.chunks(16))
+        {
+            for ((sum, tally), &prior) in sums.iter_mut().zip(tallies).zip(priors) {
+                *sum -= ln(tally.smooth(strength, prior));
+            }
+        }
+        sums.iter().sum()
+    }
+}
+
+fn tally(keys: &[u32], ranks: &[u32]) -> Vec<Tally> {
+    let mut totals: HashMap<u32, (f32, f32), FixedState> = HashMap::default();
+    let mut counts: HashMap<(u32, u32), f32, FixedState> = HashMap::default();
+    let count = |(&key, &rank)| {
+        let ((total, kinds), hits) =
+            (totals.entry(key).or_default(), counts.entry((key, rank)).or_default());
+        let before = Tally { hits: *hits, total: *total, kinds: kinds.max(1.0) };
+        *kinds += f32::from(*hits == 0.0);
+        *total += 1.0;
+        *hits += 1.0;
+        before
+    };
+    keys.iter().zip(ranks).map(count).collect()
+}

@@ -1,0 +1,52 @@
+//! The vector that a network is built of, and the two functions that it needs in bulk.
+
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub(super) const LANES: usize = 16;
+
+/// Sixteen numbers, in one cache line.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[repr(align(64))]
+pub(super) struct Lanes(pub [f32; LANES]);
+
+impl Lanes {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
+        f32x16::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub fn add<S: Simd>(&mut self, term: f32x16<S>) {
+        *self = (self.load(term.simd) + term).into();
+    }
+}
+
+impl<S: Simd> From<f32x16<S>> for Lanes {
+    #[inline(always)]
+    fn from(vector: f32x16<S>) -> Self {
+        Self(vector.to_array())
+    }
+}
+
+/// The logarithm to within 0.006, from the exponent's bits and a parabola through the mantissa.
+/// It is finite for any input, and unlike the library's it vectorizes.
+#[inline(always)]
+pub(crate) fn ln(value: f32) -> f32 {
+    const MANTISSA: i32 = 1 << 23;
+    let bits = (value.to_bits() as i32 & i32::MAX) - 127 * MANTISSA;
+    let fraction = (bits & (MANTISSA - 1)) as f32 / MANTISSA as f32;
+    (bits as f32 / MANTISSA as f32 + 0.3466 * fraction * (1.0 - fraction)) * std::f32::consts::LN_2
+}
+
+/// The exponential of a value from −80 to 0, to within 0.1%, by the same means.
+#[inline(always)]
+pub(super) fn exp(value: f32) -> f32 {
+    // Adding this rounds to a whole number, and leaves that in the low bits.
+    const ROUNDER: f32 = (3 << 22) as f32;
+    let rounded = value * std::f32::consts::LOG2_E + ROUNDER;
+    let x = value - (rounded - ROUNDER) * std::f32::consts::LN_2;
+    let series = 1.0 + x * (1.0 + x * (0.5 + x / 6.0));
+    f32::from_bits(series.to_bits().wrapping_add(rounded.to_bits() << 23))
+}

@@ -1,0 +1,243 @@
+//! The network that weighs the evidence, and its gradient.
+//!
+//! ```text
+//! step  = relu(Σ W·input)
+//! a(o)  = B·step + e(o) + Σ V·vote(o)
+//! z(o)  = ln P_chain(o) + (g + G·step)·relu(a(o)) + u(o)·step
+//! ```
+//!
+//! A candidate's hidden layer is one vector wide, so a vote costs two vector multiplications.
+
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use super::evidence::Rows;
+use super::lanes::{LANES, Lanes};
+use super::{Evidence, Layout};
+use crate::kernel::vectorized;
+use crate::random::Random;
+
+/// The width of the step's hidden layer, in vectors.
+const WIDTH: usize = 2;
+/// The first lanes of a candidate's hidden layer are not rectified: they carry a log-linear model.
+const FLOOR: Lanes = {
+    let mut floor = [0.0; LANES];
+    (floor[0], floor[1], floor[2], floor[3]) = (f32::MIN, f32::MIN, f32::MIN, f32::MIN);
+    Lanes(floor)
+};
+/// Hidden weights start within this of 0.
+const FIRST_SPREAD: f32 = 0.25;
+/// The first lane starts by carrying the chain's own logit, so that a gate can soon temper it.
+const CHAIN_CARRY: f32 = 6.0;
+/// Learned weights stay near 1. Up to this size, no sum can overflow.
+const LARGEST_WEIGHT: f32 = 1e3;
+
+/// The weights of each value of an input.
+type InputRow = [[Lanes; WIDTH]; 3];
+/// The weights of a source's 1 and two values, and of a vote's two values.
+type SourceRow = [Lanes; 5];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Network {
+    /// `W`.
+    inputs: Vec<InputRow>,
+    /// `V`.
+    sources: Vec<SourceRow>,
+    /// `B` and `G` for each unit of the step, and last 0 and `g`.
+    units: Vec<[Lanes; 2]>,
+    /// `u(o)`, and then `e(o)`.
+    symbols: Vec<[Lanes; WIDTH + 1]>,
+}
+
+/// What a forward pass leaves for the backward pass.
+#[derive(Debug, Default)]
+pub(crate) struct Activations {
+    step: [Lanes; WIDTH],
+    gate: Lanes,
+    /// `a(o)`, which the backward pass replaces with its gradient.
+    hidden: Vec<Lanes>,
+    pub logits: Vec<f32>,
+}
+
+impl Network {
+    /// A network that predicts as the chain does: whatever reaches a logit starts at 0.
+    pub fn new(layout: &Layout, random: &mut Random) -> Self {
+        let mut network = Self::zeros(Rows::of(layout));
+        let [inputs, sources, ..] = network.arrays_mut();
+        for weight in inputs.iter_mut().chain(sources).flat_map(|lanes| &mut lanes.0) {
+            *weight = random.random_range(-FIRST_SPREAD..FIRST_SPREAD);
+        }
+        network.sources[Rows::of(layout).chain()][4].0[0] = CHAIN_CARRY;
+        network
+    }
+
+    fn zeros(rows: Rows) -> Self {
+        Self {
+            inputs: vec![Default::default(); rows.inputs()],
+            sources: vec![Default::default(); rows.sources()],
+            units: vec![Default::default(); WIDTH * LANES + 1],
+            symbols: vec![Default::default(); rows.symbols],
+        }
+    }
+
+    fn arrays(&self) -> [&[Lanes]; 4] {
+        let Self { inputs, sources, units, symbols } = self;
+        let inputs = inputs.as_flattened().as_flattened();
+        [inputs, sources.as_flattened(), units.as_flattened(), symbols.as_flattened()]
+    }
+
+    pub(super) fn arrays_mut(&mut self) -> [&mut [Lanes]; 4] {
+        let Self { inputs, sources, units, symbols } = self;
+        let inputs = inputs.as_flattened_mut().as_flattened_mut();
+        [inputs, sources.as_flattened_mut(), units.as_flattened_mut(), symbols.as_flattened_mut()]
+    }
+
+    /// The number of weights.
+    pub fn size(&self) -> usize {
+        self.arrays().iter().map(|array| LANES * array.len()).sum()
+    }
+
+    /// Whether it is sound for this layout, as one from a file may not be.
+    pub fn fits(&self, layout: &Layout) -> bool {
+        let sizes = |network: &Self| network.arrays().map(<[Lanes]>::len);
+        sizes(self) == sizes(&Self::zeros(Rows::of(layout)))
+            && self
+                .arrays()
+                .into_iter()
+                .flatten()
+                .flat_map(|lanes| lanes.0)
+                .all(|weight| weight.abs() <= LARGEST_WEIGHT)
+    }
+
+    /// Finds each candidate's logit.
+    pub fn forward(&self, evidence: &Evidence, out: &mut Activations) {
+        vectorized!(simd => self.forward_with(simd, evidence, out));
+    }
+
+    /// Adds `Σ errors[o]·∇z(o)` to the gradient.
+    pub fn backward(
+        &self,
+        evidence: &Evidence,
+        activations: &mut Activations,
+        errors: &[f32],
+        gradient: &mut Self,
+    ) {
+        vectorized!(simd => self.backward_with(simd, evidence, activations, errors, gradient));
+    }
+
+    #[inline(always)]
+    fn forward_with<S: Simd>(&self, simd: S, evidence: &Evidence, out: &mut Activations) {
+        let zero = f32x16::splat(simd, 0.0);
+        let mut sums = [[zero; WIDTH]; 3];
+        for input in &evidence.inputs {
+            let row = &self.inputs[input.row as usize];
+            for i in 0..3 {
+                for j in 0..WIDTH {
+                    sums[i][j] = row[i][j].load(simd).mul_add(input.values[i], sums[i][j]);
+                }
+            }
+        }
+        let mut step = [zero; WIDTH];
+        for j in 0..WIDTH {
+            step[j] = (sums[0][j] + sums[1][j] + sums[2][j]).max(zero);
+            out.step[j] = step[j].into();
+        }
+        let (mut shift, mut gate) = (zero, self.units[WIDTH * LANES][1].load(simd));
+        for (i, unit) in self.units[..WIDTH * LANES].iter().enumerate() {
+            let value = out.step[i / LANES].0[i % LANES];
+            shift = unit[0].load(simd).mul_add(value, shift);
+            gate = unit[1].load(simd).mul_add(value, gate);
+        }
+        out.gate = gate.into();
+        out.hidden.resize(evidence.candidates.len(), Lanes::default());
+        for (hidden, candidate) in out.hidden.iter_mut().zip(&evidence.candidates) {
+            *hidden = (shift + self.symbols[candidate.row as usize][WIDTH].load(simd)).into();
+        }
+        let mut start = 0;
+        for source in &evidence.sources {
+            let [one, a, b, x, y] = &self.sources[source.row as usize];
+            let common = a.load(simd).mul_add(source.values[0], one.load(simd));
+            let common = b.load(simd).mul_add(source.values[1], common);
+            let (x, y) = (x.load(simd), y.load(simd));
+            for vote in &evidence.votes[start..source.end as usize] {
+                let term = x.mul_add(vote.values[0], y.mul_add(vote.values[1], common));
+                out.hidden[vote.candidate as usize].add(term);
+            }
+            start = source.end as usize;
+        }
+        out.logits.resize(evidence.candidates.len(), 0.0);
+        for (i, candidate) in evidence.candidates.iter().enumerate() {
+            let mut terms = gate * out.hidden[i].load(simd).max(FLOOR.load(simd));
+            for (step, direct) in step.iter().zip(&self.symbols[candidate.row as usize]) {
+                terms = step.mul_add(direct.load(simd), terms);
+            }
+            out.logits[i] = candidate.prior + terms.reduce_sum();
+        }
+    }
+
+    #[inline(always)]
+    fn backward_with<S: Simd>(
+        &self,
+        simd: S,
+        evidence: &Evidence,
+        Activations { step, gate, hidden, .. }: &mut Activations,
+        errors: &[f32],
+        gradient: &mut Self,
+    ) {
+        let (zero, floor, gate) = (f32x16::splat(simd, 0.0), FLOOR.load(simd), gate.load(simd));
+        let (mut by_step, mut by_gate, mut by_shift) = ([zero; WIDTH], zero, zero);
+        for ((candidate, hidden), &error) in
+            evidence.candidates.iter().zip(&mut *hidden).zip(errors)
+        {
+            let row = candidate.row as usize;
+            for j in 0..WIDTH {
+                by_step[j] = self.symbols[row][j].load(simd).mul_add(error, by_step[j]);
+                gradient.symbols[row][j].add(step[j].load(simd) * error);
+            }
+            by_gate = hidden.load(simd).max(floor).mul_add(error, by_gate);
+            let by_hidden = hidden.load(simd).simd_gt(floor).select(gate * error, zero);
+            gradient.symbols[row][WIDTH].add(by_hidden);
+            by_shift += by_hidden;
+            *hidden = by_hidden.into();
+        }
+        let mut start = 0;
+        for source in &evidence.sources {
+            let (mut by_common, mut by_x, mut by_y) = (zero, zero, zero);
+            for vote in &evidence.votes[start..source.end as usize] {
+                let by_hidden = hidden[vote.candidate as usize].load(simd);
+                by_common += by_hidden;
+                by_x = by_hidden.mul_add(vote.values[0], by_x);
+                by_y = by_hidden.mul_add(vote.values[1], by_y);
+            }
+            start = source.end as usize;
+            let [a, b] = source.values;
+            let terms = [by_common, by_common * a, by_common * b, by_x, by_y];
+            for (sum, term) in gradient.sources[source.row as usize].iter_mut().zip(terms) {
+                sum.add(term);
+            }
+        }
+        gradient.units[WIDTH * LANES][1].add(by_gate);
+        let mut through_units = [Lanes::default(); WIDTH];
+        for unit in 0..WIDTH * LANES {
+            let value = step[unit / LANES].0[unit % LANES];
+            let [shift, gate] = &self.units[unit];
+            let terms = shift.load(simd).mul_add(by_shift, gate.load(simd) * by_gate);
+            through_units[unit / LANES].0[unit % LANES] = terms.reduce_sum();
+            gradient.units[unit][0].add(by_shift * value);
+            gradient.units[unit][1].add(by_gate * value);
+        }
+        for j in 0..WIDTH {
+            let sum = by_step[j] + through_units[j].load(simd);
+            by_step[j] = step[j].load(simd).simd_gt(zero).select(sum, zero);
+        }
+        for input in &evidence.inputs {
+            for (sums, value) in gradient.inputs[input.row as usize].iter_mut().zip(input.values) {
+                for (sum, by_step) in sums.iter_mut().zip(by_step) {
+                    sum.add(by_step * value);
+                }
+            }
+        }
+    }
+}

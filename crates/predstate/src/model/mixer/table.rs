@@ -1,0 +1,216 @@
+//! How often each symbol followed each key, in bounded memory.
+
+use std::collections::HashMap;
+
+use foldhash::fast::FixedState;
+use serde::{Deserialize, Serialize};
+
+use super::Layout;
+use crate::data::Sequences;
+
+/// The followers of all keys together: about 150 MB.
+const CAPACITY: usize = 3 << 20;
+/// The followers of one key, which bounds the cost of a step. The first to come are kept.
+const MOST_FOLLOWERS: usize = 1024;
+/// Weights that are not whole are counted in this many parts of their mean.
+const PARTS: f64 = 64.0;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Follower {
+    pub rank: u32,
+    /// How often it followed, in the table's units.
+    pub count: u32,
+    /// After how many keys of the chain's next longer context it did: Kneser and Ney's count.
+    pub spread: u32,
+}
+
+/// The followers of each key of one context.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(try_from = "Columns", into = "Columns")]
+struct Lists {
+    /// The start and the length of each list. It has room up to the next power of two.
+    spans: HashMap<u32, (u32, u32), FixedState>,
+    followers: Vec<Follower>,
+    size: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Table {
+    /// The weight that a count of 1 stands for.
+    pub(super) unit: f32,
+    /// After how many keys of the chain's shortest context each symbol occurred, by rank.
+    pub(super) spreads: Vec<u32>,
+    /// Their sum.
+    pub(super) spread: u64,
+    contexts: Vec<Lists>,
+}
+
+impl Table {
+    /// No counts yet, in a unit that suits the weights of the data.
+    pub fn new(layout: &Layout, data: &Sequences) -> Self {
+        let whole = data.weights().iter().all(|weight| weight.fract() == 0.0);
+        let mean = data.weights().iter().sum::<f64>() / data.len() as f64;
+        let unit = if whole { 1.0 } else { mean.min(1.0) / PARTS };
+        let unit = unit.max(data.weighted_steps() / f64::from(u32::MAX / 2)).clamp(1e-9, 1e20);
+        Self {
+            unit: unit as f32,
+            spreads: vec![0; layout.shape.symbols],
+            spread: 0,
+            contexts: vec![Lists::default(); layout.contexts.len()],
+        }
+    }
+
+    /// A weight as a count. It rounds down, so that the parts of a weight never pass the whole.
+    pub fn amount(&self, weight: f64) -> i32 {
+        ((weight / f64::from(self.unit)) as i32).max(1)
+    }
+
+    /// What followed a key. Those whose count is 0 did not.
+    pub(super) fn followers(&self, context: usize, key: u32) -> &[Follower] {
+        let Lists { spans, followers, .. } = &self.contexts[context];
+        let (start, length) = spans.get(&key).copied().unwrap_or_default();
+        &followers[start as usize..][..length as usize]
+    }
+
+    /// Counts a symbol after each key. A negative amount takes back what was added.
+    pub fn add(&mut self, layout: &Layout, keys: &[u32], rank: u32, amount: i32) {
+        // Whether the next longer context gained the symbol or lost it.
+        let mut change = 0;
+        for (context, (lists, &key)) in self.contexts.iter_mut().zip(keys).enumerate().rev() {
+            let Some(follower) = lists.entry(key, rank) else { continue };
+            let had = follower.count > 0;
+            follower.count = follower.count.saturating_add_signed(amount);
+            if context < layout.chain {
+                follower.spread = follower.spread.saturating_add_signed(change);
+                change = i32::from(follower.count > 0) - i32::from(had);
+            }
+        }
+        let spread = &mut self.spreads[rank as usize];
+        self.spread -= u64::from(*spread);
+        *spread = spread.saturating_add_signed(change);
+        self.spread += u64::from(*spread);
+    }
+
+    /// The number of followers.
+    pub fn size(&self) -> usize {
+        self.contexts.iter().map(|lists| lists.size).sum()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.size() > CAPACITY
+    }
+
+    /// Halves every count and forgets what falls to 0, so that the old makes room for the new.
+    pub fn age(&mut self) {
+        for lists in &mut self.contexts {
+            let old = std::mem::take(lists);
+            for (&key, &(start, length)) in &old.spans {
+                let halved = old.followers[start as usize..][..length as usize].iter().map(|old| {
+                    Follower { count: old.count / 2, spread: old.spread.div_ceil(2), ..*old }
+                });
+                lists.insert(key, halved.filter(|follower| follower.count > 0));
+            }
+        }
+    }
+
+    /// Whether it is sound for this layout, as one from a file may not be.
+    pub fn fits(&self, layout: &Layout) -> bool {
+        let symbols = layout.shape.symbols;
+        let mut followers = self.contexts.iter().flat_map(|lists| &lists.followers);
+        (self.spreads.len(), self.contexts.len()) == (symbols, layout.contexts.len())
+            && (1e-10..1e21).contains(&self.unit)
+            && self.spread == self.spreads.iter().map(|&spread| u64::from(spread)).sum::<u64>()
+            && followers.all(|follower| (follower.rank as usize) < symbols)
+    }
+}
+
+impl Lists {
+    /// A symbol's place in a key's list, which is made if the list has room.
+    fn entry(&mut self, key: u32, rank: u32) -> Option<&mut Follower> {
+        let span = self.spans.entry(key).or_default();
+        let (mut start, length) = (span.0 as usize, span.1 as usize);
+        let list = &self.followers[start..][..length];
+        if let Some(place) = list.iter().position(|follower| follower.rank == rank) {
+            return Some(&mut self.followers[start + place]);
+        }
+        if length >= MOST_FOLLOWERS {
+            return None;
+        }
+        if length == 0 || length.is_power_of_two() {
+            let end = self.followers.len();
+            self.followers.extend_from_within(start..start + length);
+            self.followers.resize(end + (length + 1).next_power_of_two(), Follower::default());
+            start = end;
+        }
+        *span = (start as u32, length as u32 + 1);
+        self.size += 1;
+        self.followers[start + length].rank = rank;
+        Some(&mut self.followers[start + length])
+    }
+
+    /// Adds a whole list, unless it is empty.
+    fn insert(&mut self, key: u32, list: impl Iterator<Item = Follower>) {
+        let start = self.followers.len();
+        self.followers.extend(list);
+        let length = self.followers.len() - start;
+        if length > 0 {
+            self.followers.resize(start + length.next_power_of_two(), Follower::default());
+            self.spans.insert(key, (start as u32, length as u32));
+            self.size += length;
+        }
+    }
+}
+
+/// [`Lists`] in a file, in order of their keys. Nearly every number is small, and takes one byte.
+#[derive(Default, Serialize, Deserialize)]
+struct Columns {
+    /// From each key to the next.
+    gaps: Vec<u32>,
+    lengths: Vec<u32>,
+    ranks: Vec<u32>,
+    counts: Vec<u32>,
+    spreads: Vec<u32>,
+}
+
+impl From<Lists> for Columns {
+    fn from(lists: Lists) -> Self {
+        let mut spans: Vec<_> = lists.spans.into_iter().collect();
+        spans.sort_unstable_by_key(|&(key, _)| key);
+        let (mut columns, mut last) = (Self::default(), 0);
+        for (key, (start, length)) in spans {
+            columns.gaps.push(key - std::mem::replace(&mut last, key));
+            columns.lengths.push(length);
+            for follower in &lists.followers[start as usize..][..length as usize] {
+                columns.ranks.push(follower.rank);
+                columns.counts.push(follower.count);
+                columns.spreads.push(follower.spread);
+            }
+        }
+        columns
+    }
+}
+
+impl TryFrom<Columns> for Lists {
+    type Error = &'static str;
+
+    fn try_from(columns: Columns) -> Result<Self, Self::Error> {
+        let Columns { gaps, lengths, ranks, counts, spreads } = columns;
+        let size = lengths.iter().map(|&length| length as usize).sum();
+        let agree = gaps.len() == lengths.len()
+            && [ranks.len(), counts.len(), spreads.len()] == [size; 3]
+            && lengths.iter().all(|&length| length as usize <= MOST_FOLLOWERS)
+            && size <= 2 * CAPACITY;
+        if !agree {
+            return Err("the sizes of a mixer's counts disagree");
+        }
+        let mut followers =
+            (0..size).map(|i| Follower { rank: ranks[i], count: counts[i], spread: spreads[i] });
+        let (mut lists, mut key) = (Self::default(), 0u32);
+        lists.spans.reserve(gaps.len());
+        for (gap, length) in gaps.into_iter().zip(lengths) {
+            key = key.wrapping_add(gap);
+            lists.insert(key, followers.by_ref().take(length as usize));
+        }
+        Ok(lists)
+    }
+}
