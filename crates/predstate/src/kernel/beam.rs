@@ -62,8 +62,10 @@ impl Grids {
 }
 
 /// What a pass found, and what it cost.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(crate) struct Pass {
+    /// For each state, the sum over the steps of its squared posterior.
+    pub squares: Vec<f32>,
     pub log_likelihood: f64,
     pub steps: usize,
     /// The number of rows of `moves` that it read going forward.
@@ -109,9 +111,10 @@ impl Beam<'_> {
     pub fn counts(self, pieces: &[Piece]) -> (Grids, Pass) {
         let (mut counts, mut pass, mut trail) =
             (self.model.zeros_like(), Pass::default(), Trail::default());
+        pass.squares = vec![0.0; counts.moves.columns()];
         for piece in pieces {
             specialized!(self.forward(piece, &mut trail, &mut pass));
-            specialized!(self.backward(piece, &trail, &mut counts));
+            specialized!(self.backward(piece, &trail, &mut counts, &mut pass.squares));
         }
         counts.moves.combine(&self.model.moves, |gradient, probability| gradient * probability);
         (counts, pass)
@@ -196,10 +199,12 @@ impl Beam<'_> {
         piece: &Piece,
         trail: &Trail,
         counts: &mut Grids,
+        squares: &mut [f32],
     ) {
         let (moves, shows) = (self.model.moves.as_rows::<V>(), self.model.shows.as_rows::<V>());
         let states = self.model.moves.columns();
         let gradients = counts.moves.as_rows_mut::<V>();
+        let per_copy = 1.0 / piece.weight;
         let mut future = [Block::default(); V];
         for (state, _) in trail.at(piece.steps.len()) {
             future[state / LANES].0[state % LANES] = piece.weight;
@@ -208,7 +213,9 @@ impl Beam<'_> {
             let Route { mover, shown } = self.routes[step as usize];
             let visits = counts.shows.row_mut(shown as usize);
             for (state, belief) in trail.at(time + 1) {
-                visits[state] += belief * future[state / LANES].0[state % LANES];
+                let posterior = belief * future[state / LANES].0[state % LANES];
+                visits[state] += posterior;
+                squares[state] += posterior * posterior * per_copy;
             }
             let (mut ahead, show) = (load(simd, &future), load(simd, &shows[shown as usize]));
             for block in 0..V {

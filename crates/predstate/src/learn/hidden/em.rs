@@ -11,7 +11,7 @@ use crate::{Progress, Result};
 /// The least belief that keeps a state in the beam.
 const THRESHOLD: f32 = 1e-4;
 /// The share of each pass's change that is repeated before the next.
-const MOMENTUM: f32 = 0.9;
+const MOMENTUM: f32 = 0.93;
 /// A pass that changes the log-likelihood by less than this many nats has converged.
 const CONVERGED: f64 = 0.005;
 /// The most jobs that run at once. It does not depend on the threads, so results do not.
@@ -92,6 +92,7 @@ impl Em {
             (steps / (SHORTEST_JOB + size / 20)).min(MOST_JOBS).max(steps / LONGEST_JOB),
         );
         let (mut counts, mut log_likelihood) = (model.zeros_like(), 0.0);
+        let mut squares = vec![0.0; tally.states()];
         let blocks = tally.states().div_ceil(16) as f64;
         for jobs in jobs.chunks(MOST_JOBS) {
             self.progress.report("searching for hidden states", 0.0)?;
@@ -99,6 +100,7 @@ impl Em {
                 jobs.par_iter().map(|job| self.beam(&model).counts(job)).collect::<Vec<_>>()
             {
                 counts.combine(&more, |sum, more| sum + more);
+                squares.iter_mut().zip(pass.squares).for_each(|(sum, more)| *sum += more);
                 log_likelihood += pass.log_likelihood;
                 self.work += (25.0 + 3.0 * blocks) * pass.steps as f64
                     + (1.2 + 0.6 * blocks) * pass.rows as f64;
@@ -106,6 +108,7 @@ impl Em {
         }
         self.work += (3.0 + 0.5 * jobs.len() as f64) * size as f64;
         tally.counts = tally.without_missing(counts, model);
+        tally.squares = squares;
         tally.gather_ends();
         Ok(log_likelihood)
     }

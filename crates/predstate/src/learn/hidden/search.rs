@@ -27,6 +27,8 @@ const EXPLORING_PASSES: usize = 30;
 const SETTLING_PASSES: [usize; 3] = [14, 5, 6];
 /// New states are explored on a sample of this many steps for each state.
 const STEPS_FOR_A_STATE: usize = 2_000;
+/// The last fit to all the data makes about this many steps, over all its passes.
+const REFITTING_STEPS: usize = 15_000_000;
 const MOST_KEPT: usize = 4;
 
 /// A model with its log-evidence: its log-likelihood less the cost of stating it.
@@ -93,7 +95,8 @@ impl Search {
     /// Refits the best to more data, with no further search to follow.
     pub fn refit(&mut self, pieces: &[Piece]) -> Result<()> {
         self.kept.truncate(1);
-        self.em.climb(&mut self.kept[0].tally, pieces, 3, Estimate::Posterior).map(drop)
+        let passes = (REFITTING_STEPS / steps_in(pieces)).clamp(3, EXPLORING_PASSES);
+        self.em.climb(&mut self.kept[0].tally, pieces, passes, Estimate::Posterior).map(drop)
     }
 
     /// Tries one change of structure.
@@ -141,7 +144,7 @@ impl Search {
     /// Merges the pairs of states that lose less likelihood than `boldness` times what they save,
     /// for as long as that raises the evidence.
     fn shrink(&mut self, mut found: Candidate, pieces: &[Piece]) -> Result<Candidate> {
-        let mut boldness = self.random.random_range(0.6..1.4);
+        let mut boldness = self.random.random_range(0.3..1.2);
         loop {
             let (costs, losses) = (found.tally.costs(), self.em.merge_losses(&found.tally, pieces));
             let gain = |i: usize, j: usize| {

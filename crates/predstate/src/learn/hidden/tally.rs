@@ -7,6 +7,11 @@ use crate::kernel::beam::{Grid, Grids, Route};
 use crate::kernel::{Operator, normalize};
 use crate::model::{Hmm, Predictor, Psr};
 
+/// Visits that make a state more than a rounding error.
+const IN_USE: f64 = 2.0;
+/// How many times narrower than its prior a typical parameter of a visible state is: e⁴.
+const PRECISION: f64 = 55.0;
+
 /// How a model's operators are made of its parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
@@ -23,6 +28,8 @@ pub(super) struct Tally {
     pub layout: Layout,
     pub form: Form,
     pub counts: Grids,
+    /// For each state, the sum of its squared posteriors in the last pass.
+    pub squares: Vec<f32>,
 }
 
 impl Form {
@@ -64,11 +71,11 @@ impl Tally {
     pub fn new(layout: Layout, form: Form) -> Self {
         let [starts, moves, shows] =
             [2, form.movers(layout), form.shows(layout)].map(|rows| Grid::zeros(rows, 1));
-        Self { layout, form, counts: Grids { starts, moves, shows } }
+        Self { layout, form, counts: Grids { starts, moves, shows }, squares: Vec::new() }
     }
 
     pub fn with_counts(&self, counts: Grids) -> Self {
-        Self { counts, ..*self }
+        Self { counts, squares: Vec::new(), ..*self }
     }
 
     pub fn states(&self) -> usize {
@@ -141,7 +148,8 @@ impl Tally {
         [starts, moves, emissions].map(job)
     }
 
-    /// The nats that it costs to state each state's parameters.
+    /// The nats that it costs to state each state's parameters. Counts that are mostly guessed pin
+    /// their parameters down less than counts that are seen, so they cost less.
     pub fn costs(&self) -> Vec<f64> {
         let [starts, moves, emissions] = self.for_each_table(|table| table.costs());
         let states = self.states();
@@ -150,12 +158,33 @@ impl Tally {
             rows.iter().enumerate().for_each(|(row, cost)| costs[row % states] += cost);
         }
         costs
+            .iter()
+            .zip(self.certainties())
+            .map(|(cost, certainty)| cost * (certainty * PRECISION).ln_1p() / PRECISION.ln_1p())
+            .collect()
+    }
+
+    /// For each state, the share of the variance in being there that the data explain.
+    fn certainties(&self) -> Vec<f64> {
+        let shows = &self.counts.shows;
+        let entries = |i| (0..shows.rows()).map(|row| f64::from(shows.row(row)[i])).sum();
+        let entries: Vec<f64> = (0..self.states()).map(entries).collect();
+        let total: f64 = entries.iter().sum();
+        let certainty = |(&square, entries): (&f32, f64)| {
+            let (when_there, usually) = (f64::from(square) / entries, entries / total);
+            if entries > IN_USE && usually < 0.999 {
+                ((when_there - usually) / (1.0 - usually)).clamp(0.0, 1.0)
+            } else {
+                1.0
+            }
+        };
+        self.squares.iter().zip(entries).map(certainty).collect()
     }
 
     /// The nats that it costs to state the model: its parameters and a nat a state, less the
     /// `ln k!` of naming the `k` states in use in any order.
     pub fn cost(&self) -> f64 {
-        let in_use = self.visits().iter().filter(|&&visits| visits > 2.0).count();
+        let in_use = self.visits().iter().filter(|&&visits| f64::from(visits) > IN_USE).count();
         self.costs().iter().map(|cost| cost + 1.0).sum::<f64>() - libm::lgamma(in_use as f64 + 1.0)
     }
 
