@@ -1,7 +1,66 @@
-/// Placeholder: not built yet
-#[derive(clap::Args)]
-pub struct Args {}
+use std::path::PathBuf;
 
-pub fn run(_: Args, _: &crate::print::Printer) -> predstate::Result<()> {
-    Err(predstate::Error::setting("not built yet"))
+use predstate::infer::predict::Predicting;
+use predstate::{EventLog, Model, Result};
+use predstate_formats::models;
+
+use crate::input::LogFlags;
+use crate::print::Printer;
+
+/// Say what comes next, for each running case or after one history
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  predstate predict tickets.psr running.csv
+  predstate predict tickets.psr --after 'Open by web' Triage --steps 4
+  predstate predict tiger.pomdp --after listen tiger-left --action listen")]
+pub struct Args {
+    /// A model file, or a .pomdp file
+    model: PathBuf,
+    #[command(flatten)]
+    histories: Histories,
+    /// How many of the likeliest outcomes to list
+    #[arg(long, default_value_t = Predicting::default().top, value_name = "N")]
+    top: usize,
+    /// List every outcome
+    #[arg(long, conflicts_with = "top")]
+    all: bool,
+    /// List the likeliest continuations of this many steps
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    steps: usize,
+    /// Learn from each event of the histories; the model's file does not change
+    #[arg(long)]
+    adapt: bool,
+    #[command(flatten)]
+    reading: LogFlags,
+}
+
+/// The histories to look ahead from.
+#[derive(clap::Args)]
+pub struct Histories {
+    /// The running cases; `-` is standard input
+    data: Vec<PathBuf>,
+    /// One history instead: its events, each after its action if the model has actions
+    #[arg(long, num_args = 0.., value_name = "EVENT", conflicts_with = "data")]
+    after: Vec<String>,
+}
+
+impl Histories {
+    /// The cases of the files, or else the one history, which may be empty.
+    pub fn read(&self, model: &Model, reading: &LogFlags, printer: &Printer) -> Result<EventLog> {
+        let log = match self.data.is_empty() {
+            true => model.history(&self.after)?,
+            false => reading.read(&self.data, printer)?,
+        };
+        model.unknown_events(&log).iter().for_each(|note| printer.note(note));
+        Ok(log)
+    }
+}
+
+pub fn run(args: Args, printer: &Printer) -> Result<()> {
+    let model = models::open(&args.model)?;
+    let Args { top, all, steps, adapt, .. } = args;
+    let predicting =
+        Predicting { top, all, steps, action: Vec::new(), adapt, progress: printer.progress() };
+    let log = args.histories.read(&model, &args.reading, printer)?;
+    printer.sheet(&predicting.cases(&model, &log)?)
 }

@@ -1,18 +1,47 @@
 use std::path::PathBuf;
 
+use predstate::Result;
+use predstate::infer::score::Scoring;
+use predstate_formats::models;
+
 use crate::input::LogFlags;
+use crate::print::Printer;
 
 /// Measure how well a model predicts data
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  predstate score tickets.psr last-week.csv
+  predstate score tickets.psr running.csv --open --per event")]
 pub struct Args {
+    /// A model file, or a .pomdp file
     model: PathBuf,
+    /// The event log; `-` is standard input
     #[arg(required = true)]
     data: Vec<PathBuf>,
+    /// Print a row for each sequence or event, instead of the totals
+    #[arg(long)]
+    per: Option<Per>,
+    /// Learn from each event after it is charged; the model's file does not change
+    #[arg(long)]
+    adapt: bool,
     #[command(flatten)]
     reading: LogFlags,
 }
 
-pub fn run(args: Args, printer: &crate::print::Printer) -> predstate::Result<()> {
-    let model = predstate_formats::models::open(&args.model)?;
-    printer.record(&model.score(&args.reading.read(&args.data, printer)?)?)
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Per {
+    Sequence,
+    Event,
+}
+
+pub fn run(args: Args, printer: &Printer) -> Result<()> {
+    let model = models::open(&args.model)?;
+    let log = args.reading.read(&args.data, printer)?;
+    model.unknown_events(&log).iter().for_each(|note| printer.note(note));
+    let scoring = Scoring { adapt: args.adapt, progress: printer.progress() };
+    match args.per {
+        None => printer.record(&scoring.total(&model, &log)?),
+        Some(Per::Sequence) => printer.sheet(&scoring.per_sequence(&model, &log)?),
+        Some(Per::Event) => printer.sheet(&scoring.per_event(&model, &log)?),
+    }
 }

@@ -1,11 +1,13 @@
 //! How well a model predicts data.
 
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::data::{EventLog, MISSING, Sequences, serialize_count};
+use super::predict::likeliest;
+use super::walk::{Cursor, Walk, named};
+use crate::data::{Column, EventLog, MISSING, Sequence, Sequences, Sheet, serialize_count};
 use crate::model::Process;
-use crate::{Model, Result};
+use crate::{Error, Model, Progress, Result};
 
 /// Losses over the events charged, each counted by its sequence's weight.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -26,6 +28,31 @@ pub struct Score {
     pub accuracy: f64,
     /// `exp(log_loss)`.
     pub perplexity: f64,
+    /// The number of steps at which a signed model's prediction or state needed repair.
+    #[serde(serialize_with = "serialize_count")]
+    pub repairs: f64,
+}
+
+/// How to score a log.
+///
+/// ```
+/// use predstate::infer::score::Scoring;
+/// use predstate::{EventLog, Learner, Method};
+///
+/// let model = Learner::new(Method::Ctw).fit(&EventLog::from_cases([["a", "b"]; 9]))?;
+/// let drifted = EventLog::from_cases([["b", "a"]; 99]);
+/// let adapting = Scoring { adapt: true, ..Scoring::default() }.total(&model, &drifted)?;
+/// assert!(adapting.log_loss < model.score(&drifted)?.log_loss);
+/// # Ok::<(), predstate::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scoring {
+    /// Whether a copy of the model learns from each event after it is charged.
+    pub adapt: bool,
+    /// Who hears how far the work has come.
+    #[serde(skip)]
+    pub progress: Progress,
 }
 
 /// The probability that a bare model gives each step, in order: 1 for a hidden step.
@@ -38,33 +65,129 @@ pub fn step_probabilities(model: &impl Process, data: &Sequences) -> Vec<f64> {
 }
 
 impl Model {
-    /// Scores a log with the model frozen.
+    /// Scores a log with the model frozen. An impossible event is an error that names its place.
     pub fn score(&self, log: &EventLog) -> Result<Score> {
-        Ok(self.score_sequences(&self.vocabulary().encode(log)?))
+        Scoring::default().total(self, log)
     }
 
-    /// Scores sequences that are already in the model's symbols.
+    /// Scores sequences that are already in the model's symbols. An impossible event costs infinity.
     pub fn score_sequences(&self, data: &Sequences) -> Score {
-        let (mut score, mut next) = (Score::default(), vec![0.0; self.outcomes()]);
-        for sequence in data.iter() {
-            let mut state = self.start();
-            score.sequences += sequence.weight;
+        let tallies = Scoring::default().walk(self, data).map(Tally::of);
+        Score::of(data, tallies.expect("nobody listens, so nobody interrupts").iter())
+    }
+}
+
+impl Scoring {
+    /// The losses over the whole log.
+    pub fn total(&self, model: &Model, log: &EventLog) -> Result<Score> {
+        let data = model.vocabulary().encode(log)?;
+        let score = Score::of(&data, self.walk(model, &data).map_possible(log, Tally::of)?.iter());
+        if score.events == 0.0 {
+            let help = "check that it has rows, and that --event names the right column";
+            return Err(Error::input("there are no events to score").at(&log.source).help(help));
+        }
+        Ok(score)
+    }
+
+    /// A row a sequence, whatever its weight: `case`, `events` and `total_log_loss`.
+    pub fn per_sequence(&self, model: &Model, log: &EventLog) -> Result<Sheet> {
+        let data = model.vocabulary().encode(log)?;
+        let losses = self.walk(model, &data).map_possible(log, |cursor, sequence| {
+            sequence.steps().try_fold(0.0, |loss, step| Ok(loss - cursor.advance(step)?.ln()))
+        })?;
+        let events = data.iter().map(|sequence| charged(sequence).count() as i64);
+        Ok(Sheet::default()
+            .with("case", named(&log.cases, 0..data.len()))
+            .with("events", Column::Integer(events.collect()))
+            .with("total_log_loss", Column::Number(losses.iter().copied().collect())))
+    }
+
+    /// A row for each event charged, ends included: `case`, `position`, `event`, `probability`,
+    /// and, if the model has rewards, the `expected_reward` of the row's action before it is taken.
+    pub fn per_event(&self, model: &Model, log: &EventLog) -> Result<Sheet> {
+        let data = model.vocabulary().encode(log)?;
+        let found = self.walk(model, &data).map_possible(log, |cursor, sequence| {
+            let (mut probabilities, mut rewards) = (Vec::with_capacity(sequence.len()), Vec::new());
             for step in sequence.steps() {
-                self.distribution(&mut state, step.action, &mut next);
-                let p = self.advance(&mut state, step);
+                let reward = cursor.model().predictor().expected_reward(&cursor.state, step.action);
+                let probability = cursor.advance(step)?;
                 if step.symbol != MISSING {
-                    let best = (0..next.len()).max_by(|&i, &j| next[i].total_cmp(&next[j]));
-                    score.events += sequence.weight;
-                    score.total_log_loss -= sequence.weight * p.ln();
-                    score.squared_loss += sequence.weight * (1.0 - p).powi(2);
-                    score.accuracy +=
-                        sequence.weight * f64::from(best == Some(step.symbol as usize));
+                    probabilities.push(probability);
+                    rewards.extend(reward);
                 }
             }
+            Ok((probabilities, rewards))
+        })?;
+        let probabilities = found.iter().flat_map(|own| &own.0).copied().collect();
+        let rewards: Vec<f64> = found.iter().flat_map(|own| &own.1).copied().collect();
+        drop(found);
+        let rows = data.iter().enumerate();
+        let rows = rows.flat_map(|(case, own)| charged(own).map(move |position| (case, position)));
+        let sheet = Sheet::default()
+            .with("case", named(&log.cases, rows.clone().map(|(case, _)| case)))
+            .with("position", Column::Integer(rows.clone().map(|(_, t)| t as i64 + 1).collect()))
+            .with("event", model.events_at(log, rows))
+            .with("probability", Column::Number(probabilities));
+        Ok(match rewards.is_empty() {
+            true => sheet,
+            false => sheet.with("expected_reward", Column::Number(rewards)),
+        })
+    }
+
+    fn walk<'a>(&'a self, model: &'a Model, data: &'a Sequences) -> Walk<'a> {
+        Walk { model, data, adapt: self.adapt, progress: &self.progress, stage: "scoring" }
+    }
+}
+
+/// The positions of the steps that are charged.
+fn charged(sequence: Sequence<'_>) -> impl Iterator<Item = usize> + Clone {
+    (0..sequence.len()).filter(move |&position| sequence.symbols[position] != MISSING)
+}
+
+/// Sums over one sequence.
+#[derive(Default)]
+struct Tally {
+    events: f64,
+    log_loss: f64,
+    squared_loss: f64,
+    hits: f64,
+    repairs: f64,
+}
+
+impl Tally {
+    fn of(cursor: &mut Cursor, sequence: Sequence) -> Result<Self> {
+        let (mut tally, mut next) = (Self::default(), vec![0.0; cursor.model().outcomes()]);
+        for step in sequence.steps() {
+            cursor.distribution(step.action, &mut next);
+            let probability = cursor.advance(step)?;
+            if step.symbol != MISSING {
+                tally.events += 1.0;
+                tally.log_loss -= probability.ln();
+                tally.squared_loss += (1.0 - probability).powi(2);
+                tally.hits += f64::from(likeliest(&next) == step.symbol as usize);
+            }
         }
-        score.log_loss = score.total_log_loss / score.events;
-        score.squared_loss /= score.events;
-        score.accuracy /= score.events;
+        tally.repairs = cursor.model().predictor().repairs(&cursor.state) as f64;
+        Ok(tally)
+    }
+}
+
+impl Score {
+    fn of<'a>(data: &Sequences, tallies: impl Iterator<Item = &'a Tally>) -> Self {
+        let mut score = Self::default();
+        for (tally, &weight) in tallies.zip(data.weights()).filter(|&(_, &weight)| weight > 0.0) {
+            score.sequences += weight;
+            score.events += weight * tally.events;
+            score.total_log_loss += weight * tally.log_loss;
+            score.squared_loss += weight * tally.squared_loss;
+            score.accuracy += weight * tally.hits;
+            score.repairs += weight * tally.repairs;
+        }
+        if score.events > 0.0 {
+            score.log_loss = score.total_log_loss / score.events;
+            score.squared_loss /= score.events;
+            score.accuracy /= score.events;
+        }
         score.perplexity = score.log_loss.exp();
         score
     }
