@@ -13,6 +13,7 @@ use crate::print::Printer;
   predstate predict tickets.psr running.csv
   predstate predict tickets.psr --after 'Open by web' Triage --steps 4
   predstate predict tiger.pomdp --after listen tiger-left --action listen")]
+#[command(mut_args = free_the_action_flag)]
 pub struct Args {
     /// A model file, or a .pomdp file
     model: PathBuf,
@@ -27,11 +28,19 @@ pub struct Args {
     /// List the likeliest continuations of this many steps
     #[arg(long, default_value_t = 1, value_name = "N")]
     steps: usize,
+    /// The next action, or several for --steps [default: each in turn]
+    #[arg(long = "action", value_name = "ACTION", num_args = 1..)]
+    next_action: Vec<String>,
     /// Learn from each event of the histories; the model's file does not change
     #[arg(long)]
     adapt: bool,
     #[command(flatten)]
     reading: LogFlags,
+}
+
+/// Here `--action` is the next action, so the flag that names the column goes by another name.
+fn free_the_action_flag(flag: clap::Arg) -> clap::Arg {
+    if flag.get_id() == "action" { flag.long("action-column") } else { flag }
 }
 
 /// The histories to look ahead from.
@@ -59,8 +68,14 @@ impl Histories {
 pub fn run(args: Args, printer: &Printer) -> Result<()> {
     let model = models::open(&args.model)?;
     let Args { top, all, steps, adapt, .. } = args;
-    let predicting =
-        Predicting { top, all, steps, action: Vec::new(), adapt, progress: printer.progress() };
+    let predicting = Predicting {
+        top,
+        all,
+        steps,
+        action: args.next_action,
+        adapt,
+        progress: printer.progress(),
+    };
     let log = args.histories.read(&model, &args.reading, printer)?;
     printer.sheet(&predicting.cases(&model, &log)?)
 }
