@@ -5,5 +5,7 @@ mod read;
 mod rewards;
 mod rows;
 mod tokens;
+mod write;
 
 pub use read::read;
+pub use write::write;

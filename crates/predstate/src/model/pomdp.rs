@@ -1,15 +1,16 @@
 //! A POMDP as its file gave it: sparse, with named states and rewards.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Hmm, Process, Psr, Rewards};
+use super::{Hmm, Predictor, Process, Psr, Rewards};
 use crate::data::{Shape, Step};
 use crate::error::ensure;
 use crate::kernel::{Operator, Sparse, dot, normalize};
 use crate::limits::Limit;
-use crate::{Matrix, Result};
+use crate::{Error, Matrix, Result};
 
 /// The probabilities that a POMDP stores, and the entries of its operators: half a GiB of them.
 pub const ENTRIES: Limit = Limit { of: "entries in a POMDP", most: 1 << 25 };
@@ -194,10 +195,18 @@ impl Pomdp {
     fn predict(&self, state: &mut PomdpState, action: u32) {
         spread(&state.belief, &self.tables().transitions[action as usize], &mut state.next);
     }
-}
 
-impl From<&Hmm> for Pomdp {
-    fn from(hmm: &Hmm) -> Self {
+    /// A model's linear part as a POMDP, if its hidden states emit after they move.
+    pub fn of(predictor: &Predictor) -> Result<Cow<'_, Self>> {
+        match predictor.linear_part() {
+            Some(Predictor::Pomdp(pomdp)) => Ok(Cow::Borrowed(pomdp)),
+            Some(Predictor::Hmm(hmm)) if !hmm.emits_first() => Ok(Cow::Owned(Self::of_hmm(hmm))),
+            _ => Err(Error::input("the model has no hidden states that emit, as a POMDP needs")
+                .help("write a .psr or .json file, or fit with --method hmm")),
+        }
+    }
+
+    fn of_hmm(hmm: &Hmm) -> Self {
         let sparse = |dense: &Matrix| {
             let row = |i| dense.row(i).iter().copied().enumerate().filter(|&(_, p)| p != 0.0);
             Sparse::from_rows(dense.columns(), (0..dense.rows()).map(row))
