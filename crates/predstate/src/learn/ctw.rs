@@ -18,7 +18,9 @@ const WORTHWHILE_GAIN: f64 = 1e-3;
 pub const SMOOTHING: Smoothing = Smoothing { strength: 1.0, weighted: true };
 /// The search doubles or halves the strength at most this often.
 const STRENGTH_DOUBLINGS: usize = 5;
-/// Folds are tried until they hold this many training steps between them.
+/// The choices are made on folds that hold this many training steps between them...
+const SEARCHED_STEPS: usize = 200_000;
+/// ...and then tried on folds that hold this many.
 const TRIED_STEPS: usize = 1_000_000;
 
 /// A tree for each of the first folds, and their loss on what those hold out.
@@ -30,23 +32,29 @@ struct Trial {
 
 /// Learns a context tree.
 pub fn learn(task: &Task) -> Result<Learned> {
-    let affordable = (TRIED_STEPS / task.data.symbols().len().max(1)).max(1);
-    let folds = &task.folds[..affordable.min(task.folds.len())];
-    let progress = task.progress.part(0.0..0.8);
+    let affordable =
+        |steps: usize| (steps / task.data.symbols().len().max(1)).max(1).min(task.folds.len());
+    let (folds, later) = task.folds[..affordable(TRIED_STEPS)].split_at(affordable(SEARCHED_STEPS));
+    let progress = task.progress.part(0.0..0.6);
     let (depth, mut trial) = match task.settings.depth {
         Some(depth) => (depth, Trial::new(folds, depth, &progress)?),
         None => choose_depth(folds, &progress)?,
     };
-    trial.choose_strength(folds, &task.progress.part(0.8..0.9))?;
-    let tree =
-        Counts::of(task.data, depth, &task.progress.part(0.9..1.0))?.to_tree(trial.smoothing);
+    trial.choose_strength(folds, &task.progress.part(0.6..0.7))?;
+    let (smoothing, progress) = (trial.smoothing, task.progress.part(0.7..1.0));
+    let grow = |data| Ok(Counts::of(data, depth, &progress)?.to_tree(smoothing));
+    let (tree, more) = rayon::join(
+        || grow(task.data),
+        || later.par_iter().map(|fold| grow(&fold.train)).collect::<Result<Vec<_>>>(),
+    );
+    let (tree, trials) = (tree?, trial.trees.into_iter().chain(more?).map(Predictor::from));
     let choice = format!(
         "a tree of {} contexts, each of up to {depth} step{}, with smoothing {}",
         tree.contexts(),
         if depth == 1 { "" } else { "s" },
-        trial.smoothing.strength
+        smoothing.strength
     );
-    Ok(Learned::new(tree, trial.trees.into_iter().map(Predictor::from).collect(), vec![choice]))
+    Ok(Learned::new(tree, trials.collect(), vec![choice]))
 }
 
 fn choose_depth(folds: &[Fold], progress: &Progress) -> Result<(usize, Trial)> {

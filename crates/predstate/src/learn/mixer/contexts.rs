@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::pieces;
+use super::pieces::{self, Piece};
 use super::screen::Screen;
-use crate::data::{Sequence, Sequences};
+use crate::data::Sequences;
 use crate::kernel::vectorized;
 use crate::learn::Learner;
 use crate::model::mixer::{Context, Layout, Summary};
@@ -58,7 +58,7 @@ pub(super) fn choose(data: &Sequences, settings: &Learner) -> Layout {
     let orders = ORDERS.map(|order| Context::recent(Summary::Nothing, order));
     let mut proposed: Vec<_> = orders.into_iter().filter(is_allowed).collect();
     let orders = proposed.len();
-    proposed.extend(extras(period(sample).filter(|_| are_long)).filter(is_allowed));
+    proposed.extend(extras(if are_long { period(sample) } else { None }).filter(is_allowed));
     let proposed = Layout::new(data, proposed, orders, are_long);
 
     let mut screen = Screen::new(&proposed, sample);
@@ -114,17 +114,17 @@ fn extras(period: Option<u16>) -> impl Iterator<Item = Context> {
 }
 
 /// The distance back at which a change of symbol is most often found already made.
-fn period(sample: &[Sequence]) -> Option<u16> {
-    let longest = sample.iter().map(|piece| piece.len()).max()?.min(2 * LONGEST_PERIOD) / 2;
+fn period(sample: &[Piece]) -> Option<u16> {
+    let longest = sample.iter().map(|piece| piece.steps.len()).max()?.min(2 * LONGEST_PERIOD) / 2;
     let matches = |lag: usize| -> u32 {
-        let of_piece = |piece: &Sequence| {
-            let symbols = piece.symbols;
+        let of_piece = |piece: &Piece| {
+            let symbols = piece.steps.symbols;
             let steps = symbols[lag..].iter().zip(&symbols[lag - 1..]).zip(symbols);
             vectorized!(_simd => {
                 steps.map(|((now, last), then)| u32::from((now == then) & (now != last))).sum::<u32>()
             })
         };
-        sample.iter().filter(|piece| piece.len() > lag).map(of_piece).sum()
+        sample.iter().filter(|piece| piece.steps.len() > lag).map(of_piece).sum()
     };
     let lags = (3..longest).into_par_iter().map(|lag| (matches(lag), std::cmp::Reverse(lag)));
     lags.max().map(|(_, lag)| lag.0 as u16)

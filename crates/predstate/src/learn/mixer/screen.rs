@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use foldhash::fast::FixedState;
 use rayon::prelude::*;
 
-use super::pieces::walk;
-use crate::data::Sequence;
+use super::pieces::{Piece, walk};
 use crate::model::mixer::{Layout, ln};
 
 /// The pseudo-counts tried, for each distinct follower of a key.
@@ -40,7 +39,7 @@ pub(super) struct Screen {
 
 impl Screen {
     /// Starts from the uniform prediction.
-    pub fn new(layout: &Layout, sample: &[Sequence]) -> Self {
+    pub fn new(layout: &Layout, sample: &[Piece]) -> Self {
         let (mut keys, mut ranks) = (vec![Vec::new(); layout.contexts.len()], Vec::new());
         for &piece in sample {
             walk(layout, piece, |_, _, found, rank| {
@@ -56,7 +55,7 @@ impl Screen {
 
     /// The total log loss of the prediction so far.
     pub fn loss(&self) -> f32 {
-        self.loss_with(0, f32::MAX.sqrt())
+        -self.probabilities.iter().map(|&p| f64::from(ln(p))).sum::<f64>() as f32
     }
 
     /// The least loss with a context on top, and the strength that gives it.

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rand::seq::SliceRandom;
 
-use super::pieces::{self, walk};
-use crate::data::{Sequence, Sequences};
+use super::pieces::{self, Piece, walk};
+use crate::data::Sequences;
 use crate::model::Mixer;
 use crate::model::mixer::{Activations, Evidence, Layout, Network, Table, Trainer};
 use crate::random::Random;
@@ -76,7 +76,8 @@ pub(super) fn train(
     let counted = count(layout, &mut table, &pieces, meter)?;
     let mut copies = pieces::copies(counted, &mut random);
     let steps = pieces::steps(&copies);
-    let mean_weight = copies.iter().map(|copy| copy.weight).sum::<f64>() / copies.len() as f64;
+    let mean_weight =
+        copies.iter().map(|copy| copy.steps.weight).sum::<f64>() / copies.len() as f64;
 
     let most_steps = (PASSES * steps).min(steps.max(REPEATED_STEPS)).max(1);
     let mut schedule = Schedule { steps: 0, work: 0, most_steps, most_work };
@@ -91,7 +92,7 @@ pub(super) fn train(
             let before = schedule.done();
             add(layout, &mut table, group, -1);
             for &piece in group {
-                let weight = (piece.weight / mean_weight) as f32;
+                let weight = (piece.steps.weight / mean_weight) as f32;
                 walk(layout, piece, |history, action, keys, rank| {
                     if schedule.done() >= 1.0 {
                         return;
@@ -117,9 +118,9 @@ pub(super) fn train(
 fn count<'s, 'a>(
     layout: &Layout,
     table: &mut Table,
-    pieces: &'s [Sequence<'a>],
+    pieces: &'s [Piece<'a>],
     meter: &Meter,
-) -> Result<&'s [Sequence<'a>]> {
+) -> Result<&'s [Piece<'a>]> {
     let (mut left, mut steps) = (pieces, 0);
     while !left.is_empty() && !table.is_full() && steps < COUNTED_STEPS {
         let group = pieces::take(&mut left, GROUP_STEPS);
@@ -131,9 +132,9 @@ fn count<'s, 'a>(
 }
 
 /// Puts pieces into the counts, or with a sign of −1 takes them out.
-fn add(layout: &Layout, table: &mut Table, pieces: &[Sequence], sign: i32) {
+fn add(layout: &Layout, table: &mut Table, pieces: &[Piece], sign: i32) {
     for &piece in pieces {
-        let amount = sign * table.amount(piece.weight);
+        let amount = sign * table.amount(piece.steps.weight);
         walk(layout, piece, |_, _, keys, rank| table.add(layout, keys, rank, amount));
     }
 }
