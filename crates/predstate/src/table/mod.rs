@@ -1,1 +1,43 @@
-//! Placeholder: not built yet.
+//! Models of a table's rows, for filling in, scoring and querying them.
+//!
+//! ```
+//! use predstate::data::{Column, Sheet};
+//! use predstate::table::{Imputing, TableLearner};
+//!
+//! let column = |cells: [&str; 2]| Column::Text(cells.repeat(30).into_iter().collect());
+//! let sheet = Sheet::default().with("sky", column(["grey", "blue"])).with("rain", column(["yes", "no"]));
+//! let model = TableLearner::default().fit(&sheet)?;
+//!
+//! let today = Sheet::default().with("sky", column(["grey", "blue"])).with("rain", column(["", ""]));
+//! let filled = model.impute(&model.read(&today, &[])?, &Imputing::default())?;
+//! assert_eq!(filled, sheet);
+//! # Ok::<(), predstate::Error>(())
+//! ```
+
+mod answers;
+mod classes;
+mod density;
+mod learn;
+mod lidd;
+mod messages;
+mod mixture;
+mod model;
+mod nbe;
+mod patterns;
+mod repaired;
+mod rows;
+mod schema;
+mod summary;
+mod tree;
+mod tree_lidd;
+mod variable;
+
+pub use answers::{Imputing, Question, TableScore};
+pub use classes::Classes;
+pub use learn::{Characterizer, Cores, Shape, TableLearner, TableMethod};
+pub use lidd::{Lidd, Primitive};
+pub use model::{Link, TableModel};
+pub use nbe::Nbe;
+pub use schema::Table;
+pub use summary::{ClassCount, TableSummary};
+pub use variable::Variable;

@@ -1,0 +1,136 @@
+//! One way to make a part of an average, and the making of it.
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use super::chow_liu::{Vote, chow_liu};
+use super::folds::Sample;
+use super::nbe::{Em, random_start};
+use super::online_em::{OnlineEm, batches, work};
+use super::{Shape, TableLearner};
+use crate::random::{Random, stream};
+use crate::table::messages::Layout;
+use crate::table::mixture::Part;
+use crate::table::rows::likeliest;
+use crate::table::summary::counted;
+use crate::table::tree::Tree;
+use crate::{Progress, Result, limits};
+
+pub(super) fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+
+/// The step of online EM falls from the first to the last of these.
+const STEPS: (f64, f64) = (0.5, 0.05);
+/// The passes of plain EM that follow, to remove the noise of the last batches.
+const FULL_PASSES: usize = 2;
+/// The classes within which [`Kind::TreeWithinClasses`] measures information.
+const GROUPS: usize = 4;
+/// A tree is found from a sample with about this many pairs of unusual cells.
+const MOST_PAIRS: f64 = 1e8;
+
+/// What a part is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    Classes,
+    /// A LiDD on the tree of mutual information.
+    Tree,
+    /// A LiDD on the tree of the information that a few latent classes leave unexplained.
+    TreeWithinClasses,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Recipe {
+    pub kind: Kind,
+    pub states: usize,
+    pub prior: f64,
+    pub passes: usize,
+}
+
+/// A part, and about how many multiply-adds it took.
+pub(super) struct Made {
+    pub part: Part,
+    pub work: f64,
+}
+
+impl Recipe {
+    /// Learns a part. Each `index` has its own start and its own resampled tree.
+    pub fn make(
+        self,
+        sample: &Sample,
+        learner: &TableLearner,
+        index: u64,
+        progress: &Progress,
+    ) -> Result<Made> {
+        let Sample { rows, sparse } = sample;
+        let random = &mut stream(learner.seed, (1 << 32) + index);
+        let classes = |count: usize, iterations: usize, random: &mut Random| {
+            let em = Em { prior: self.prior, iterations, tolerance: 1e-4 };
+            em.run(random_start(sample, count, random), sparse, progress).map(|(nbe, _)| nbe)
+        };
+        let class_work =
+            (8 * (sparse.entries() + 8 * (sparse.len() + sparse.items())) * self.states) as f64;
+        if self.kind == Kind::Classes {
+            let part = Part::Classes(classes(self.states, self.passes, random)?);
+            return Ok(Made { part, work: class_work * self.passes as f64 });
+        }
+        let mut votes = votes(sample, Some(random));
+        if self.kind == Kind::TreeWithinClasses {
+            let memberships =
+                classes(knob("GROUPS", GROUPS as f64) as usize, 10, random)?.memberships(sparse);
+            votes.iter_mut().for_each(|vote| vote.group = likeliest(memberships.row(vote.row)));
+        }
+        let tree = match learner.shape {
+            Shape::Tree => chow_liu(sparse, &votes, progress)?,
+            Shape::Chain => Tree::chain(rows.columns()),
+        };
+        let layout = Layout::new(tree, rows.sizes.clone(), self.states);
+        limits::PARAMETERS
+            .check(layout.len())
+            .map_err(|e| e.help("ask for fewer with --states"))?;
+        let start = classes(self.states, knob("INIT", 10.) as usize, random)?;
+        let mut batches = batches(rows, &layout, random);
+        let mut em =
+            OnlineEm::new(&layout, &start, &sparse.marginals, rows.total_weight(), self.prior);
+        let steps = (knob("S0", STEPS.0), knob("S1", STEPS.1));
+        for pass in 0..self.passes {
+            let step = steps.0 + (steps.1 - steps.0) * pass as f64 / self.passes as f64;
+            batches.shuffle(random);
+            em.pass(&batches, step as f32, progress)?;
+        }
+        let full = knob("FULL", FULL_PASSES as f64) as usize;
+        (0..full).try_for_each(|_| em.full_pass(&batches, progress))?;
+        let work = work(&layout, &batches) * (self.passes + FULL_PASSES) as f64 + 10.0 * class_work;
+        Ok(Made { part: Part::Tree(em.model()), work })
+    }
+
+    /// In words, for `count` parts.
+    pub fn describe(self, count: usize, shape: Shape) -> String {
+        let Self { kind, states, prior, passes } = self;
+        let (count, states) = (count as f64, states as f64);
+        if kind == Kind::Classes {
+            let (models, classes) =
+                (counted(count, "latent class model"), counted(states, "class"));
+            return format!("{models} of {classes}, prior {prior}");
+        }
+        let within = if kind == Kind::TreeWithinClasses { " found within classes" } else { "" };
+        let (trees, states) = (counted(count, shape.name()), counted(states, "state"));
+        format!("{trees}{within}, {states} a column, prior {prior}, {passes} passes")
+    }
+}
+
+/// The rows that a tree is found from: evenly thinned if there are many, and if there is a
+/// generator, with random weights as in a bootstrap.
+pub(super) fn votes(sample: &Sample, mut random: Option<&mut Random>) -> Vec<Vote> {
+    let rows = &sample.sparse;
+    let pairs: f64 = (0..rows.len()).map(|row| (rows.row(row).len() as f64).powi(2)).sum();
+    let stride = (pairs / MOST_PAIRS).ceil().max(1.0) as usize;
+    let first = random.as_mut().map_or(0, |random| random.random_range(0..stride.min(rows.len())));
+    let boot = knob("BOOT", 1.0);
+    let vote = |row: usize| {
+        let weight = rows.weights[row];
+        let noise = random.as_mut().map_or(0.0, |random| random.random_range(-1.0..1.0));
+        Vote { row, weight: weight + boot * noise * weight.sqrt().min(weight), group: 0 }
+    };
+    (first..rows.len()).step_by(stride).map(vote).collect()
+}

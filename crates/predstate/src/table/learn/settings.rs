@@ -1,0 +1,124 @@
+use serde::Deserialize;
+
+use crate::{Effort, Error, Progress, Result, limits, named_choices};
+
+named_choices! {
+    /// How a table model is learned.
+    TableMethod {
+        /// An average of trees and latent class models, sized on held-out rows.
+        #[default]
+        Auto = "auto",
+        /// Latent classes, within which the columns are independent.
+        Nbe = "nbe",
+        /// Non-negative LiDDs, with a hidden state for each column.
+        Lidd = "lidd",
+        /// The thesis's LiDD, by least squares on core queries.
+        Spectral = "spectral",
+    }
+}
+
+named_choices! {
+    /// How a non-negative LiDD joins the columns.
+    Shape {
+        /// Along a tree of the pairs that tell most about each other.
+        #[default]
+        Tree = "tree",
+        /// In their own order.
+        Chain = "chain",
+    }
+}
+
+named_choices! {
+    /// How the spectral learner finds core queries.
+    Cores {
+        /// Single values that vary much and are little correlated, and then pairs of those.
+        #[default]
+        Variance = "variance",
+        /// Each time, the extension of a core query that the core queries explain worst.
+        Greedy = "greedy",
+    }
+}
+
+named_choices! {
+    /// What the state of a spectral LiDD is.
+    Characterizer {
+        /// The leading principal components of the core queries.
+        #[default]
+        Svd = "svd",
+        /// The probabilities of the core queries themselves.
+        Queries = "queries",
+    }
+}
+
+/// The settings of a table's fit. Whatever is left out is chosen from the data.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TableLearner {
+    /// How to learn.
+    pub method: TableMethod,
+    /// The number of classes, of states for each column, or of dimensions.
+    pub states: Option<usize>,
+    /// How many non-negative LiDDs to average.
+    pub trees: Option<usize>,
+    /// How those join the columns.
+    pub shape: Shape,
+    /// How the spectral learner finds core queries.
+    pub cores: Cores,
+    /// What it makes of them.
+    pub characterizer: Characterizer,
+    /// How many starts a latent class model gets.
+    pub restarts: Option<usize>,
+    /// The most passes over the rows.
+    pub iterations: Option<usize>,
+    /// A latent class model's passes stop when one gains less than this, in nats a row.
+    pub tolerance: Option<f64>,
+    /// The pseudo-count of each distribution; 0 gives maximum likelihood.
+    pub prior: Option<f64>,
+    /// How much work to spend.
+    pub effort: Effort,
+    /// The column that says how many rows each row stands for.
+    pub weight: Option<String>,
+    /// Texts that mark an empty cell, such as `?`.
+    pub missing: Vec<String>,
+    /// Columns to leave out.
+    pub ignore: Vec<String>,
+    /// Columns to read as categories, however many values they have.
+    pub categorical: Vec<String>,
+    /// The seed of every random choice.
+    pub seed: u64,
+    /// Who hears how far the fit has come.
+    #[serde(skip)]
+    pub progress: Progress,
+}
+
+impl TableLearner {
+    /// The given method, with everything else chosen from the data.
+    pub fn new(method: TableMethod) -> Self {
+        Self { method, ..Self::default() }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        /// More of anything than this is a slip of the hand, and its list alone would fill memory.
+        const MOST: usize = 1_000_000;
+        let Self { states, trees, restarts, iterations, tolerance, prior, .. } = *self;
+        limits::STATES
+            .check(states.unwrap_or(0))
+            .map_err(|e| e.help("ask for fewer with --states"))?;
+        for (name, count) in [
+            ("states", states),
+            ("trees", trees),
+            ("restarts", restarts),
+            ("iterations", iterations),
+        ] {
+            if count.is_some_and(|count| !(1..=MOST).contains(&count)) {
+                return Err(Error::setting(format!("--{name} must be from 1 to {MOST}")));
+            }
+        }
+        for (name, value) in [("tolerance", tolerance), ("prior", prior)] {
+            if value.is_some_and(|value| !(0.0..=MOST as f64).contains(&value)) {
+                return Err(Error::setting(format!("--{name} must be a number from 0 to {MOST}")));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! A learned model of a table, with the names of its columns and values.
+
+use serde::{Deserialize, Serialize};
+
+use super::mixture::{Mixture, Part};
+use super::rows::Sparse;
+use super::schema::{Schema, Table};
+use super::tree::Tree;
+use super::{Classes, Lidd, Nbe, TableSummary, Variable};
+use crate::data::Sheet;
+use crate::error::ensure;
+use crate::{Error, Matrix, Result};
+
+/// A distribution over the rows of a table. Whatever its method, it also keeps the best latent
+/// classes and the tree of columns that the fit found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TableModel {
+    /// What the fit read and chose.
+    pub summary: TableSummary,
+    pub(super) schema: Schema,
+    pub(super) mixture: Mixture,
+    pub(super) nbe: Nbe,
+    pub(super) tree: Tree,
+    /// Each column's mutual information with its parent.
+    pub(super) information: Vec<f64>,
+}
+
+/// An edge of the tree of columns, by their indices among the [`TableModel::variables`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Link {
+    /// The column nearer the root.
+    pub parent: usize,
+    /// The column further from it.
+    pub column: usize,
+    /// Their mutual information in the training rows, in nats.
+    pub information: f64,
+}
+
+impl TableModel {
+    /// The modelled columns.
+    pub fn variables(&self) -> &[Variable] {
+        &self.schema.variables
+    }
+
+    /// Reads a sheet's cells as this model's values. `missing` adds to the fit's markers of an empty cell.
+    pub fn read<'a>(&self, sheet: &'a Sheet, missing: &[String]) -> Result<Table<'a>> {
+        self.schema.read(sheet, missing)
+    }
+
+    /// The best latent class model that the fit found, largest class first.
+    pub fn nbe(&self) -> &Nbe {
+        &self.nbe
+    }
+
+    /// The same, under the names of the columns and values.
+    pub fn classes(&self) -> Classes {
+        Classes::new(&self.nbe, self.variables())
+    }
+
+    /// `P(class | row)` under the [`nbe`](Self::nbe), a row for each of the table's.
+    pub fn class_probabilities(&self, table: &Table) -> Result<Matrix> {
+        self.check_read(table).map(|()| self.nbe.memberships(&Sparse::new(&table.rows)))
+    }
+
+    /// The tree that joins the columns that tell most about each other, depth first from its root.
+    pub fn links(&self) -> Vec<Link> {
+        let link = |&column: &usize| {
+            let information = self.information[column];
+            Some(Link { parent: self.tree.parents[column]?, column, information })
+        };
+        self.tree.order.iter().filter_map(link).collect()
+    }
+
+    /// The model as the thesis's LiDD, if it was learned by `nbe` or `spectral`.
+    pub fn lidd(&self) -> Result<Lidd> {
+        match &self.mixture.parts[..] {
+            [Part::Classes(nbe)] => Lidd::from_nbe(nbe),
+            [Part::Spectral(repaired)] => Ok(repaired.lidd.clone()),
+            _ => Err(Error::input("this model samples each column only once")
+                .help("to ask about one twice, fit with --method nbe or --method spectral")),
+        }
+    }
+
+    pub(super) fn check_read(&self, table: &Table) -> Result<()> {
+        ensure(table.rows.sizes == self.schema.sizes(), "the table was read by another model")
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        self.schema.validate()?;
+        let sizes = self.schema.sizes();
+        let fits = self.tree.order.len() == sizes.len() && self.information.len() == sizes.len();
+        ensure(
+            fits && self.information.iter().all(|nats| nats.is_finite()),
+            "its tree is unsound",
+        )?;
+        self.nbe.validate(&sizes)?;
+        self.mixture.validate(&sizes)
+    }
+}
