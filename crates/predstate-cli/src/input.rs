@@ -1,45 +1,141 @@
-//! Placeholder: not built yet.
-#![allow(dead_code)]
+//! The flags that say how to read data, and the guard on writing over it.
+
 use std::path::{Path, PathBuf};
 
 use predstate::data::Sheet;
-use predstate::{EventLog, Result};
+use predstate::{Error, EventLog, Result};
+use predstate_formats::{DateOrder, Format, Live, Reader};
+use same_file::Handle;
 
-/// Every flag on how to read sequences, `--open` and `--end-events` included.
-#[derive(clap::Args)]
-pub struct LogFlags {}
-
-impl LogFlags {
-    /// Reads the files as one log, and prints the reader's notes.
-    pub fn read(&self, _paths: &[PathBuf], _printer: &crate::print::Printer) -> Result<EventLog> {
-        todo!()
-    }
-    /// The same, with each case's label taken from a column.
-    pub fn read_labelled(
-        &self,
-        _paths: &[PathBuf],
-        _label: Option<&str>,
-        _printer: &crate::print::Printer,
-    ) -> Result<EventLog> {
-        todo!()
-    }
-}
+use crate::flags::one_of;
+use crate::print::Printer;
 
 /// Every flag on how to read a table.
 #[derive(clap::Args)]
-pub struct SheetFlags {}
+#[command(next_help_heading = "Reading")]
+pub struct SheetFlags {
+    /// How the data is laid out [default: by the file's name]
+    #[arg(long, value_parser = one_of::<Format>(Format::NAMES))]
+    format: Option<Format>,
+    /// The encoding of text, such as windows-1252 [default: UTF-8]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// What stands between the cells of CSV: a character, or `tab` [default: found]
+    #[arg(long, value_name = "CHAR")]
+    separator: Option<String>,
+    /// The worksheet of a workbook [default: the first with cells]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+}
 
 impl SheetFlags {
+    fn reader(&self) -> Reader {
+        Reader {
+            format: self.format,
+            encoding: self.encoding.clone(),
+            separator: self.separator.clone(),
+            sheet: self.sheet.clone(),
+            ..Reader::default()
+        }
+    }
+
     /// Reads the files as one sheet of `Column::Text`, each cell's text as it was.
-    pub fn read(&self, _paths: &[PathBuf], _printer: &crate::print::Printer) -> Result<Sheet> {
-        todo!()
+    pub fn read(&self, paths: &[PathBuf], printer: &Printer) -> Result<Sheet> {
+        let reader = Reader { progress: printer.progress(), ..self.reader() };
+        let (sheet, notes) = reader.table(paths)?;
+        notes.iter().for_each(|note| printer.note(note));
+        Ok(sheet)
     }
 }
 
-/// Fails if `output` is one of the inputs. Call it before the work.
-pub fn refuse_overwrite(
-    _output: &Path,
-    _inputs: impl IntoIterator<Item: AsRef<Path>>,
-) -> Result<()> {
+/// Every flag on how to read sequences.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading")]
+pub struct LogFlags {
+    #[command(flatten)]
+    file: SheetFlags,
+    /// The column of case ids, or `none` for one stream [default: found by name]
+    #[arg(long, value_name = "COLUMN")]
+    case: Option<String>,
+    /// The column of events, or several joined by + [default: found by name]
+    #[arg(long, value_name = "COLUMN")]
+    event: Option<String>,
+    /// The column that orders events, or `none` for file order [default: found by name]
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<String>,
+    /// The column of actions [default: `action`, beside `observation`]
+    #[arg(long, value_name = "COLUMN")]
+    pub action: Option<String>,
+    /// The column that says how many times each case counts
+    #[arg(long, value_name = "COLUMN")]
+    weight: Option<String>,
+    /// The steps of a wide file, as in a,b,c or jan..dec [default: all but the id]
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    columns: Vec<String>,
+    /// How to read a date such as 01/02/2024 [default: as the column shows]
+    #[arg(long, value_name = "ORDER", value_parser = one_of::<DateOrder>(DateOrder::NAMES))]
+    dates: Option<DateOrder>,
+    /// Take every case as still running
+    #[arg(long)]
+    open: bool,
+    /// Take a case as still running unless it stops at one of these events
+    #[arg(long, value_name = "EVENTS", value_delimiter = ',')]
+    end_events: Vec<String>,
+}
+
+impl LogFlags {
+    /// The flags as the library's settings.
+    pub fn reader(&self) -> Reader {
+        Reader {
+            case: self.case.clone(),
+            event: self.event.clone(),
+            time: self.time.clone(),
+            action: self.action.clone(),
+            weight: self.weight.clone(),
+            columns: self.columns.clone(),
+            dates: self.dates,
+            open: self.open,
+            end_events: self.end_events.clone(),
+            ..self.file.reader()
+        }
+    }
+
+    /// Reads the files as one log, and prints the reader's notes.
+    pub fn read(&self, paths: &[PathBuf], printer: &Printer) -> Result<EventLog> {
+        self.read_labelled(paths, None, printer)
+    }
+
+    /// The same, with each case's label taken from a column.
+    pub fn read_labelled(
+        &self,
+        paths: &[PathBuf],
+        label: Option<&str>,
+        printer: &Printer,
+    ) -> Result<EventLog> {
+        let (label, progress) = (label.map(str::to_owned), printer.progress());
+        let log = Reader { label, progress, ..self.reader() }.log(paths)?;
+        log.notes.iter().for_each(|note| printer.note(note));
+        Ok(log)
+    }
+
+    /// The events on standard input, each as soon as its line arrives.
+    pub fn live(&self) -> Result<Live> {
+        self.reader().live(Path::new("-"))
+    }
+}
+
+/// Fails if `output` is one of the inputs, under any name. Call it before the work.
+pub fn refuse_overwrite(output: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
+    // Only a regular file can be lost, and opening a pipe to compare it would wait for a writer.
+    let handle = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let Some(written) = handle(output) else { return Ok(()) };
+    let is_written = |input: &Path| {
+        let read = if input == "-" { Handle::stdin().ok() } else { handle(input) };
+        read.as_ref() == Some(&written)
+    };
+    if inputs.into_iter().any(|input| is_written(input.as_ref())) {
+        let error = Error::setting("the output would overwrite an input").at(output.display());
+        return Err(error.help("give -o another name"));
+    }
     Ok(())
 }

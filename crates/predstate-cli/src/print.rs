@@ -1,43 +1,160 @@
-//! Placeholder: not built yet.
-#![allow(dead_code)]
-use predstate::data::Sheet;
+//! Results on standard output; notes, errors and progress on standard error.
+
+mod bar;
+mod terminal;
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::Arc;
+
+use predstate::data::{Column, Sheet};
 use predstate::{Error, Progress, Result};
+use predstate_formats::write;
 use serde::Serialize;
+use serde_json::Value;
+
+use bar::Bar;
+use terminal::harmless;
+
+/// Rows past these are of no use on a terminal, and slow to lay out.
+const TERMINAL_ROWS: usize = 2000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    Table,
+    Csv,
+    Json,
+}
 
 pub struct Printer {
-    json: bool,
+    style: Style,
+    on_terminal: bool,
+    bar: Arc<Bar>,
 }
 
 impl Printer {
     pub fn new(json: bool) -> Self {
-        Self { json }
+        let on_terminal = io::stdout().is_terminal();
+        let plain = if on_terminal { Style::Table } else { Style::Csv };
+        Self { style: if json { Style::Json } else { plain }, on_terminal, bar: Arc::default() }
     }
+
     /// Rows: a table on a terminal, CSV when piped, `{"rows": [{…}]}` with `--json`.
-    pub fn sheet(&self, _sheet: &Sheet) -> Result<()> {
-        todo!()
+    pub fn sheet(&self, sheet: &Sheet) -> Result<()> {
+        match self.style {
+            Style::Csv => self.output(|out| write::csv(sheet, out)),
+            Style::Json => self.output(|out| write::json(sheet, out)),
+            Style::Table => {
+                self.text(&terminal::table(sheet, sheet.rows().min(TERMINAL_ROWS)))?;
+                if let more @ 1.. = sheet.rows().saturating_sub(TERMINAL_ROWS) {
+                    self.note(format!("{more} more rows; send the output to a file for them all"));
+                }
+                Ok(())
+            }
+        }
     }
+
+    /// Rows that come a batch at a time. With `--json`, each row is an object on its own line.
+    pub fn stream(&self) -> RowStream<'_> {
+        RowStream { printer: self, widths: None }
+    }
+
     /// One flat record: names and values on a terminal, a one-row CSV when piped, JSON with `--json`.
     pub fn record(&self, record: &impl Serialize) -> Result<()> {
-        self.report(record, &serde_json::to_string(record).unwrap())
+        let fields = match serde_json::to_value(record).map_err(Error::input)? {
+            Value::Object(fields) if self.style != Style::Json => fields,
+            other => return self.text(&other.to_string()),
+        };
+        let columns = fields.into_iter().map(|(name, value)| (name, one_cell(value)));
+        let sheet = Sheet { columns: columns.collect() };
+        match self.style {
+            Style::Table => self.text(&terminal::record(&sheet)),
+            _ => self.sheet(&sheet),
+        }
     }
+
     /// A result that reads best as prose: `text`, or `value` with `--json`.
     pub fn report(&self, value: &impl Serialize, text: &str) -> Result<()> {
-        if self.json {
-            println!("{}", serde_json::to_string(value).unwrap())
-        } else {
-            println!("{text}")
+        match self.style {
+            Style::Json => self.text(&serde_json::to_string(value).map_err(Error::input)?),
+            _ => self.text(text.trim_end()),
         }
-        Ok(())
     }
+
     /// A line on standard error.
-    pub fn note(&self, text: impl std::fmt::Display) {
-        eprintln!("note: {text}")
+    pub fn note(&self, text: impl Display) {
+        self.aside("note", &text);
     }
+
     pub fn error(&self, error: &Error) {
-        eprintln!("error: {error}")
+        self.aside("error", error);
     }
+
     /// A bar on standard error once work has taken a moment; cleared before anything is printed.
     pub fn progress(&self) -> Progress {
-        Progress::default()
+        self.bar.progress()
+    }
+
+    fn aside(&self, kind: &str, text: &dyn Display) {
+        self.bar.clear();
+        // With standard error closed, there is nowhere left to complain.
+        let _ = writeln!(io::stderr(), "{kind}: {}", harmless(&text.to_string()));
+    }
+
+    fn text(&self, text: &str) -> Result<()> {
+        self.output(|out| Ok(writeln!(out, "{}", harmless(text))?))
+    }
+
+    fn output(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        self.bar.clear();
+        let mut out = BufWriter::new(io::stdout().lock());
+        let written = if self.on_terminal {
+            let mut bytes = Vec::new();
+            write(&mut bytes)?;
+            out.write_all(harmless(&String::from_utf8_lossy(&bytes)).as_bytes())
+                .map_err(Error::from)
+        } else {
+            write(&mut out)
+        };
+        written.and_then(|()| Ok(out.flush()?)).map_err(|error| error.at("standard output"))
+    }
+}
+
+impl Drop for Printer {
+    fn drop(&mut self) {
+        self.bar.clear();
+    }
+}
+
+/// Batches of rows under one header.
+pub struct RowStream<'a> {
+    printer: &'a Printer,
+    /// The widths of the columns on a terminal; `None` until the header is out.
+    widths: Option<Vec<usize>>,
+}
+
+impl RowStream<'_> {
+    /// Prints a batch at once, after the header if it is the first.
+    pub fn write(&mut self, batch: &Sheet) -> Result<()> {
+        let is_first = self.widths.is_none();
+        let widths = self.widths.get_or_insert_default();
+        self.printer.output(|out| match self.printer.style {
+            Style::Csv if is_first => write::csv(batch, out),
+            Style::Csv => write::csv_rows(batch, out),
+            Style::Json => write::json_lines(batch, out),
+            Style::Table => Ok(out.write_all(terminal::batch(batch, is_first, widths).as_bytes())?),
+        })
+    }
+}
+
+fn one_cell(value: Value) -> Column {
+    let text = |text: &str| Column::Text([text].into_iter().collect());
+    match (value.as_i64(), value.as_f64(), value) {
+        (Some(whole), ..) => Column::Integer(vec![whole]),
+        (_, Some(number), _) => Column::Number(vec![number]),
+        (.., Value::Bool(flag)) => Column::Flag(vec![flag]),
+        (.., Value::Null) => text(""),
+        (.., Value::String(string)) => text(&string),
+        (.., nested) => text(&nested.to_string()),
     }
 }

@@ -1,0 +1,119 @@
+//! Events one at a time, in constant memory.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use predstate::{Error, Result};
+
+use crate::log::Layout;
+use crate::rows::{self, Purpose, Row, Rows};
+use crate::sequences::{self, plain};
+use crate::source::{Bytes, Lines};
+use crate::{Format, Reader, cells};
+
+/// One event of a live stream.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Arrival {
+    /// Its case: the line's number among the sequences, or `1` in a single stream.
+    pub case: String,
+    /// The action before it, if the stream has actions.
+    pub action: Option<String>,
+    /// Its name; empty for a missing event.
+    pub event: String,
+    /// Whether the format shows that no more of this case will come, as at the end of a line.
+    pub is_last: bool,
+}
+
+/// The events of a stream, in the order that they arrive: a time column is not read.
+pub struct Live {
+    source: String,
+    feed: Feed,
+}
+
+enum Feed {
+    Rows { rows: Box<dyn Rows>, layout: Layout, row: Row },
+    Lines { lines: Lines, format: Format, case: usize, line: String, read: usize },
+    Bytes(std::io::Bytes<Bytes>),
+}
+
+impl Live {
+    pub(crate) fn new(
+        reader: &Reader,
+        format: Format,
+        bytes: Bytes,
+        source: String,
+    ) -> Result<Self> {
+        let feed = match format {
+            Format::Bytes => Feed::Bytes(bytes.bytes()),
+            Format::Lines | Format::Chars => {
+                let lines = sequences::lines(reader, bytes)?;
+                Feed::Lines { lines, format, case: 0, line: String::new(), read: 0 }
+            }
+            Format::Csv | Format::Jsonl if !reader.is_wide() => {
+                let mut rows = rows::open(reader, format, bytes, Purpose::Live, &mut Vec::new())?;
+                let untimed = Reader { time: Some("none".into()), ..reader.clone() };
+                Feed::Rows { layout: Layout::new(&untimed, rows.as_mut())?, rows, row: Row::new() }
+            }
+            _ => {
+                let error = Error::input("a live stream is csv, jsonl, lines, chars or bytes");
+                return Err(error.help("give one of them with --format, or name a file"));
+            }
+        };
+        Ok(Self { source, feed })
+    }
+}
+
+impl Iterator for Live {
+    type Item = Result<Arrival>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.feed.next().map_err(|error| error.at(&self.source)).transpose()
+    }
+}
+
+impl Feed {
+    fn next(&mut self) -> Result<Option<Arrival>> {
+        match self {
+            Self::Rows { rows, layout, row } => {
+                while rows.read(row)? {
+                    if let Some(found) = arrival(layout, row).map_err(|e| e.at(rows.place()))? {
+                        return Ok(Some(found));
+                    }
+                }
+                Ok(None)
+            }
+            Self::Lines { lines, format, case, line, read } => loop {
+                let mut rest = &line[*read..];
+                if let Some(event) = plain::next_event(&mut rest, *format) {
+                    *read = line.len() - rest.len();
+                    let is_last = plain::next_event(&mut rest, *format).is_none();
+                    let (case, event) = (case.to_string(), event.into_owned());
+                    return Ok(Some(Arrival { case, action: None, event, is_last }));
+                }
+                if !lines.advance()? {
+                    return Ok(None);
+                }
+                (*line, *read) = (cells::composed(lines.line()).into_owned(), 0);
+                *case += 1;
+            },
+            Self::Bytes(bytes) => Ok(bytes.next().transpose()?.map(|byte| Arrival {
+                case: "1".into(),
+                action: None,
+                event: plain::byte_name(byte),
+                is_last: false,
+            })),
+        }
+    }
+}
+
+fn arrival(layout: &Layout, row: &Row) -> Result<Option<Arrival>> {
+    if !layout.holds_data(row)? || !layout.holds_event(row) {
+        return Ok(None);
+    }
+    Ok(Some(Arrival {
+        case: layout.case(row)?.unwrap_or("1".into()).into_owned(),
+        action: layout.action(row)?.map(Cow::into_owned),
+        event: layout.event(row).into_owned(),
+        is_last: false,
+    }))
+}

@@ -1,0 +1,173 @@
+use std::io::{BufRead, Read};
+use std::path::Path;
+
+use predstate::data::Sheet;
+use predstate::{Error, EventLog, Progress, Result};
+use serde::Deserialize;
+
+use crate::columns::{Roles, roles_named};
+use crate::limits::LINE_BYTES;
+use crate::log::LogBuilder;
+use crate::rows::{self, Frame, Purpose};
+use crate::source::{self, Bytes, Text};
+use crate::table::SheetBuilder;
+use crate::{DateOrder, Format, Live, sequences};
+
+/// How to read data. Each field is the flag of the same name; the defaults find out for themselves.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reader {
+    /// The layout. By default the file's name decides, or else its first line.
+    pub format: Option<Format>,
+    /// The encoding of text without a byte-order mark. UTF-8 by default.
+    pub encoding: Option<String>,
+    /// What stands between the cells of CSV: one character, or `tab`.
+    pub separator: Option<String>,
+    /// The worksheet of a workbook. By default, the first visible one with cells.
+    pub sheet: Option<String>,
+    /// The column of case ids, or `none` for one stream.
+    pub case: Option<String>,
+    /// The column of events, or several joined by `+`.
+    pub event: Option<String>,
+    /// The column that orders events, or `none` for the order of the file.
+    pub time: Option<String>,
+    /// The column of actions, or `none`.
+    pub action: Option<String>,
+    /// The column that says how many times each case counts.
+    pub weight: Option<String>,
+    /// The column of each case's class.
+    pub label: Option<String>,
+    /// The steps of a wide file: names, or ranges such as `jan..dec`.
+    pub columns: Vec<String>,
+    /// How to read a date such as `01/02/2024`.
+    pub dates: Option<DateOrder>,
+    /// Takes every case as still running.
+    pub open: bool,
+    /// Takes a case as still running unless it stops at one of these events.
+    pub end_events: Vec<String>,
+    /// Hears that reading goes on, and may stop it.
+    #[serde(skip)]
+    pub progress: Progress,
+}
+
+impl Reader {
+    /// Reads files as one log; `-` is standard input. A case may go on from one file to the next.
+    pub fn log(&self, paths: &[impl AsRef<Path>]) -> Result<EventLog> {
+        let mut log = LogBuilder::new(self);
+        each_file(paths, |path| {
+            let (format, bytes) = self.open_file(path, Purpose::Log, &mut log.notes)?;
+            if !format.has_rows() {
+                return sequences::read(self, format, bytes, &source::name(path), &mut log);
+            }
+            let mut rows = rows::open(self, format, bytes, Purpose::Log, &mut log.notes)?;
+            let stream = if paths.len() > 1 { source::name(path) } else { "1".into() };
+            log.add_rows(rows.as_mut(), &stream)
+        })?;
+        log.finish(names(paths))
+    }
+
+    /// Reads a data frame as a log, by the same rules as a file.
+    pub fn log_from_sheet(&self, sheet: &Sheet) -> Result<EventLog> {
+        const SOURCE: &str = "the data";
+        let mut log = LogBuilder::new(self);
+        log.add_rows(&mut Frame::new(sheet)?, "1").map_err(|error| error.at(SOURCE))?;
+        log.finish(SOURCE.into())
+    }
+
+    /// The positions of the columns that a log with this header would be read from.
+    pub fn columns_used(&self, header: &[String]) -> Result<Vec<usize>> {
+        Ok(Roles::find(self, header)?.used())
+    }
+
+    /// Reads files as one table of text, each cell as it was, with notes for the user.
+    pub fn table(&self, paths: &[impl AsRef<Path>]) -> Result<(Sheet, Vec<String>)> {
+        let (mut sheet, mut notes) = (SheetBuilder::default(), Vec::new());
+        each_file(paths, |path| {
+            let (format, bytes) = self.open_file(path, Purpose::Table, &mut notes)?;
+            let mut rows = rows::open(self, format, bytes, Purpose::Table, &mut notes)?;
+            sheet.add_rows(rows.as_mut(), &self.progress)
+        })?;
+        Ok((sheet.finish(), notes))
+    }
+
+    /// Reads events one at a time, each as soon as its line arrives; `-` is standard input.
+    pub fn live(&self, path: &Path) -> Result<Live> {
+        let open = || {
+            let (format, bytes) = self.open_file(path, Purpose::Live, &mut Vec::new())?;
+            Live::new(self, format, bytes, source::name(path))
+        };
+        open().map_err(|error| error.at(source::name(path)))
+    }
+
+    pub(crate) fn is_wide(&self) -> bool {
+        self.format == Some(Format::Wide) || !self.columns.is_empty()
+    }
+
+    /// Opens a file, and settles its format.
+    fn open_file(
+        &self,
+        path: &Path,
+        purpose: Purpose,
+        notes: &mut Vec<String>,
+    ) -> Result<(Format, Bytes)> {
+        let mut bytes = source::open(path)?;
+        let named = Format::of_name(path);
+        // Raw bytes may look like anything, so for them only the name can say gzip.
+        let named_gzip = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
+        if self.format != Some(Format::Bytes) || named_gzip {
+            bytes = source::unpack(bytes)?;
+        }
+        let given = self.format.filter(|&format| format != Format::Wide);
+        if let Some(format) = given.or(named.filter(|&format| format != Format::Lines)) {
+            return Ok((format, bytes));
+        }
+        let head = bytes.fill_buf()?;
+        let format = match Format::of_signature(head).filter(|_| named.is_none()) {
+            Some(format) => format,
+            None if purpose == Purpose::Table || self.names_a_column() => Format::Csv,
+            None if self.starts_as_csv(head, named.is_none()) => Format::Csv,
+            None => Format::Lines,
+        };
+        if named != Some(format) && (format != Format::Csv || named.is_some()) {
+            let (name, format) = (source::name(path), format.name());
+            notes.push(format!("read {name} as {format}; --format says otherwise"));
+        }
+        Ok((format, bytes))
+    }
+
+    pub(crate) fn names_a_column(&self) -> bool {
+        let flags = [&self.case, &self.event, &self.time, &self.action, &self.weight, &self.label];
+        self.is_wide() || flags.into_iter().flatten().any(|name| name != "none")
+    }
+
+    /// Whether text opens with the header of a log or, if `loosely`, with any row of cells.
+    fn starts_as_csv(&self, head: &[u8], loosely: bool) -> bool {
+        let head = source::buffered(std::io::Cursor::new(head.to_vec()));
+        let mut text = Vec::new();
+        // The head may stop inside a character. A real fault is reported when the file is read.
+        let _ = Text::new(head, self.encoding.as_deref(), LINE_BYTES)
+            .map(|mut decoded| decoded.read_to_end(&mut text));
+        let text = String::from_utf8_lossy(&text);
+        let mut lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+        let roles = |line: &str| {
+            let cells = line.split(rows::SEPARATORS.map(char::from));
+            roles_named(self, cells.map(|cell| cell.trim_matches('"')))
+        };
+        let first = lines.clone().next().unwrap_or_default();
+        (loosely && (roles(first) > 0 || first.contains([',', ';'])))
+            || lines.by_ref().take(rows::HEADER_DEPTH).any(|line| roles(line) > 1)
+    }
+}
+
+fn each_file(paths: &[impl AsRef<Path>], mut read: impl FnMut(&Path) -> Result<()>) -> Result<()> {
+    if paths.is_empty() {
+        return Err(Error::setting("no file was given"));
+    }
+    let mut paths = paths.iter().map(AsRef::as_ref);
+    paths.try_for_each(|path| read(path).map_err(|error| error.at(source::name(path))))
+}
+
+fn names(paths: &[impl AsRef<Path>]) -> String {
+    let first = source::name(paths[0].as_ref());
+    if paths.len() == 1 { first } else { format!("{first} and {} more", paths.len() - 1) }
+}

@@ -1,0 +1,191 @@
+//! Text with a separator between cells.
+
+use std::io::{Chain, Cursor, Read};
+
+use predstate::{Error, Result};
+
+use super::{HEADER_DEPTH, Purpose, Row, Rows, header, no_rows};
+use crate::source::{Text, undecodable};
+use crate::{Reader, cells};
+
+/// The separators that are tried, in order of preference.
+pub const SEPARATORS: [u8; 4] = *b",;\t|";
+/// A row that no text can hold, added after the last. Only an unclosed quote can swallow it.
+const CLOSING_ROW: &[u8] = b"\n\0\n";
+
+type Input = Chain<Chain<Cursor<Vec<u8>>, Text>, &'static [u8]>;
+
+pub struct Csv {
+    parser: csv::Reader<Input>,
+    header: Vec<String>,
+    line_end: LineEnd,
+    /// The last line of the last row.
+    line: u64,
+    /// In a table of one column a blank line is an empty cell, which the parser would pass over.
+    keeps_blank_lines: bool,
+    /// The blank lines still to give, and the row that follows them.
+    held: Option<(u64, Row)>,
+}
+
+#[derive(Clone, Copy)]
+enum LineEnd {
+    Lf,
+    CrLf,
+    Cr,
+}
+
+impl Csv {
+    pub fn new(
+        reader: &Reader,
+        mut text: Text,
+        purpose: Purpose,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
+        let head = read_head(&mut text, purpose)?;
+        let declared = declared_separator(&head);
+        let separators = match (&reader.separator, declared) {
+            (Some(flag), _) => vec![parse_separator(flag)?],
+            (None, Some(declared)) => vec![declared],
+            (None, None) => SEPARATORS.to_vec(),
+        };
+        let skipped = usize::from(declared.is_some());
+        let readings = separators.into_iter().filter_map(|separator| {
+            let rows = sample(&head, separator, skipped);
+            Some((header::choose(reader, purpose, &rows)?, separator, rows))
+        });
+        let best = readings.rev().max_by_key(|&(choice, ..)| choice);
+        let (choice, separator, rows) = best.ok_or_else(no_rows)?;
+        notes.extend(header::note(&rows[..choice.index]));
+
+        let line_end = match memchr::memchr2(b'\n', b'\r', &head).map(|at| &head[at..]) {
+            Some([b'\r', b'\n', ..]) => LineEnd::CrLf,
+            Some([b'\r', ..]) => LineEnd::Cr,
+            _ => LineEnd::Lf,
+        };
+        let input = Cursor::new(head).chain(text).chain(CLOSING_ROW);
+        let parser = parser(separator, input);
+        let mut csv = Self {
+            parser,
+            header: vec![],
+            line_end,
+            line: 0,
+            keeps_blank_lines: false,
+            held: None,
+        };
+        let mut row = Row::new();
+        for _ in 0..=skipped + choice.index {
+            csv.read(&mut row)?;
+        }
+        csv.header = header::names(&row);
+        csv.keeps_blank_lines = purpose == Purpose::Table && row.len() == 1;
+        Ok(csv)
+    }
+
+    #[inline]
+    fn parse(&mut self, row: &mut Row) -> Result<bool> {
+        let (parsed, previous) = (self.parser.read_record(row), self.line);
+        // The parser counts line feeds, and stops at the first byte of a line's end.
+        let position = self.parser.position();
+        self.line = match self.line_end {
+            LineEnd::Lf => position.line() - 1,
+            LineEnd::CrLf => position.line(),
+            LineEnd::Cr => position.record(),
+        };
+        let found = parsed.map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error.into(),
+            _ => undecodable().at(self.place()),
+        })?;
+        match row.as_slice().as_bytes() {
+            [0] => Ok(false),
+            [.., 0, b'\n'] => Err(Error::input("a quote is opened and never closed")
+                .at(format!("line {}", previous + 1))
+                .help("close it, and write a quote inside a cell as two")),
+            cells => {
+                if cells.contains(&b'\'') {
+                    *row = row.iter().map(cells::without_apostrophe).collect();
+                }
+                Ok(found)
+            }
+        }
+    }
+
+    fn read_keeping_blank_lines(&mut self, row: &mut Row) -> Result<bool> {
+        let (blanks, next) = match self.held.take() {
+            Some(held) => held,
+            None => {
+                let previous = self.line;
+                if !self.parse(row)? {
+                    return Ok(false);
+                }
+                let own_lines = 1 + row.as_slice().matches('\n').count() as u64;
+                (self.line.saturating_sub(previous + own_lines), row.clone())
+            }
+        };
+        *row = if blanks == 0 { next.clone() } else { Row::from(vec![""]) };
+        self.held = blanks.checked_sub(1).map(|blanks| (blanks, next));
+        Ok(true)
+    }
+}
+
+impl Rows for Csv {
+    fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    fn read(&mut self, row: &mut Row) -> Result<bool> {
+        if self.keeps_blank_lines { self.read_keeping_blank_lines(row) } else { self.parse(row) }
+    }
+
+    fn place(&self) -> String {
+        format!("line {}", self.line)
+    }
+}
+
+fn parser<R: Read>(separator: u8, input: R) -> csv::Reader<R> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).flexible(true).buffer_capacity(1 << 16);
+    builder.from_reader(input)
+}
+
+/// The text in which the header is sought. On a live stream, that is what has arrived by the end
+/// of the first row.
+fn read_head(text: &mut Text, purpose: Purpose) -> Result<Vec<u8>> {
+    const ENOUGH_BYTES: usize = 1 << 20;
+    let (mut head, mut chunk, mut line_ends) = (Vec::new(), [0; 1 << 13], 0);
+    loop {
+        let count = text.read(&mut chunk)?;
+        head.extend_from_slice(&chunk[..count]);
+        line_ends += memchr::memchr2_iter(b'\n', b'\r', &chunk[..count]).count();
+        let has_row = || !sample(&head, b',', declared_separator(&head).iter().len()).is_empty();
+        let enough = match purpose {
+            Purpose::Live => line_ends > 0 && has_row(),
+            _ => line_ends > 2 * HEADER_DEPTH && has_row(),
+        };
+        if count == 0 || enough || (line_ends > 0 && head.len() > ENOUGH_BYTES) {
+            head.extend((count == 0 && !head.ends_with(b"\n")).then_some(b'\n'));
+            return Ok(head);
+        }
+    }
+}
+
+/// The first whole rows, split at one separator.
+fn sample(head: &[u8], separator: u8, skipped: usize) -> Vec<Row> {
+    let whole = &head[..memchr::memrchr2(b'\n', b'\r', head).unwrap_or(0)];
+    let records = parser(separator, whole).into_byte_records().map_while(Result::ok);
+    records.skip(skipped).take(HEADER_DEPTH).map(Row::from_byte_record_lossy).collect()
+}
+
+/// The separator in a spreadsheet's opening line, `sep=;`.
+fn declared_separator(head: &[u8]) -> Option<u8> {
+    let (start, rest) = head.strip_prefix(b"\"").unwrap_or(head).split_at_checked(4)?;
+    let separator = rest.first().filter(|byte| byte.is_ascii() && !b"\r\n".contains(byte));
+    separator.copied().filter(|_| start.eq_ignore_ascii_case(b"sep="))
+}
+
+fn parse_separator(flag: &str) -> Result<u8> {
+    match flag.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] => Ok(byte),
+        _ => Err(Error::setting(format!("--separator {flag:?} is not one ASCII character or tab"))),
+    }
+}

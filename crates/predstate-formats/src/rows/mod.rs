@@ -1,0 +1,79 @@
+//! The tabular formats. Each yields a header and then rows of text.
+
+mod csv;
+mod frame;
+mod header;
+
+pub use ::csv::StringRecord as Row;
+use predstate::{Error, Result};
+
+pub use self::csv::SEPARATORS;
+pub use frame::Frame;
+pub use header::HEADER_DEPTH;
+
+use crate::limits::{COLUMNS, ROW_BYTES};
+use crate::source::{Bytes, Text};
+use crate::{Format, Reader, cells};
+
+/// Rows between two reports of progress.
+pub const REPORT_EVERY: usize = 1 << 14;
+
+/// What rows are read for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Log,
+    /// A log, with no reading ahead.
+    Live,
+    Table,
+}
+
+/// A header, and the rows below it.
+pub trait Rows {
+    fn header(&self) -> &[String];
+
+    /// Says that only these columns will be looked at, so the others may be left empty.
+    fn select(&mut self, _columns: &[usize]) {}
+
+    /// Reads the next row, if there is one.
+    fn read(&mut self, row: &mut Row) -> Result<bool>;
+
+    /// Where the last row was, for a message.
+    fn place(&self) -> String;
+}
+
+pub fn open(
+    reader: &Reader,
+    format: Format,
+    bytes: Bytes,
+    purpose: Purpose,
+    notes: &mut Vec<String>,
+) -> Result<Box<dyn Rows>> {
+    let text = |bytes| Text::new(bytes, reader.encoding.as_deref(), ROW_BYTES);
+    let rows: Box<dyn Rows> = match format {
+        Format::Csv => Box::new(csv::Csv::new(reader, text(bytes)?, purpose, notes)?),
+        _ => {
+            let error = Error::input(format!("{} has no columns", format.name()));
+            return Err(error.help("give --format csv, jsonl, parquet or xlsx"));
+        }
+    };
+    COLUMNS.check(rows.header().len())?;
+    Ok(rows)
+}
+
+pub fn is_blank(row: &Row) -> bool {
+    row.iter().all(cells::is_blank)
+}
+
+/// Fails unless a row has a cell for each column, and nothing beyond.
+#[inline]
+pub fn check_width(row: &Row, width: usize) -> Result<()> {
+    if row.len() == width || (row.len() > width && row.iter().skip(width).all(cells::is_blank)) {
+        return Ok(());
+    }
+    Err(Error::input(format!("the row has {} cells, but the header has {width}", row.len()))
+        .help("quote any cell that holds the separator, or check --separator and --format"))
+}
+
+pub fn no_rows() -> Error {
+    Error::input("there are no rows of data").help("check the export, and --format")
+}
