@@ -1,14 +1,24 @@
-//! Placeholder: not built yet.
-#![allow(missing_docs)]
-pub fn suffix_history(_: &super::Task) -> crate::Result<super::Learned> {
-    Err(crate::Error::setting("not built yet"))
-}
-pub fn tpsr(_: &super::Task) -> crate::Result<super::Learned> {
-    Err(crate::Error::setting("not built yet"))
-}
-pub fn sharpen(_: &super::Task) -> crate::Result<super::Learned> {
-    Err(crate::Error::setting("not built yet"))
-}
-pub fn psr(_: &super::Task) -> crate::Result<super::Learned> {
-    Err(crate::Error::setting("not built yet"))
-}
+//! Linear PSRs learned from Hankel statistics, and one that then climbs the likelihood.
+//!
+//! A learner picks features of the future, and averages them after each history.
+//! One regression turns that into operators, and held-out data makes every choice.
+
+mod basis;
+mod climb;
+mod evidence;
+mod hankel;
+mod judge;
+mod likelihood;
+mod policy;
+mod psr;
+mod sharpen;
+mod suffix_history;
+mod tpsr;
+mod trie;
+
+pub use hankel::Hankel;
+pub use likelihood::{Slope, likelihood};
+pub use psr::psr;
+pub use sharpen::sharpen;
+pub use suffix_history::suffix_history;
+pub use tpsr::tpsr;

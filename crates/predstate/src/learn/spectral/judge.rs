@@ -1,0 +1,219 @@
+//! Choosing a dimension, and the strength of a repair, on held-out data.
+
+use rayon::prelude::*;
+
+use super::evidence::USUAL_STRENGTH;
+use crate::data::{Sequences, Shape};
+use crate::learn::{Fold, Learned, Task};
+use crate::model::{Predictor, Process, Psr};
+use crate::{Progress, Result};
+
+/// Folds are used until this many steps are held out...
+const ENOUGH_HELD_OUT: usize = 4000;
+/// ...and a fold is judged on no more than that, or on this share of the data if that is more.
+const JUDGED_SHARE: f64 = 0.02;
+/// A stream is sampled in cuts of this length, since its parts may differ.
+const CUT: usize = 500;
+/// The strengths tried are the usual one times powers of this, within the range.
+const STRENGTH_FACTOR: f64 = 3.0;
+const STRENGTHS: std::ops::Range<f64> = 1e-4..30.0;
+/// A dimension that the user gave is lowered only if that cuts the loss by this share.
+const GAIN_TO_OVERRULE: f64 = 0.02;
+/// Any other change must cut it by this share, so that a tie goes to the smaller model.
+const GAIN_TO_GROW: f64 = 0.001;
+/// The largest dimension that is tried unasked, and the most numbers in such a model.
+const MOST_DIMENSIONS: usize = 64;
+const MOST_NUMBERS: usize = 1 << 21;
+
+/// A model for each fold in use.
+#[derive(Clone)]
+pub(super) struct Trial {
+    pub models: Vec<Psr>,
+    pub strength: f64,
+    /// The total held-out log loss.
+    pub loss: f64,
+}
+
+impl Trial {
+    pub fn dimension(&self) -> Option<usize> {
+        self.models.iter().map(Psr::dimension).max()
+    }
+
+    pub fn learned(self, model: Psr, choices: Vec<String>) -> Learned {
+        Learned::new(model, self.models.into_iter().map(Predictor::from).collect(), choices)
+    }
+}
+
+pub(super) struct Judge<'a> {
+    pub folds: &'a [Fold],
+    held_out: Vec<Sequences>,
+    /// A sample of all the data, on which to check the final model.
+    sample: Sequences,
+    states: Option<usize>,
+    shape: Shape,
+    progress: Progress,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(task: &Task<'a>) -> Self {
+        let each = task.folds.first().map_or(1, |fold| fold.held_out.symbols().len().max(1));
+        let folds = &task.folds[..ENOUGH_HELD_OUT.div_ceil(each).min(task.folds.len())];
+        let steps = ENOUGH_HELD_OUT.max((JUDGED_SHARE * task.data.symbols().len() as f64) as usize);
+        Self {
+            folds,
+            held_out: folds.iter().map(|fold| sample(&fold.held_out, steps)).collect(),
+            sample: sample(task.data, steps),
+            states: task.settings.states,
+            shape: task.data.shape(),
+            progress: task.progress.clone(),
+        }
+    }
+
+    /// The largest dimension that [`choose_dimension`](Self::choose_dimension) may try.
+    pub fn most_dimensions(&self) -> usize {
+        let room = (MOST_NUMBERS / self.shape.pairs()).isqrt();
+        self.states.unwrap_or(room.clamp(1, MOST_DIMENSIONS))
+    }
+
+    /// The total held-out log loss of a model for each fold.
+    pub fn loss(&self, models: &[Psr]) -> f64 {
+        let losses = models.par_iter().zip(&self.held_out).map(|(model, data)| loss(model, data));
+        losses.collect::<Vec<_>>().iter().sum()
+    }
+
+    /// The held-out log loss of one fold's model.
+    pub fn fold_loss(&self, fold: usize, model: &Psr) -> f64 {
+        loss(model, &self.held_out[fold])
+    }
+
+    /// Judges a model for each fold, at the best strength near the given one.
+    pub fn tune(&self, mut models: Vec<Psr>, strength: f64) -> Result<Trial> {
+        let factors = [STRENGTH_FACTOR, STRENGTH_FACTOR.recip()];
+        let (strength, loss) = descend(strength, &factors, |strength| {
+            self.progress.report("validating", 0.0)?;
+            models.iter_mut().for_each(|model| set_strength(model, strength));
+            Ok(self.loss(&models))
+        })?;
+        models.iter_mut().for_each(|model| set_strength(model, strength));
+        Ok(Trial { models, strength, loss })
+    }
+
+    /// Gives the model of all the data its trials' strength, or more if it does worse than they
+    /// even on its own data. Returns its loss on a sample of that.
+    pub fn settle(&self, model: &mut Psr, trial: &Trial) -> Result<f64> {
+        let (strength, loss) = descend(trial.strength, &[STRENGTH_FACTOR], |strength| {
+            self.progress.report("validating", 1.0)?;
+            set_strength(model, strength);
+            Ok(loss(model, &self.sample))
+        })?;
+        set_strength(model, strength);
+        Ok(loss)
+    }
+
+    /// Walks up and down from the user's dimension, or else from `guess`, while the loss falls.
+    /// `attempt` is given a dimension and a strength to begin with. Returns the dimension too.
+    pub fn choose_dimension<T: AsRef<Trial>>(
+        &self,
+        guess: usize,
+        mut attempt: impl FnMut(usize, f64) -> Result<T>,
+    ) -> Result<(usize, T)> {
+        let first = self.states.unwrap_or(guess.min(self.most_dimensions()));
+        let mut best = (first, attempt(first, USUAL_STRENGTH)?);
+        if self.folds.is_empty() {
+            return Ok(best);
+        }
+        let patience = if self.states.is_some() { 1 } else { 2 };
+        let (mut dimension, mut misses) = (first, 0);
+        while dimension < self.most_dimensions() && misses < patience {
+            dimension = (dimension + dimension.div_ceil(3)).min(self.most_dimensions());
+            let trial = attempt(dimension, best.1.as_ref().strength)?;
+            misses += 1;
+            if trial.as_ref().loss < best.1.as_ref().loss * (1.0 - GAIN_TO_GROW) {
+                (best, misses) = ((dimension, trial), 0);
+            }
+        }
+        let bar = if self.states.is_some() { 1.0 - GAIN_TO_OVERRULE } else { 1.0 + GAIN_TO_GROW };
+        dimension = best.1.as_ref().dimension().unwrap_or(first);
+        misses = if best.0 == first { 0 } else { patience };
+        while dimension > 1 && misses < patience {
+            dimension -= dimension.div_ceil(4);
+            let (held, trial) = (best.1.as_ref(), attempt(dimension, best.1.as_ref().strength)?);
+            // A model that leans on its repair for everything says nothing of the smaller ones.
+            misses += usize::from(trial.as_ref().strength < 1.0);
+            if trial.as_ref().loss < held.loss * bar {
+                (best, misses) = ((dimension, trial), 0);
+            }
+        }
+        Ok(best)
+    }
+
+    /// A model's dimension and how it came about, in a user's words.
+    pub fn describe(&self, model: &Psr) -> String {
+        let found = model.dimension();
+        match self.states {
+            Some(asked) if found < asked => {
+                format!("dimension {found}, lowered from {asked}, which the data cannot carry")
+            }
+            _ => format!("dimension {found}"),
+        }
+    }
+}
+
+impl AsRef<Trial> for Trial {
+    fn as_ref(&self) -> &Trial {
+        self
+    }
+}
+
+/// The total log loss, by weight.
+fn loss(model: &Psr, data: &Sequences) -> f64 {
+    let (start, mut total) = (model.start(), 0.0);
+    for sequence in data.iter() {
+        let mut state = start.clone();
+        let logs = sequence.steps().map(|step| model.advance(&mut state, step).ln());
+        total -= sequence.weight * logs.sum::<f64>();
+    }
+    total
+}
+
+pub(super) fn set_strength(model: &mut Psr, strength: f64) {
+    model.repair.iter_mut().for_each(|repair| repair.strength = strength);
+}
+
+/// Multiplies a strength by the first factor that lowers the loss, for as long as it does.
+fn descend(
+    first: f64,
+    factors: &[f64],
+    mut loss_at: impl FnMut(f64) -> Result<f64>,
+) -> Result<(f64, f64)> {
+    let (mut strength, mut loss) = (first, loss_at(first)?);
+    for factor in factors {
+        while STRENGTHS.contains(&(strength * factor)) {
+            let next = loss_at(strength * factor)?;
+            if next >= loss {
+                break;
+            }
+            (strength, loss) = (strength * factor, next);
+        }
+        if strength != first {
+            break;
+        }
+    }
+    Ok((strength, loss))
+}
+
+/// About `steps` steps: evenly spaced cuts of a stream, or else the first sequences.
+fn sample(data: &Sequences, steps: usize) -> Sequences {
+    let stride = data.symbols().len() / steps;
+    if stride <= 1 {
+        return data.clone();
+    }
+    if data.is_stream() {
+        let cuts = data.iter().flat_map(|whole| {
+            (0..whole.len()).step_by(CUT).map(move |at| whole.slice(at..whole.len().min(at + CUT)))
+        });
+        return data.with(cuts.step_by(stride));
+    }
+    let starts = data.iter().zip(data.offsets()).take_while(|&(_, &offset)| offset < steps);
+    data.with(starts.map(|(whole, _)| whole.slice(0..whole.len().min(steps))))
+}

@@ -1,0 +1,157 @@
+//! The best single linear PSR: a spectral start and a hidden-state start, each climbed for as long
+//! as held-out data approves.
+
+use rayon::prelude::*;
+
+use super::climb::climb;
+use super::evidence::Rates;
+use super::judge::{Judge, Trial, set_strength};
+use super::sharpen::sharpened;
+use crate::data::Sequences;
+use crate::kernel::add_scaled;
+use crate::learn::{Learned, Task, hidden};
+use crate::model::{Predictor, Process, Psr};
+use crate::{Matrix, Result};
+
+/// The share of the usual work that the search for hidden states is given.
+const SEARCH_SCALE: f64 = 0.5;
+/// The multiplications that one climb may take at the usual effort, and the most steps.
+const WORK: f64 = 1.5e9;
+const MOST_STEPS: usize = 40;
+/// A climb that cannot afford this many steps is not begun.
+const FEWEST_STEPS: usize = 4;
+/// The most numbers in a model that is climbed: L-BFGS keeps some twenty copies.
+const MOST_NUMBERS: usize = 1 << 20;
+/// Steps that may pass without a gain on held-out data.
+const PATIENCE: usize = 5;
+/// Hidden states need no repair, so theirs is only strong enough to keep the slope smooth.
+const LIGHT_STRENGTH: f64 = 1e-3;
+/// Hidden states are valid by construction. A signed model takes their place only if it is ahead
+/// by this many nats in all on held-out data, which chance seldom gives.
+const CONVINCING_NATS: f64 = 8.0;
+/// A climb of all the data stops when a step gains less than this, in nats an event.
+const TOLERANCE: f64 = 1e-6;
+
+/// A model of all the data, and the climb that its trials approve.
+struct Route {
+    origin: Psr,
+    name: &'static str,
+    trial: Trial,
+    steps: usize,
+}
+
+/// Learns one linear PSR by likelihood.
+pub fn psr(task: &Task) -> Result<Learned> {
+    let part = |stretch| Task { progress: task.progress.part(stretch), ..task.clone() };
+    let found = hidden::best_single(&part(0.0..0.6), SEARCH_SCALE)?;
+    let (of_spectral, of_climb) = (part(0.6..0.8), part(0.8..1.0));
+    let judge = Judge::new(&of_spectral);
+    let linear =
+        |model: &Predictor| Ok(model.to_psr().expect("hidden states are linear")?.into_owned());
+    let safe = linear(&found.predictor)?;
+    let models =
+        found.trials[..judge.folds.len()].iter().map(linear).collect::<Result<Vec<_>>>()?;
+    let safe_trial = Trial { loss: judge.loss(&models), models, strength: LIGHT_STRENGTH };
+
+    let (origin, trial, _) = sharpened(&of_spectral, &judge)?;
+    let mut best = Route::try_out(origin, "the spectral solution", trial, &judge, &of_climb)?;
+    if affordable_steps(&safe, &of_climb) > 0 {
+        let models = safe_trial.models.iter().zip(judge.folds);
+        let models: Vec<_> = models.map(|(model, fold)| with_repair(model, &fold.train)).collect();
+        let trial = Trial { loss: judge.loss(&models), models, strength: LIGHT_STRENGTH };
+        let origin = with_repair(&safe, task.data);
+        let route = Route::try_out(origin, "hidden states", trial, &judge, &of_climb)?;
+        best = if route.trial.loss < best.trial.loss { route } else { best };
+    }
+    if best.trial.loss + CONVINCING_NATS < safe_trial.loss {
+        return best.follow(&judge, &of_climb);
+    }
+    let reason = "no signed model was found that does better on held-out data";
+    let choices = vec![judge.describe(&safe), format!("{}; {reason}", found.choices.join("; "))];
+    Ok(safe_trial.learned(safe, choices))
+}
+
+impl Route {
+    /// Climbs on each fold, and keeps the number of steps that is best over them all.
+    fn try_out(
+        origin: Psr,
+        name: &'static str,
+        trial: Trial,
+        judge: &Judge,
+        task: &Task,
+    ) -> Result<Self> {
+        let climb_fold = |(fold, first): (usize, &Psr)| {
+            let most = affordable_steps(first, task);
+            let mut path = vec![(judge.fold_loss(fold, first), first.clone())];
+            let mut lowest = 0;
+            if most > 0 {
+                climb(first, &judge.folds[fold].train, &task.progress, |model, _| {
+                    path.push((judge.fold_loss(fold, &model), model));
+                    let step = path.len() - 1;
+                    lowest = if path[step].0 < path[lowest].0 { step } else { lowest };
+                    step < most.min(lowest + PATIENCE)
+                })?;
+            }
+            Ok(path)
+        };
+        let paths = trial.models.par_iter().enumerate().map(climb_fold);
+        let paths = paths.collect::<Result<Vec<_>>>()?;
+        let after = |steps: usize| paths.iter().map(move |path| &path[steps.min(path.len() - 1)]);
+        let loss = |steps| after(steps).map(|(loss, _)| loss).sum::<f64>();
+        let longest = paths.iter().map(Vec::len).max().unwrap_or(0);
+        let steps = (0..longest).min_by(|&a, &b| loss(a).total_cmp(&loss(b))).unwrap_or(0);
+        let models = after(steps).map(|(_, model)| model.clone()).collect();
+        Ok(Self { origin, name, trial: Trial { models, loss: loss(steps), ..trial }, steps })
+    }
+
+    /// Takes the approved steps on all the data.
+    fn follow(self, judge: &Judge, task: &Task) -> Result<Learned> {
+        let least_gain = task.settings.tolerance.unwrap_or(TOLERANCE) * task.data.weighted_steps();
+        let (mut model, mut heights) = (self.origin.clone(), Vec::new());
+        if self.steps > 0 {
+            climb(&self.origin, task.data, &task.progress, |next, height| {
+                let gains = heights.last().is_none_or(|last| height - last >= least_gain);
+                model = next;
+                heights.push(height);
+                gains && heights.len() < self.steps
+            })?;
+        }
+        let (steps, plural) = (heights.len(), if heights.len() == 1 { "" } else { "s" });
+        let route = format!("{steps} step{plural} up the likelihood from {}", self.name);
+        let choices = vec![judge.describe(&model), route];
+        Ok(Learned { log_likelihoods: heights, ..self.trial.learned(model, choices) })
+    }
+}
+
+fn affordable_steps(model: &Psr, task: &Task) -> usize {
+    let (size, shape) = (model.dimension(), model.shape());
+    let numbers = shape.pairs() * size * size;
+    let events = task.data.symbols().len();
+    let pass = (events * size * (3 * size + 4 * shape.symbols) + 50 * numbers) as f64;
+    // Work grows slowly with the data, as it does in the search for hidden states.
+    let work = WORK * task.settings.effort.scale() * (events as f64 / 2e4).clamp(1.0, 8.0);
+    let steps = Some(MOST_STEPS.min((work / pass) as usize)).filter(|&steps| steps >= FEWEST_STEPS);
+    if numbers > MOST_NUMBERS { 0 } else { task.settings.iterations.or(steps).unwrap_or(0) }
+}
+
+/// Hidden states with a light repair, whose anchors are the average belief after each step.
+fn with_repair(model: &Psr, data: &Sequences) -> Psr {
+    let (shape, start) = (model.shape(), model.start_vector());
+    let mut anchors = Matrix::from_fn(shape.pairs(), start.len(), |_, j| start[j]);
+    for sequence in data.iter() {
+        let mut state = model.start();
+        for step in sequence.steps() {
+            model.advance(&mut state, step);
+            if let Some(pair) = shape.pair(step) {
+                add_scaled(anchors.row_mut(pair), sequence.weight, &state.vector);
+            }
+        }
+    }
+    for pair in 0..shape.pairs() {
+        crate::kernel::normalize(anchors.row_mut(pair));
+    }
+    let mut model = model.clone();
+    model.repair = Some(Rates::of(data).repair(anchors));
+    set_strength(&mut model, LIGHT_STRENGTH);
+    model
+}

@@ -1,0 +1,93 @@
+//! Summing reverse states over the data, by the context that comes before each.
+
+use foldhash::HashMap;
+
+use super::Reverse;
+use crate::data::Sequences;
+use crate::kernel::add_scaled;
+use crate::learn::spectral::basis::Basis;
+use crate::learn::spectral::evidence::{Evidence, Move, Rates};
+use crate::model::Psr;
+use crate::{Matrix, Progress, Result};
+
+/// A context must occur this often, and there are at most this many.
+const LEAST_COUNT: f64 = 20.0;
+const MOST_CONTEXTS: usize = 2048;
+/// Steps between two reports of progress.
+const REPORT_EVERY: usize = 1 << 14;
+
+/// The data, with each step filed under the longest frequent context before it.
+pub(super) struct Futures<'a> {
+    data: &'a Sequences,
+    rates: Rates,
+    /// How many steps each context has.
+    counts: Vec<f64>,
+    /// The context of a sequence's start.
+    start: Option<usize>,
+    moves: Vec<Move>,
+    /// For each step that is not hidden, its move.
+    move_of: Vec<u32>,
+}
+
+impl<'a> Futures<'a> {
+    pub fn new(data: &'a Sequences, basis: &Basis) -> Self {
+        let (shape, anchor) = (data.shape(), data.shape().pairs());
+        // A tree of contexts that branches on ever older steps, and last on the sequence's start.
+        let mut older = HashMap::default();
+        for word in basis.trie.frequent(MOST_CONTEXTS, LEAST_COUNT, true) {
+            let labels = word.pairs.iter().rev().copied().chain(word.is_anchored.then_some(anchor));
+            labels.fold(0, |context, label| {
+                let new = older.len() + 1;
+                *older.entry((context, label)).or_insert(new)
+            });
+        }
+        let (mut counts, mut moves) = (vec![0.0; older.len() + 1], Vec::new());
+        let (mut numbers, mut move_of) = (HashMap::default(), vec![0; data.symbols().len()]);
+        for (sequence, offset) in data.iter().zip(data.offsets()) {
+            for (position, step) in sequence.steps().enumerate() {
+                let Some(pair) = shape.pair(step) else { continue };
+                let past = (0..position).rev().map(|earlier| shape.pair(sequence.step(earlier)));
+                let mut row = 0;
+                for label in past.chain([Some(anchor)]) {
+                    let Some(&longer) = label.and_then(|l| older.get(&(row, l))) else { break };
+                    row = longer;
+                }
+                let number = *numbers.entry((row, pair)).or_insert_with(|| {
+                    moves.push(Move { row, pair, count: 0.0 });
+                    moves.len() - 1
+                });
+                moves[number].count += sequence.weight;
+                counts[row] += sequence.weight;
+                move_of[offset + position] = number as u32;
+            }
+        }
+        let start = older.get(&(0, anchor)).copied();
+        Self { data, rates: basis.rates(), counts, start, moves, move_of }
+    }
+
+    /// One pass backward over the data.
+    pub fn evidence(&self, model: &Psr, progress: &Progress) -> Result<Evidence> {
+        let mut states = Matrix::zeros(self.counts.len(), model.dimension());
+        let mut sums = Matrix::zeros(self.moves.len(), model.dimension());
+        let mut reverse = Reverse::new(model);
+        for (sequence, offset) in self.data.iter().zip(self.data.offsets()) {
+            reverse.forget();
+            for (position, step) in sequence.steps().enumerate().rev() {
+                if (offset + position) % REPORT_EVERY == 0 {
+                    progress.report("sharpening", 0.0)?;
+                }
+                if self.data.shape().hides(step.symbol) {
+                    reverse.forget();
+                    continue;
+                }
+                let number = self.move_of[offset + position] as usize;
+                let Move { row, pair, .. } = self.moves[number];
+                add_scaled(sums.row_mut(number), sequence.weight, &reverse.state);
+                reverse.prepend(pair);
+                add_scaled(states.row_mut(row), sequence.weight / self.counts[row], &reverse.state);
+            }
+        }
+        let start = self.start.map(|row| states.row(row).to_vec());
+        Ok(Evidence { rates: self.rates.clone(), states, start, moves: self.moves.clone(), sums })
+    }
+}
