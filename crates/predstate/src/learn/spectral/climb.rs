@@ -1,6 +1,6 @@
 //! L-BFGS on the likelihood of signed operators, held near the model that it starts from.
 
-use basin::{CostFunction, Executor, FirstOrderState, Gradient, Lbfgs, State};
+use basin::{CostFunction, Executor, FirstOrderState, Gradient, Lbfgs};
 
 use super::likelihood::likelihood;
 use crate::data::{Sequence, Sequences};
@@ -37,14 +37,15 @@ pub(super) fn climb(
     let landscape = Landscape::new(origin, data, progress);
     let first = FirstOrderState::new(vec![0.0; landscape.scales.len()]);
     let mut stepper = Executor::new(&landscape, Lbfgs::new(), first).into_stepper()?;
-    let mut lowest = stepper.state().cost();
+    let mut lowest = stepper.state().current().map_or(f64::NAN, |(_, cost, _)| cost);
     loop {
         stepper.step()?;
-        let (x, cost) = (stepper.state().param(), stepper.state().cost());
-        if !(cost < lowest && visit(landscape.model(x), -cost)) {
-            return Ok(());
+        match stepper.state().current() {
+            Some((x, cost, _)) if cost < lowest && visit(landscape.model(x), -cost) => {
+                lowest = cost
+            }
+            _ => return Ok(()),
         }
-        lowest = cost;
     }
 }
 

@@ -46,13 +46,13 @@ pub fn suffix_history(task: &Task) -> Result<Learned> {
     let mut bases: Vec<_> =
         counts.par_iter().map(|counts| Basis::new(counts, judge.most_dimensions())).collect();
     let whole = bases.pop().expect("the last is that of all the data");
-    let try_form = |form| {
+    let try_form = |form| -> Result<_> {
         let estimated = discover(&whole, form, None, task)?.tests.len();
         let (dimension, trial) = judge.choose_dimension(estimated, |dimension, strength| {
             let models = bases.par_iter().map(|basis| fit(basis, form, dimension, task));
             judge.tune(models.collect::<Result<_>>()?, strength)
         })?;
-        Result::Ok((form, dimension, trial))
+        Ok((form, dimension, trial))
     };
     let mut best = try_form(Form::Suffixes)?;
     if bases.iter().chain([&whole]).all(|basis| basis.trie.start().is_some()) {

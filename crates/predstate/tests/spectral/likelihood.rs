@@ -1,0 +1,55 @@
+use predstate::Method;
+use predstate::kernel::Operator;
+use predstate::learn::spectral::likelihood;
+use predstate::model::{Process, Psr};
+
+use crate::processes::*;
+
+#[test]
+fn the_gradient_matches_finite_differences_of_what_is_charged() {
+    let data = simulate(&switch(), BLIND, 120, 5);
+    let learner = predstate::Learner { depth: Some(2), ..learner(Method::Tpsr, Some(4)) };
+    let model = linear(&learner.fit(&log(&simulate(&switch(), BLIND, 150, 6))).unwrap());
+    let mut state = model.start();
+    let charged: f64 = data.get(0).steps().map(|step| model.advance(&mut state, step).ln()).sum();
+    assert!(model.repairs(&state) > 0, "the repair must be part of the test");
+    let slope = likelihood(&model, &data);
+    assert!((slope.log_likelihood - charged).abs() < 1e-9);
+
+    let check = |found: f64, change: &dyn Fn(&mut [f64], &mut [Operator], f64)| {
+        let at = |by| {
+            let (mut start, mut operators) =
+                (model.start_vector().to_vec(), model.operators().to_vec());
+            change(&mut start, &mut operators, by);
+            let mut moved = Psr::new(model.shape(), start, operators, model.normalizer().to_vec());
+            moved.repair.clone_from(&model.repair);
+            -120.0 * loss(&moved, &data)
+        };
+        let expected = (at(1e-7) - at(-1e-7)) / 2e-7;
+        assert!((found - expected).abs() < 1e-4 * (1.0 + expected.abs()), "{found} ≠ {expected}");
+    };
+    for (i, &found) in slope.start.iter().enumerate() {
+        check(found, &|start, _, by| start[i] += by);
+    }
+    for (pair, matrix) in slope.operators.iter().enumerate() {
+        for (i, &found) in matrix.values().iter().enumerate() {
+            check(found, &|_, operators, by| operators[pair].values_mut()[i] += by);
+        }
+    }
+}
+
+#[test]
+fn three_signed_dimensions_beat_three_hidden_states_on_the_clock() {
+    let (data, test) =
+        (log(&simulate(&clock(), BLIND, 60_000, 7)), simulate(&clock(), BLIND, 60_000, 8));
+    let [signed, hidden] =
+        [Method::Psr, Method::Hmm].map(|m| learner(m, Some(3)).fit(&data).unwrap());
+    let excess = |model: &predstate::Model| loss(model.predictor(), &test) - loss(&clock(), &test);
+    assert!(excess(&signed) < excess(&hidden) / 3.0, "{} {}", excess(&signed), excess(&hidden));
+
+    let heights = &signed.summary.as_ref().unwrap().log_likelihoods;
+    assert!(!heights.is_empty() && heights.is_sorted(), "{heights:?}");
+    let found = linear(&signed);
+    let total: f64 = words(found.shape(), 5).map(|word| found.probability(&word)).sum();
+    assert!((total - 1.0).abs() < 1e-9, "the raw model keeps its equalities");
+}
