@@ -1,7 +1,7 @@
 //! Known processes, and data from them.
 
-use predstate::data::{Alphabet, Sequences, Shape, Step};
-use predstate::kernel::Operator;
+use predstate::data::{Alphabet, MISSING, Sequences, Shape, Step};
+use predstate::kernel::{Operator, add_scaled};
 use predstate::model::{Hmm, Process, Psr};
 use predstate::random::{draw, stream};
 use predstate::{Effort, EventLog, Learner, Matrix, Method, Model};
@@ -62,6 +62,38 @@ pub fn exact(process: &Psr, policy: Policy, length: u32) -> Sequences {
         };
         let of_actions: f64 = (0..word.len()).map(chosen).product();
         data.push(word.iter().copied(), (1e15 * of_actions * process.probability(&word)).round());
+    }
+    data
+}
+
+/// As [`exact`], but from the steady state that the policy leads to. A missing first event stands
+/// for all that came before.
+pub fn steady(process: &Psr, policy: Policy, length: u32) -> Sequences {
+    let shape = process.shape();
+    let after = |state: &[f64], last: Step, step: Step| {
+        let (one, mut next) = (policy(Some(last)), state.to_vec());
+        process.operator(step).forward(state, &mut next);
+        next.iter().map(|p| p * [1.0 - one, one][step.action as usize]).collect::<Vec<_>>()
+    };
+    // For each last step, the probability of it and of each hidden state.
+    let mut joint = vec![vec![0.0; process.dimension()]; shape.pairs()];
+    joint[0] = process.start_vector().to_vec();
+    let follow = |joint: &[Vec<f64>], step| {
+        let mut sum = vec![0.0; process.dimension()];
+        for (last, state) in joint.iter().enumerate() {
+            add_scaled(&mut sum, 1.0, &after(state, shape.step(last), step));
+        }
+        sum
+    };
+    for _ in 0..200 {
+        joint = (0..shape.pairs()).map(|pair| follow(&joint, shape.step(pair))).collect();
+    }
+    let mut data = Sequences::new(shape);
+    for word in words(shape, length) {
+        let first = follow(&joint, word[0]);
+        let last = word.windows(2).fold(first, |state, two| after(&state, two[0], two[1]));
+        let weight = (1e15 * last.iter().sum::<f64>()).round();
+        data.push([Step::from(MISSING)].into_iter().chain(word), weight);
     }
     data
 }

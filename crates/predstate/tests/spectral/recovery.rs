@@ -1,5 +1,5 @@
 use predstate::learn::spectral::Hankel;
-use predstate::model::Process;
+use predstate::model::{Process, Psr};
 use predstate::{EventLog, Learner, Method, Progress};
 
 use crate::processes::*;
@@ -10,14 +10,26 @@ fn exact_statistics_give_the_true_process_under_either_policy() {
     let truth = switch();
     for (policy, method) in [BLIND, WATCHFUL].into_iter().flat_map(|p| FROM_COUNTS.map(|m| (p, m)))
     {
-        let mut data = log(&exact(&truth, policy, 5));
-        data.leave_open();
         let learner = Learner { depth: Some(1), ..learner(method, Some(2)) };
-        let found = linear(&learner.fit(&data).unwrap());
-        for word in words(truth.shape(), 4) {
-            let error = found.probability(&word) - truth.probability(&word);
+        let found = linear(&learner.fit(&log(&steady(&truth, policy, 4))).unwrap());
+        // After this history, the start no longer matters.
+        let history: Vec<_> = simulate(&truth, BLIND, 40, 0).get(0).steps().collect();
+        for word in words(truth.shape(), 3) {
+            let both = [&history[..], &word].concat();
+            let after = |model: &Psr| model.probability(&both) / model.probability(&history);
+            let error = after(&found) - after(&truth);
             assert!(error.abs() < 1e-6, "{method:?} is off by {error} on {word:?}");
         }
+    }
+}
+
+#[test]
+fn resets_give_the_true_process_from_its_start() {
+    let (truth, learner) = (switch(), learner(Method::SuffixHistory, Some(2)));
+    let learner = Learner { depth: Some(2), ..learner };
+    let found = linear(&learner.fit(&log(&exact(&truth, WATCHFUL, 5))).unwrap());
+    for word in words(truth.shape(), 4) {
+        assert!((found.probability(&word) - truth.probability(&word)).abs() < 1e-6);
     }
 }
 
