@@ -126,8 +126,9 @@ impl Roles {
 
     fn fill_long(&mut self, reader: &Reader, header: &Header) -> Result<()> {
         if self.events.is_empty() {
-            let mut named = (0..header.keys.len()).filter(|&at| !header.keys[at].is_empty());
-            let only = named.next().filter(|_| named.next().is_none() && self.used().is_empty());
+            let mut named =
+                header.unused(self).into_iter().filter(|&at| !header.keys[at].is_empty());
+            let only = named.next().filter(|_| named.next().is_none() && self.case.is_none());
             let event = header.first(EVENT, self).or(only);
             self.events.push(event.ok_or_else(|| header.lacks("names the event", "event"))?);
         }
@@ -174,7 +175,7 @@ impl Roles {
     }
 
     /// Says which columns were taken.
-    pub fn describe(&self, names: &[String], wide: bool) -> String {
+    pub fn describe(&self, names: &[String], wide: bool, grouped: bool) -> String {
         let name = |at: usize| quoted(&names[at]);
         let events: Vec<_> = self.events.iter().map(|&at| name(at)).collect();
         let events = match (wide, &events[..]) {
@@ -184,7 +185,7 @@ impl Roles {
         let role = |role, column: Option<usize>| column.map(|at| format!("{role} {}", name(at)));
         let absent = |text: &str| (!wide).then(|| text.to_owned());
         let parts = [
-            role("case", self.case).or_else(|| absent("no case (one stream)")),
+            role("case", self.case).or_else(|| absent("no case (one stream)").filter(|_| !grouped)),
             Some(events),
             role("action", self.action),
             role("time", self.time).or_else(|| absent("no time (file order)")),

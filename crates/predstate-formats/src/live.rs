@@ -76,7 +76,9 @@ impl Feed {
         match self {
             Self::Rows { rows, layout, row } => {
                 while rows.read(row)? {
-                    if let Some(found) = arrival(layout, row).map_err(|e| e.at(rows.place()))? {
+                    if let Some(found) =
+                        arrival(layout, row, rows.sequence()).map_err(|e| e.at(rows.place()))?
+                    {
                         return Ok(Some(found));
                     }
                 }
@@ -106,12 +108,12 @@ impl Feed {
     }
 }
 
-fn arrival(layout: &Layout, row: &Row) -> Result<Option<Arrival>> {
+fn arrival(layout: &Layout, row: &Row, sequence: Option<usize>) -> Result<Option<Arrival>> {
     if !layout.holds_data(row)? || !layout.holds_event(row) {
         return Ok(None);
     }
     Ok(Some(Arrival {
-        case: layout.case(row)?.unwrap_or("1".into()).into_owned(),
+        case: layout.case(row)?.map_or_else(|| sequence.unwrap_or(1).to_string(), Cow::into_owned),
         action: layout.action(row)?.map(Cow::into_owned),
         event: layout.event(row).into_owned(),
         is_last: false,

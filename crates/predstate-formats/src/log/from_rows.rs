@@ -14,6 +14,8 @@ use crate::{Reader, times};
 pub struct Layout {
     header: Vec<String>,
     roles: Roles,
+    /// Whether cases are the format's own sequences, whose names may repeat or be absent.
+    grouped: bool,
 }
 
 impl Layout {
@@ -21,23 +23,24 @@ impl Layout {
         let header = rows.header().to_vec();
         let roles = Roles::find(reader, &header)?;
         rows.select(&roles.used());
-        Ok(Self { header, roles })
+        Ok(Self { header, roles, grouped: reader.case.is_none() && rows.sequence().is_some() })
     }
 
     /// Whether a row is data. A blank one is not, nor the header again where files were joined.
     /// With one column, an empty cell is a missing event.
     #[inline]
     pub fn holds_data(&self, row: &Row) -> Result<bool> {
+        if self.grouped {
+            return Ok(true);
+        }
         let (width, event) = (self.header.len(), self.roles.events[0]);
         let cell = row.get(event).unwrap_or_default();
         if is_blank(cell) && rows::is_blank(row) {
             return Ok(width == 1 && row.len() == 1 && cell.is_empty());
         }
         rows::check_width(row, width)?;
-        Ok(!(width > 1
-            && cell == self.header[event]
-            && row.iter().skip(1).eq(&self.header[1..])
-            && row[0].trim_start_matches('\u{feff}') == self.header[0]))
+        let names = || row.iter().map(|name| name.trim_start_matches('\u{feff}').trim());
+        Ok(!(width > 1 && cell.ends_with(&self.header[event]) && names().eq(&self.header)))
     }
 
     /// Whether a row is an event, and not only the mention of a case.
@@ -48,7 +51,10 @@ impl Layout {
 
     #[inline]
     pub fn case<'r>(&self, row: &'r Row) -> Result<Option<Cow<'r, str>>> {
-        self.roles.case.map(|at| self.required(row, at, "case")).transpose()
+        match self.roles.case {
+            Some(at) if self.grouped => Ok(Some(cells::name(&row[at])).filter(|id| !id.is_empty())),
+            case => case.map(|at| self.required(row, at, "case")).transpose(),
+        }
     }
 
     #[inline]
@@ -94,17 +100,21 @@ impl LogBuilder<'_> {
     pub fn add_rows(&mut self, rows: &mut dyn Rows, stream: &str) -> Result<()> {
         let layout = Layout::new(self.reader, rows)?;
         let wide = self.reader.is_wide();
-        self.notes.push(layout.roles.describe(&layout.header, wide));
-        let stream = (layout.roles.case.is_none() && !wide).then(|| self.new_case(stream));
+        self.notes.push(layout.roles.describe(&layout.header, wide, layout.grouped));
+        let is_stream = layout.roles.case.is_none() && !wide && !layout.grouped;
+        let (mut current, mut sequence) = (is_stream.then(|| self.new_case(stream)), None);
         let may_miss_dates = !wide && self.reader.time.is_none() && layout.roles.time.is_none();
         let (mut row, mut any) = (Row::new(), false);
         while rows.read(&mut row)? {
             if may_miss_dates && !any {
                 layout.check_for_unused_dates(&row)?;
             }
+            if layout.grouped && sequence.replace(rows.sequence()) != Some(rows.sequence()) {
+                current = Some(self.new_case(&layout.case(&row)?.unwrap_or_default()));
+            }
             let added = match wide {
                 true => self.add_sequence(&layout, &mut row),
-                false => self.add_event(&layout, &row, stream),
+                false => self.add_event(&layout, &row, current),
             };
             any |= added.map_err(|error| error.at(rows.place()))?;
         }
@@ -112,11 +122,14 @@ impl LogBuilder<'_> {
     }
 
     #[inline]
-    fn add_event(&mut self, layout: &Layout, row: &Row, stream: Option<u32>) -> Result<bool> {
+    fn add_event(&mut self, layout: &Layout, row: &Row, current: Option<u32>) -> Result<bool> {
         if !layout.holds_data(row)? {
             return Ok(false);
         }
-        let case = layout.case(row)?.map(|id| self.case(&id)).or(stream).unwrap_or_default();
+        let case = match current {
+            Some(case) => case,
+            None => self.case(&layout.case(row)?.unwrap_or_default()),
+        };
         self.describe_case(layout, row, case)?;
         if !layout.holds_event(row) {
             return Ok(true);

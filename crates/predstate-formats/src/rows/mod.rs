@@ -3,6 +3,11 @@
 mod csv;
 mod frame;
 mod header;
+mod jsonl;
+mod keyed;
+mod parquet;
+mod xes;
+mod xlsx;
 
 pub use ::csv::StringRecord as Row;
 use predstate::{Error, Result};
@@ -12,8 +17,9 @@ pub use frame::Frame;
 pub use header::HEADER_DEPTH;
 
 use crate::limits::{COLUMNS, ROW_BYTES};
-use crate::source::{Bytes, Text};
+use crate::source::{Bytes, Lines, Text};
 use crate::{Format, Reader, cells};
+use keyed::Keyed;
 
 /// Rows between two reports of progress.
 pub const REPORT_EVERY: usize = 1 << 14;
@@ -39,6 +45,12 @@ pub trait Rows {
 
     /// Where the last row was, for a message.
     fn place(&self) -> String;
+
+    /// Which sequence the last row was in, if the format itself groups events into cases.
+    /// Before the first row, only whether it does.
+    fn sequence(&self) -> Option<usize> {
+        None
+    }
 }
 
 pub fn open(
@@ -51,6 +63,13 @@ pub fn open(
     let text = |bytes| Text::new(bytes, reader.encoding.as_deref(), ROW_BYTES);
     let rows: Box<dyn Rows> = match format {
         Format::Csv => Box::new(csv::Csv::new(reader, text(bytes)?, purpose, notes)?),
+        Format::Jsonl => {
+            let records = jsonl::JsonLines::new(Lines::new(text(bytes)?), purpose);
+            Box::new(Keyed::new(records, purpose)?)
+        }
+        Format::Xes => Box::new(Keyed::new(xes::Xes::new(text(bytes)?), purpose)?),
+        Format::Parquet => Box::new(parquet::Parquet::new(bytes)?),
+        Format::Xlsx => Box::new(xlsx::Xlsx::new(reader, bytes, purpose, notes)?),
         _ => {
             let error = Error::input(format!("{} has no columns", format.name()));
             return Err(error.help("give --format csv, jsonl, parquet or xlsx"));
