@@ -6,7 +6,7 @@ use super::matrices::DENSE_DIMENSION;
 use super::minimize::{shrink, stable_tests_of};
 use super::sparse::Entries;
 use super::system::System;
-use super::{Beliefs, Keep, Policy};
+use super::{Beliefs, Equal, Keep, Policy};
 use crate::data::{Alphabet, Shape, Vocabulary};
 use crate::error::ensure;
 use crate::kernel::{Operator, add_scaled, dot, vector_times_matrix};
@@ -55,7 +55,14 @@ pub fn convert(model: &Model, form: Form, progress: &Progress) -> Result<Convert
             regular_form(&mut linear, form, progress)?;
         }
     }
-    Ok(Converted { model: linear.named(linear.to_psr()), notes: linear.notes })
+    let (converted, mut notes) = (linear.named(linear.to_psr()), linear.notes);
+    if form != Form::Linear {
+        let equal = Equal { progress: progress.clone(), ..Equal::default() };
+        notes.extend(equal.compare(model, &converted)?.difference.map(|difference| {
+            format!("This form loses digits here, and `minimize` would not. Before and after:{difference}")
+        }));
+    }
+    Ok(Converted { model: converted, notes })
 }
 
 /// Minimizes for the observations, and keeps the rewards if they take no more than that.
@@ -85,13 +92,15 @@ fn regular_form(linear: &mut Linear, form: Form, progress: &Progress) -> Result<
     limits::PARAMETERS.check_product(&[4, linear.shape().pairs(), size, size])?;
     let system =
         if form == Form::Histories { linear.floats.transposed() } else { linear.floats.clone() };
-    let mut words = stable_tests_of(&system, progress)?;
+    // Directions that no test resolves in floats are left out: they would hold only rounding.
+    let (mut words, resolved) = stable_tests_of(&system, progress)?;
+    let (system, size) = (system.project(&resolved)?, words.len());
     let unstable = || {
         let error =
             Error::input("no core tests or histories tell its states apart within 64-bit floats");
         error.help("`minimize` gives a stable model of the same dimension")
     };
-    if words.len() < size || words.iter().any(|word| word.seed > 0) {
+    if words.iter().any(|word| word.seed > 0) {
         return Err(unstable());
     }
     let mut columns: Vec<Vec<f64>> = words.iter().map(|word| system.vector(word)).collect();

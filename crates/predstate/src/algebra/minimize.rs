@@ -85,7 +85,7 @@ impl Minimize {
         let mut tests = ranks.shortest_tests;
         let mut stable_tests = false;
         if tests.is_empty() || exact_dimension <= STABLE_TESTS_UP_TO {
-            let stable = stable_tests_of(&linear.floats, &progress.part(0.8..1.0))?;
+            let (stable, _) = stable_tests_of(&linear.floats, &progress.part(0.8..1.0))?;
             stable_tests = stable.len() == exact_dimension;
             if stable_tests || tests.is_empty() {
                 tests = stable;
@@ -207,9 +207,27 @@ fn in_floats(
     if floats.leak(&fractions) <= FRACTIONS_LEAK {
         return Ok(fractions.balanced());
     }
-    let mut closure = floats.closure(Order::Residuals, progress);
-    closure.up_to(exact.rank()).close(&floats.right)?;
-    Ok(closure.span.basis())
+    let closed = |stages: &[&[Vec<f64>]]| -> Result<_> {
+        let mut closure = floats.closure(Order::Residuals, progress);
+        for (stage, seeds) in stages.iter().enumerate() {
+            if stage + 1 == stages.len() {
+                closure.up_to(exact.rank());
+            }
+            closure.close(seeds)?;
+        }
+        Ok(closure.span.basis())
+    };
+    // A small residual magnifies rounding, and which ones come up depends on the order of seeds.
+    let (normalizer, rewards) = floats.right.split_at(1);
+    let mut found = vec![closed(&[&floats.right])?];
+    if !rewards.is_empty() {
+        found.push(closed(&[normalizer, rewards])?);
+    }
+    let scored = found
+        .into_iter()
+        .map(|basis| (basis.rank().abs_diff(exact.rank()), floats.leak(&basis), basis));
+    let best = scored.min_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    Ok(best.expect("one closure was made").2)
 }
 
 fn keep_only(
@@ -225,12 +243,16 @@ fn keep_only(
     system.project(basis)
 }
 
-/// Core tests of a minimal system, each the extension that adds the most. There are too few if
-/// floats cannot tell the outcomes of any more apart.
-pub(super) fn stable_tests_of(system: &System<f64>, progress: &Progress) -> Result<Vec<Word>> {
+/// Core tests of a minimal system, each the extension that adds the most, and their span. There
+/// are too few if floats cannot tell the outcomes of any more apart.
+pub(super) fn stable_tests_of(
+    system: &System<f64>,
+    progress: &Progress,
+) -> Result<(Vec<Word>, Basis<f64>)> {
     let (normalizer, rewards) = system.right.split_at(1);
     let mut closure = system.closure(Order::Stable, progress);
     closure.close(normalizer)?;
     closure.close(rewards)?;
-    Ok(closure.words)
+    let basis = closure.span.basis();
+    Ok((closure.words, basis))
 }
