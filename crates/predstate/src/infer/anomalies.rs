@@ -1,18 +1,251 @@
-//! Placeholder: not built yet.
-use crate::data::Sequences;
-use crate::model::{Calibration, Model};
+//! The cases, or the stretches of a stream, that do not fit a model.
+//!
+//! Each gets a score in nats, and its p-value is the share of normal ones that scored as high, on
+//! predictions made without them. So the false-alarm rate holds even if the model is wrong.
 
-/// A model that did not train on `held_out`.
-pub struct Trial<'a> {
-    /// Trained on `train`.
-    pub model: Model,
-    /// What it trained on.
-    pub train: &'a Sequences,
-    /// What it did not.
-    pub held_out: &'a Sequences,
+mod calibrate;
+mod evidence;
+mod finding;
+mod live;
+mod stretches;
+
+use serde::{Deserialize, Serialize};
+
+pub use calibrate::{Trial, calibrate};
+pub use live::LiveAnomalies;
+
+use super::walk::{Cursor, Walk};
+use crate::data::{Column, EventLog, Sequence, Sequences, Sheet};
+use crate::model::Calibration;
+use crate::{Error, Model, Progress, Result};
+use evidence::{Evidence, surprise};
+use finding::Finding;
+use stretches::Stretch;
+
+const DEFAULT_FALSE_ALARMS: f64 = 0.001;
+
+/// How to look for anomalies.
+///
+/// ```
+/// use predstate::infer::anomalies::Detecting;
+/// use predstate::{EventLog, Learner, Method};
+///
+/// let normal = EventLog::from_cases([["open", "pay", "ship"]; 2000]);
+/// let model = Learner::new(Method::Ctw).fit(&normal)?;
+/// let new = EventLog::from_cases([["open", "pay", "ship"], ["open", "ship", "pay"]]);
+/// assert_eq!(Detecting::default().anomalies(&model, &new)?.sheet.rows(), 1);
+/// # Ok::<(), predstate::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Detecting {
+    /// The share of normal cases that may be flagged, or of normal steps that may flag a stretch.
+    /// By default 0.001, or the smallest that the normal data supports if that is more.
+    pub false_alarms: Option<f64>,
+    /// Whether to list every case in order, instead of the flagged ones, worst first. Stretches
+    /// are then in order too, but only flagged ones are ever listed.
+    pub all: bool,
+    /// Whether to flag stretches within cases. A model of one stream always does.
+    pub stretches: bool,
+    /// Who hears how far the work has come.
+    #[serde(skip)]
+    pub progress: Progress,
 }
 
-/// Measures how surprising normal data is, for the model trained on all of `data`.
-pub fn calibrate(_data: &Sequences, _trials: &[Trial]) -> Option<Calibration> {
-    None
+/// What was found.
+#[derive(Clone, Debug)]
+pub struct Anomalies {
+    /// A row a case: `case`, `flagged`, `p_value`, `surprise`; the `position`, `event` and
+    /// `probability` of its worst step; the `expected` event there and its `expected_probability`;
+    /// and any odd `counts`. A stretch has `from` and `to` in place of `counts`.
+    pub sheet: Sheet,
+    /// What the user should know about it.
+    pub notes: Vec<String>,
+}
+
+/// One odd case, step by step.
+#[derive(Clone, Debug, Serialize)]
+pub struct SurprisingCase {
+    /// Its name.
+    pub case: String,
+    /// Its p-value, if the model has a calibration for cases.
+    pub p_value: Option<f64>,
+    /// Each event, and the end, with its surprise `−ln P` in nats.
+    pub events: Vec<(String, f64)>,
+}
+
+/// The settings, checked against a model.
+#[derive(Clone, Copy, Debug)]
+struct Threshold {
+    rate: f64,
+    by_stretch: bool,
+}
+
+impl Detecting {
+    /// Judges a log by the model's calibration. See also [`Model::calibration_on`].
+    pub fn anomalies(&self, model: &Model, log: &EventLog) -> Result<Anomalies> {
+        let calibration = calibration_of(model)?;
+        let data = model.vocabulary().encode(log)?;
+        let whole = log.running.contains(&false);
+        let (threshold, mut notes) = self.threshold(calibration, whole)?;
+        let mut findings = match threshold.by_stretch {
+            true => self.of_stretches(model, &data, calibration, threshold.rate)?,
+            false => self.of_cases(model, log, &data, calibration, threshold.rate)?,
+        };
+        if !self.all {
+            findings.retain(|finding| finding.flagged);
+            findings.sort_by(Finding::worst_first);
+        }
+        let flagged = findings.iter().filter(|finding| finding.flagged).count();
+        let percent = percent(threshold.rate);
+        notes.push(match threshold.by_stretch {
+            true => format!("stretches flagged: {flagged}, at {percent} false alarms a step"),
+            false => {
+                format!("flagged {flagged} of {} cases, at {percent} false alarms", data.len())
+            }
+        });
+        let cases = super::walk::named(&log.cases, findings.iter().map(|finding| finding.case));
+        let events =
+            Column::Text(model.names_at(log, findings.iter().map(|own| (own.case, own.position))));
+        let sheet = finding::sheet(model, &findings, cases, events, threshold.by_stretch);
+        Ok(Anomalies { sheet, notes })
+    }
+
+    fn threshold(
+        &self,
+        calibration: &Calibration,
+        whole: bool,
+    ) -> Result<(Threshold, Vec<String>)> {
+        let asked = self.false_alarms.unwrap_or(DEFAULT_FALSE_ALARMS);
+        if !(asked > 0.0 && asked < 1.0) {
+            let error = Error::setting("--false-alarms must be between 0 and 1");
+            return Err(error.help("one in a thousand is 0.001"));
+        }
+        let by_stretch = self.stretches || calibration.running.weight() == 0.0;
+        let (reference, units) = match by_stretch {
+            true => (&calibration.stretches, "steps"),
+            false if whole && calibration.finished.weight() > 0.0 => {
+                (&calibration.finished, "cases")
+            }
+            false => (&calibration.running, "cases"),
+        };
+        let smallest = reference.p_value(f64::INFINITY);
+        let rate = self.false_alarms.unwrap_or(asked.max(smallest));
+        let note = (asked < smallest).then(|| {
+            let so = if rate < smallest { "nothing can be flagged" } else { "that is used" };
+            format!(
+                "{} normal {units} are too few for {} false alarms; the smallest rate that they \
+                 support is {}, so {so}. Fit on more, or give more with --normal",
+                reference.weight(),
+                percent(asked),
+                percent(smallest),
+            )
+        });
+        Ok((Threshold { rate, by_stretch }, note.into_iter().collect()))
+    }
+
+    fn of_cases(
+        &self,
+        model: &Model,
+        log: &EventLog,
+        data: &Sequences,
+        calibration: &Calibration,
+        rate: f64,
+    ) -> Result<Vec<Finding>> {
+        let profile = calibration.counts.as_ref();
+        let answers = self.walk(model, data).map(|cursor, case| {
+            let evidence = Evidence::new(data.shape(), case, &surprises(cursor, case)?, profile);
+            let mut finding = Finding::at(evidence.worst.position, evidence.worst.surprise);
+            let p_values = [false, true].map(|running| judge(calibration, &evidence, running));
+            if self.all || p_values.iter().any(|&(p_value, _)| p_value <= rate) {
+                finding::add_expected(cursor, case, std::slice::from_mut(&mut finding))?;
+                finding.counts = finding::odd_counts(model, profile.zip(evidence.counts.as_ref()));
+            }
+            Ok((finding, p_values))
+        })?;
+        let of_case = |(case, (finding, p_values)): (usize, &(Finding, [(f64, f64); 2]))| {
+            let (p_value, score) = p_values[usize::from(log.running[case])];
+            Finding { case, p_value, score, flagged: p_value <= rate, ..finding.clone() }
+        };
+        Ok(answers.iter().enumerate().map(of_case).collect())
+    }
+
+    fn of_stretches(
+        &self,
+        model: &Model,
+        data: &Sequences,
+        calibration: &Calibration,
+        rate: f64,
+    ) -> Result<Vec<Finding>> {
+        let answers = self.walk(model, data).map(|cursor, case| {
+            let stretches = Stretch::all(&surprises(cursor, case)?, calibration, rate);
+            let found = stretches.iter().map(|stretch| Finding::of_stretch(stretch, calibration));
+            let mut found: Vec<_> = found.collect();
+            finding::add_expected(cursor, case, &mut found)?;
+            Ok(found)
+        })?;
+        let of_case = |(case, own): (usize, &Vec<Finding>)| {
+            own.clone().into_iter().map(move |finding| Finding { case, ..finding })
+        };
+        Ok(answers.iter().enumerate().flat_map(of_case).collect())
+    }
+
+    /// The `count` oddest distinct cases of a log, worst first, whether or not they are flagged.
+    pub fn most_surprising(
+        &self,
+        model: &Model,
+        log: &EventLog,
+        count: usize,
+    ) -> Result<Vec<SurprisingCase>> {
+        let data = model.vocabulary().encode(log)?;
+        let calibration = model.calibration.as_ref().filter(|own| own.running.weight() > 0.0);
+        let profile = calibration.and_then(|own| own.counts.as_ref());
+        let answers = self.walk(model, &data).map(|cursor, case| {
+            Ok(Evidence::new(data.shape(), case, &surprises(cursor, case)?, profile))
+        })?;
+        let mut ranked: Vec<_> = answers.first_cases().collect();
+        ranked.sort_by(|a, b| b.1.score().total_cmp(&a.1.score()));
+        let in_steps = |(case, evidence): (usize, &Evidence)| {
+            let (mut state, steps) = (model.start(), data.get(case).steps());
+            let names = model.names_at(log, (0..steps.len()).map(|position| (case, position)));
+            let surprises = steps.map(|step| surprise(model.advance(&mut state, step)));
+            SurprisingCase {
+                case: log.cases[case].clone(),
+                p_value: calibration.map(|own| judge(own, evidence, log.running[case]).0),
+                events: surprises.enumerate().map(|(t, own)| (names.get(t).into(), own)).collect(),
+            }
+        };
+        Ok(ranked.into_iter().take(count).map(in_steps).collect())
+    }
+
+    fn walk<'a>(&'a self, model: &'a Model, data: &'a Sequences) -> Walk<'a> {
+        Walk { model, data, adapt: false, progress: &self.progress, stage: "judging" }
+    }
+}
+
+/// A case's p-value and score. One that is not whole is set beside the prefixes of normal cases.
+fn judge(calibration: &Calibration, evidence: &Evidence, running: bool) -> (f64, f64) {
+    let (reference, score) =
+        match evidence.is_whole && !running && calibration.finished.weight() > 0.0 {
+            true => (&calibration.finished, evidence.score()),
+            false => (&calibration.running, evidence.worst.score()),
+        };
+    (reference.p_value(score), score)
+}
+
+fn surprises(cursor: &mut Cursor, case: Sequence) -> Result<Vec<f64>> {
+    case.steps().map(|step| cursor.advance(step).map(surprise)).collect()
+}
+
+fn calibration_of(model: &Model) -> Result<&Calibration> {
+    model.calibration.as_ref().ok_or_else(|| {
+        Error::input("the model has no record of how surprising normal data is")
+            .help("give a log of normal cases with --normal FILE")
+    })
+}
+
+/// A share as a percentage, rounded up to three digits so that it can be asked for.
+fn percent(share: f64) -> String {
+    let scale = 10_f64.powi(2 - (100.0 * share).log10().floor() as i32);
+    format!("{}%", (100.0 * share * scale * (1.0 - f64::EPSILON)).ceil() / scale)
 }

@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::walk::named;
 use crate::data::{
-    Alphabet, Column, END_NAME, EventLog, MISSING, Sequences, Shape, Step, UNSEEN_NAME,
+    Alphabet, END_NAME, EventLog, MISSING, Sequences, Shape, Step, Texts, UNSEEN_NAME,
 };
 use crate::model::State;
 use crate::{Error, Model, Result};
@@ -82,18 +81,19 @@ impl Model {
     }
 
     /// What happened at each case and position of a log, in the log's own names.
-    pub(super) fn events_at(
+    pub(super) fn names_at(
         &self,
         log: &EventLog,
         places: impl Iterator<Item = (usize, usize)>,
-    ) -> Column {
+    ) -> Texts {
         let missing = log.events.len();
         let end = self.outcome_name(self.vocabulary().shape().end().unwrap_or(MISSING));
         let event = |(case, position): (usize, usize)| {
             let symbol = log.sequences.get(case).symbols.get(position);
             symbol.map_or(missing + 1, |&symbol| missing.min(symbol as usize))
         };
-        named(log.events.names().chain(["", &end]), places.map(event))
+        let names = log.events.names().chain(["", &end]).map(str::to_owned).collect();
+        Texts { names, codes: places.map(|place| event(place) as u32).collect() }
     }
 
     /// The id of the named action. It may go unnamed if there is no choice.

@@ -5,6 +5,7 @@ mod continuations;
 pub mod decode;
 pub mod filter;
 mod history;
+pub mod live;
 mod plan;
 pub mod predict;
 pub mod score;

@@ -119,10 +119,7 @@ impl Predicting {
         ROWS.check_product(&[log.cases.len(), plans.len(), top]).map_err(fewer)?;
         if self.steps > 1 {
             let spelled = |outcomes: Vec<&Vec<u32>>| {
-                let spell = |symbols: &Vec<u32>| {
-                    let names: Vec<_> = symbols.iter().map(|&s| model.outcome_name(s)).collect();
-                    names.join(" → ")
-                };
+                let spell = |symbols: &Vec<u32>| spell(model, symbols);
                 ("continuation", Column::Text(outcomes.into_iter().map(spell).collect()))
             };
             return self.sheet(model, log, &plans, spelled, |cursor, plan| {
@@ -193,6 +190,11 @@ impl Predicting {
         let probabilities = Column::Number(rows.map(|(_, row)| row.probability).collect());
         Ok(sheet.with(name, outcomes).with("probability", probabilities))
     }
+}
+
+/// A continuation by name.
+pub(super) fn spell(model: &Model, symbols: &[u32]) -> String {
+    symbols.iter().map(|&symbol| model.outcome_name(symbol)).collect::<Vec<_>>().join(" → ")
 }
 
 /// The first outcome of the highest probability.

@@ -126,7 +126,7 @@ impl Scoring {
         let sheet = Sheet::default()
             .with("case", named(&log.cases, rows.clone().map(|(case, _)| case)))
             .with("position", Column::Integer(rows.clone().map(|(_, t)| t as i64 + 1).collect()))
-            .with("event", model.events_at(log, rows))
+            .with("event", Column::Text(model.names_at(log, rows)))
             .with("probability", Column::Number(probabilities));
         Ok(match rewards.is_empty() {
             true => sheet,

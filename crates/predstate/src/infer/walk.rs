@@ -40,6 +40,7 @@ enum Access<'a> {
 pub(super) struct Answers<T> {
     /// Each with the position of its sequence's first impossible step.
     distinct: Vec<(T, Option<usize>)>,
+    firsts: Vec<usize>,
     of_case: Vec<usize>,
 }
 
@@ -80,7 +81,7 @@ impl Walk<'_> {
         } else {
             cases.par_iter().map(|&case| run(Access::Frozen(self.model), case)).collect()
         };
-        Ok(Answers { distinct: distinct?, of_case })
+        Ok(Answers { distinct: distinct?, firsts: cases, of_case })
     }
 
     /// As [`map`](Self::map), but a step of probability 0 is an error that names its place in `log`.
@@ -155,6 +156,11 @@ impl Cursor<'_> {
 }
 
 impl<T> Answers<T> {
+    /// Each distinct answer, with the first sequence that has it.
+    pub fn first_cases(&self) -> impl Iterator<Item = (usize, &T)> {
+        self.firsts.iter().copied().zip(self.distinct.iter().map(|(answer, _)| answer))
+    }
+
     /// The answer for each sequence, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &T> + Clone {
         self.of_case.iter().map(|&own| &self.distinct[own].0)

@@ -1,9 +1,56 @@
-//! Placeholder: not built yet.
-#![allow(missing_docs)]
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub struct Calibration;
+//! How surprising normal data is to a model, measured on data that it did not train on.
+
+mod counts;
+mod reference;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use counts::{CountProfile, Nearest};
+pub(crate) use reference::Reference;
+
+use crate::Result;
+use crate::data::Shape;
+use crate::error::ensure;
+
+/// What turns a surprise into a p-value, and how far the model's probabilities can be trusted.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Calibration {
+    /// The scores of whole normal cases. Empty for a stream.
+    pub(crate) finished: Reference,
+    /// The highest score that any prefix of a normal case had. Empty for a stream.
+    pub(crate) running: Reference,
+    /// The running sum of excess surprise, at each normal step.
+    pub(crate) stretches: Reference,
+    /// The surprise that a step may have before it is excess, in nats.
+    pub(crate) allowance: f64,
+    /// How many of each event normal cases hold, if they have ends.
+    pub(crate) counts: Option<CountProfile>,
+    /// Held-out predictions grouped by their probability, lowest first. No bin is empty.
+    pub reliability: Vec<ReliabilityBin>,
+}
+
+/// Predictions of about the same probability, and how often they came true.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct ReliabilityBin {
+    /// Their mean probability.
+    pub predicted: f64,
+    /// The share that came true.
+    pub observed: f64,
+    /// Their number, by weight. Each outcome at each step is one prediction.
+    pub count: f64,
+}
+
 impl Calibration {
-    pub fn validate(&self, _: crate::data::Shape) -> crate::Result<()> {
-        Ok(())
+    /// Checks one that came from outside, so that using it can neither panic nor give NaN.
+    pub fn validate(&self, shape: Shape) -> Result<()> {
+        let is_sound = |bin: &ReliabilityBin| {
+            [bin.predicted, bin.observed].iter().all(|share| (0.0..=1.0).contains(share))
+                && (0.0..f64::INFINITY).contains(&bin.count)
+        };
+        let sound = [&self.finished, &self.running, &self.stretches].iter().all(|r| r.is_sound())
+            && (0.0..f64::INFINITY).contains(&self.allowance)
+            && self.counts.as_ref().is_none_or(|counts| counts.is_sound(shape))
+            && self.reliability.iter().all(is_sound);
+        ensure(sound, "the calibration does not fit the model")
     }
 }

@@ -1,0 +1,132 @@
+//! One row of the answer: where the surprise was, and what was expected there.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use super::stretches::Stretch;
+use crate::data::{Column, MISSING, Sequence, Sheet};
+use crate::infer::predict::likeliest;
+use crate::infer::walk::Cursor;
+use crate::model::Calibration;
+use crate::model::calibration::{CountProfile, Nearest};
+use crate::{Model, Result};
+
+/// Counts are mentioned from this surprise on: about four standard deviations.
+const ODD_COUNTS: f64 = 3.0;
+const COUNTS_NAMED: usize = 3;
+
+/// The verdict on a case or a stretch.
+#[derive(Clone, Debug)]
+pub(super) struct Finding {
+    pub case: usize,
+    pub flagged: bool,
+    pub p_value: f64,
+    pub score: f64,
+    /// The position of the worst step, and its probability.
+    pub position: usize,
+    pub probability: f64,
+    /// The likeliest outcome there, and its probability.
+    pub expected: Option<(u32, f64)>,
+    pub counts: String,
+    pub stretch: Range<usize>,
+}
+
+impl Finding {
+    /// A worst step that is not yet judged.
+    pub fn at(position: usize, surprise: f64) -> Self {
+        let (probability, counts) = ((-surprise).exp(), String::new());
+        let (case, flagged, p_value, score, expected) = (0, false, 1.0, 0.0, None);
+        Self {
+            case,
+            flagged,
+            p_value,
+            score,
+            position,
+            probability,
+            expected,
+            counts,
+            stretch: 0..0,
+        }
+    }
+
+    pub fn of_stretch(stretch: &Stretch, calibration: &Calibration) -> Self {
+        Self {
+            flagged: true,
+            p_value: calibration.stretches.p_value(stretch.excess),
+            score: stretch.excess,
+            stretch: stretch.from..stretch.to(),
+            ..Self::at(stretch.from + stretch.worst.position, stretch.worst.surprise)
+        }
+    }
+
+    pub fn worst_first(a: &Self, b: &Self) -> Ordering {
+        a.p_value.total_cmp(&b.p_value).then(b.score.total_cmp(&a.score))
+    }
+}
+
+/// The likeliest outcome of a distribution, and its probability.
+pub(super) fn expected(next: &[f64]) -> (u32, f64) {
+    let best = likeliest(next);
+    (best as u32, next[best])
+}
+
+/// Goes through a case again for what was expected at each finding. They must be in order.
+pub(super) fn add_expected(
+    cursor: &mut Cursor,
+    case: Sequence,
+    findings: &mut [Finding],
+) -> Result<()> {
+    let (mut next, mut position) = (vec![0.0; cursor.model().outcomes()], 0);
+    cursor.state = cursor.model().start();
+    for finding in findings.iter_mut().filter(|finding| finding.position < case.len()) {
+        cursor.follow(case.slice(position..finding.position))?;
+        position = finding.position;
+        cursor.distribution(case.step(position).action, &mut next);
+        finding.expected = Some(expected(&next));
+    }
+    Ok(())
+}
+
+/// How a case's counts differ from the nearest normal ones, in words, if they are far from them.
+pub(super) fn odd_counts(model: &Model, counts: Option<(&CountProfile, &Nearest)>) -> String {
+    let odd = counts.filter(|(_, nearest)| nearest.surprise >= ODD_COUNTS);
+    let differences = odd.into_iter().flat_map(|(profile, nearest)| profile.differences(nearest));
+    let words =
+        |(event, own, normal)| format!("{} ×{own}, not ×{normal}", model.outcome_name(event));
+    differences.take(COUNTS_NAMED).map(words).collect::<Vec<_>>().join("; ")
+}
+
+/// The rows, given their columns of cases and events.
+pub(super) fn sheet(
+    model: &Model,
+    findings: &[Finding],
+    cases: Column,
+    events: Column,
+    by_stretch: bool,
+) -> Sheet {
+    let numbers = |of: fn(&Finding) -> f64| Column::Number(findings.iter().map(of).collect());
+    let positions = |of: fn(&Finding) -> usize| {
+        Column::Integer(findings.iter().map(|finding| of(finding) as i64).collect())
+    };
+    let expected = findings.iter().map(|own| own.expected.map_or(MISSING, |(outcome, _)| outcome));
+    let mut sheet = Sheet::default().with("case", cases);
+    if by_stretch {
+        sheet = sheet.with("from", positions(|own| own.stretch.start + 1));
+        sheet = sheet.with("to", positions(|own| own.stretch.end));
+    }
+    sheet = sheet
+        .with("flagged", Column::Flag(findings.iter().map(|own| own.flagged).collect()))
+        .with("p_value", numbers(|own| own.p_value))
+        .with("surprise", numbers(|own| own.score))
+        .with("position", positions(|own| own.position + 1))
+        .with("event", events)
+        .with("probability", numbers(|own| own.probability))
+        .with("expected", Column::Text(expected.map(|own| model.outcome_name(own)).collect()))
+        .with("expected_probability", numbers(|own| own.expected.map_or(f64::NAN, |(_, p)| p)));
+    match by_stretch {
+        true => sheet,
+        false => {
+            sheet.with("counts", Column::Text(findings.iter().map(|own| &own.counts).collect()))
+        }
+    }
+}
