@@ -1,5 +1,7 @@
 //! `Σ α⊗β`: the derivatives of the log-likelihood, and so EM's expected counts.
 
+use std::ops::AddAssign;
+
 use serde::{Deserialize, Serialize};
 
 use super::aligned::Aligned;
@@ -27,6 +29,21 @@ pub struct Gradient {
     pub normalizer: Vec<f64>,
     /// In the factored form, the expected counts of each action's emissions: states × symbols.
     pub emission_counts: Vec<Matrix>,
+}
+
+/// The gradients of parts of the data add up to that of the whole.
+impl AddAssign<&Self> for Gradient {
+    fn add_assign(&mut self, other: &Self) {
+        self.log_likelihood += other.log_likelihood;
+        add_scaled(&mut self.start, 1.0, &other.start);
+        add_scaled(&mut self.normalizer, 1.0, &other.normalizer);
+        for (sum, term) in self.operators.iter_mut().zip(&other.operators) {
+            add_scaled(sum, 1.0, term);
+        }
+        for (sum, term) in self.emission_counts.iter_mut().zip(&other.emission_counts) {
+            add_scaled(sum.values_mut(), 1.0, term.values());
+        }
+    }
 }
 
 impl Chain<'_> {

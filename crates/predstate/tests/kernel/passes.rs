@@ -292,6 +292,9 @@ fn threads_change_no_bit_and_counts_add_up() {
     let mut sum = model.expected_counts(&data.with(data.iter().take(9)));
     sum += &model.expected_counts(&data.with(data.iter().skip(9)));
     assert_close(sum.transitions[0].values(), on(1).0.transitions[0].values(), "merged");
+    let mut gradient = model.chain().gradient(&data.with(data.iter().take(9)));
+    gradient += &model.chain().gradient(&data.with(data.iter().skip(9)));
+    assert_eq!(model.counts(gradient).emissions, sum.emissions);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::Trainable;
 use crate::data::Sequences;
+use crate::kernel::Gradient;
 use crate::{Progress, Result};
 
 /// The settings of a run of EM.
@@ -47,7 +48,7 @@ impl BaumWelch {
         passes: usize,
         progress: &Progress,
     ) -> Result<Run<M>> {
-        let least_gain = self.tolerance * data.weighted_steps();
+        let steps = data.weighted_steps();
         while !run.converged && run.log_likelihoods.len() < passes {
             let done = run.log_likelihoods.len() as f64 / passes as f64;
             let chain = run.model.as_chain();
@@ -55,13 +56,24 @@ impl BaumWelch {
                 chain.watched(&progress.part(done..done), "training hidden states", |chain| {
                     chain.gradient(data)
                 })?;
-            run.log_likelihoods.push(gradient.log_likelihood);
-            run.model = run.model.improved(gradient, self.prior, data.is_stream());
-            if let [.., first, second, third] = run.log_likelihoods[..] {
-                let (before, gain) = (second - first, third - second);
-                run.converged = gain.abs() < least_gain && gain <= before.abs();
-            }
+            self.absorb(&mut run, gradient, steps, data.is_stream());
         }
         Ok(run)
+    }
+
+    /// Finishes a pass whose E-step gave `gradient`, perhaps as a sum over several machines.
+    pub fn absorb<M: Trainable>(
+        self,
+        run: &mut Run<M>,
+        gradient: Gradient,
+        weighted_steps: f64,
+        is_stream: bool,
+    ) {
+        run.log_likelihoods.push(gradient.log_likelihood);
+        run.model = run.model.improved(gradient, self.prior, is_stream);
+        if let [.., first, second, third] = run.log_likelihoods[..] {
+            let (before, gain) = (second - first, third - second);
+            run.converged = gain.abs() < self.tolerance * weighted_steps && gain <= before.abs();
+        }
     }
 }
