@@ -3,12 +3,14 @@
 //! At each step the `History` gives a key for each `Context`, the `Table` says what followed those
 //! keys, that becomes `Evidence` on each candidate symbol, and each `Network` weighs it.
 
+mod candidates;
 mod context;
 mod echoes;
 mod evidence;
 mod history;
 mod lanes;
 mod network;
+mod rows;
 mod table;
 mod trainer;
 
@@ -91,13 +93,13 @@ impl Mixer {
         evidence.gather(&self.layout, &self.table, history, action, keys);
         activations.resize_with(self.networks.len(), Activations::default);
         logits.clear();
-        logits.resize(evidence.candidates.len(), 0.0);
+        logits.resize(evidence.candidates.ranks.len(), 0.0);
         let share = 1.0 / self.networks.len() as f32;
         for (network, activations) in self.networks.iter().zip(activations) {
             network.forward(evidence, activations);
             logits.iter_mut().zip(&activations.logits).for_each(|(sum, z)| *sum += share * z);
         }
-        *scale = evidence.softmax(logits, odds);
+        *scale = candidates::softmax(logits, odds);
     }
 }
 
@@ -116,7 +118,7 @@ impl Process for Mixer {
         self.predict(state, action);
         let Scratch { evidence, odds, scale, .. } = &*state.scratch;
         let probability = |candidate: usize| scale * f64::from(odds[candidate]);
-        evidence.spread(&self.layout, &self.table, probability, out);
+        evidence.candidates.spread(&self.layout, &self.table, probability, out);
     }
 
     fn advance(&self, state: &mut MixerState, step: Step) -> f64 {
@@ -130,7 +132,7 @@ impl Process for Mixer {
         *predicted = None;
         state.history.echo(&self.layout, keys, rank);
         state.history.push(step.action, rank);
-        let (candidate, share) = evidence.locate(&self.table, rank);
+        let (candidate, share) = evidence.candidates.locate(&self.table, rank);
         *scale * f64::from(odds[candidate]) * share
     }
 
@@ -142,7 +144,7 @@ impl Process for Mixer {
             self.trainers = self.networks.iter().map(trainer).collect();
         }
         let Scratch { keys, evidence, activations, .. } = &mut *state.scratch;
-        let (target, _) = evidence.locate(&self.table, rank);
+        let (target, _) = evidence.candidates.locate(&self.table, rank);
         let learners = self.networks.iter_mut().zip(&mut self.trainers);
         for ((network, trainer), activations) in learners.zip(activations) {
             trainer.learn(network, evidence, activations, target, 1.0);

@@ -100,7 +100,7 @@ pub(super) fn train(
                     evidence.gather(layout, &table, history, action, keys);
                     history.echo(layout, keys, rank);
                     network.forward(&evidence, &mut activations);
-                    let (target, _) = evidence.locate(&table, rank);
+                    let (target, _) = evidence.candidates.locate(&table, rank);
                     trainer.rate = (FIRST_RATE * (1.0 - schedule.done())) as f32;
                     trainer.learn(&mut network, &evidence, &mut activations, target, weight);
                     schedule.steps += 1;

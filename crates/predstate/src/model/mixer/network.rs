@@ -13,8 +13,8 @@ use fearless_simd::prelude::*;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::evidence::Rows;
 use super::lanes::{LANES, Lanes};
+use super::rows::Rows;
 use super::{Evidence, Layout};
 use crate::kernel::vectorized;
 use crate::random::Random;
@@ -132,7 +132,7 @@ impl Network {
         let zero = f32x16::splat(simd, 0.0);
         let mut sums = [[zero; WIDTH]; 3];
         for input in &evidence.inputs {
-            let row = &self.inputs[input.row as usize];
+            let row = &self.inputs[input.row];
             for i in 0..3 {
                 for j in 0..WIDTH {
                     sums[i][j] = row[i][j].load(simd).mul_add(input.values[i], sums[i][j]);
@@ -151,29 +151,30 @@ impl Network {
             gate = unit[1].load(simd).mul_add(value, gate);
         }
         out.gate = gate.into();
-        out.hidden.resize(evidence.candidates.len(), Lanes::default());
-        for (hidden, candidate) in out.hidden.iter_mut().zip(&evidence.candidates) {
-            *hidden = (shift + self.symbols[candidate.row as usize][WIDTH].load(simd)).into();
+        let ranks = &evidence.candidates.ranks;
+        out.hidden.resize(ranks.len(), Lanes::default());
+        for (hidden, &rank) in out.hidden.iter_mut().zip(ranks) {
+            *hidden = (shift + self.symbols[evidence.rows.symbol(rank)][WIDTH].load(simd)).into();
         }
-        let mut start = 0;
-        for source in &evidence.sources {
-            let [one, a, b, x, y] = &self.sources[source.row as usize];
+        let hidden = &mut out.hidden[..];
+        for (source, votes, subjects) in evidence.by_source() {
+            let [one, a, b, x, y] = &self.sources[source.row];
             let common = a.load(simd).mul_add(source.values[0], one.load(simd));
             let common = b.load(simd).mul_add(source.values[1], common);
             let (x, y) = (x.load(simd), y.load(simd));
-            for vote in &evidence.votes[start..source.end as usize] {
-                let term = x.mul_add(vote.values[0], y.mul_add(vote.values[1], common));
-                out.hidden[vote.candidate as usize].add(term);
+            for (vote, &subject) in votes.iter().zip(subjects) {
+                let term = x.mul_add(vote[0], y.mul_add(vote[1], common));
+                hidden[subject as usize].add(term);
             }
-            start = source.end as usize;
         }
-        out.logits.resize(evidence.candidates.len(), 0.0);
-        for (i, candidate) in evidence.candidates.iter().enumerate() {
-            let mut terms = gate * out.hidden[i].load(simd).max(FLOOR.load(simd));
-            for (step, direct) in step.iter().zip(&self.symbols[candidate.row as usize]) {
+        out.logits.clear();
+        out.logits.extend(evidence.priors());
+        for ((logit, hidden), &rank) in out.logits.iter_mut().zip(hidden).zip(ranks) {
+            let mut terms = gate * hidden.load(simd).max(FLOOR.load(simd));
+            for (step, direct) in step.iter().zip(&self.symbols[evidence.rows.symbol(rank)]) {
                 terms = step.mul_add(direct.load(simd), terms);
             }
-            out.logits[i] = candidate.prior + terms.reduce_sum();
+            *logit += terms.reduce_sum();
         }
     }
 
@@ -187,11 +188,12 @@ impl Network {
         gradient: &mut Self,
     ) {
         let (zero, floor, gate) = (f32x16::splat(simd, 0.0), FLOOR.load(simd), gate.load(simd));
+        let hidden = &mut hidden[..];
         let (mut by_step, mut by_gate, mut by_shift) = ([zero; WIDTH], zero, zero);
-        for ((candidate, hidden), &error) in
-            evidence.candidates.iter().zip(&mut *hidden).zip(errors)
+        for ((&rank, hidden), &error) in
+            evidence.candidates.ranks.iter().zip(&mut *hidden).zip(errors)
         {
-            let row = candidate.row as usize;
+            let row = evidence.rows.symbol(rank);
             for j in 0..WIDTH {
                 by_step[j] = self.symbols[row][j].load(simd).mul_add(error, by_step[j]);
                 gradient.symbols[row][j].add(step[j].load(simd) * error);
@@ -202,19 +204,17 @@ impl Network {
             by_shift += by_hidden;
             *hidden = by_hidden.into();
         }
-        let mut start = 0;
-        for source in &evidence.sources {
+        for (source, votes, subjects) in evidence.by_source() {
             let (mut by_common, mut by_x, mut by_y) = (zero, zero, zero);
-            for vote in &evidence.votes[start..source.end as usize] {
-                let by_hidden = hidden[vote.candidate as usize].load(simd);
+            for (vote, &subject) in votes.iter().zip(subjects) {
+                let by_hidden = hidden[subject as usize].load(simd);
                 by_common += by_hidden;
-                by_x = by_hidden.mul_add(vote.values[0], by_x);
-                by_y = by_hidden.mul_add(vote.values[1], by_y);
+                by_x = by_hidden.mul_add(vote[0], by_x);
+                by_y = by_hidden.mul_add(vote[1], by_y);
             }
-            start = source.end as usize;
             let [a, b] = source.values;
             let terms = [by_common, by_common * a, by_common * b, by_x, by_y];
-            for (sum, term) in gradient.sources[source.row as usize].iter_mut().zip(terms) {
+            for (sum, term) in gradient.sources[source.row].iter_mut().zip(terms) {
                 sum.add(term);
             }
         }
@@ -233,7 +233,7 @@ impl Network {
             by_step[j] = step[j].load(simd).simd_gt(zero).select(sum, zero);
         }
         for input in &evidence.inputs {
-            for (sums, value) in gradient.inputs[input.row as usize].iter_mut().zip(input.values) {
+            for (sums, value) in gradient.inputs[input.row].iter_mut().zip(input.values) {
                 for (sum, by_step) in sums.iter_mut().zip(by_step) {
                     sum.add(by_step * value);
                 }

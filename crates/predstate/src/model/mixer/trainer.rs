@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::candidates::softmax;
 use super::{Activations, Evidence, Network};
 use crate::kernel::vectorized;
 
@@ -45,7 +46,7 @@ impl Trainer {
         target: usize,
         weight: f32,
     ) {
-        let scale = weight * evidence.softmax(&activations.logits, &mut self.errors) as f32;
+        let scale = weight * softmax(&activations.logits, &mut self.errors) as f32;
         self.errors[target] -= weight / scale;
         for error in &mut self.errors {
             *error = if (*error * scale).abs() > LEAST_ERROR { *error * scale } else { 0.0 };

@@ -1,0 +1,73 @@
+//! Which row of a network's weights reads each piece of evidence.
+
+use super::Layout;
+
+/// The commonest symbols and the first actions have rows of their own; the others share one.
+const DISTINGUISHED: usize = 256;
+
+/// A source has the same row among the inputs as among the sources. A context's is its index.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Rows {
+    contexts: usize,
+    actions: usize,
+    /// The number of rows for candidates. The last is that of the rest, or of no symbol at all.
+    pub symbols: usize,
+}
+
+impl Rows {
+    pub fn of(layout: &Layout) -> Self {
+        Self {
+            contexts: layout.contexts.len(),
+            actions: layout.shape.actions.min(DISTINGUISHED),
+            symbols: layout.shape.symbols.min(DISTINGUISHED + 1) + 1,
+        }
+    }
+
+    /// A context's echo.
+    pub fn echo(self, context: usize) -> usize {
+        self.contexts + context
+    }
+
+    /// The events so far.
+    pub fn seen(self) -> usize {
+        2 * self.contexts
+    }
+
+    /// The chain as a whole.
+    pub fn chain(self) -> usize {
+        self.seen() + 1
+    }
+
+    /// The number of sources.
+    pub fn sources(self) -> usize {
+        self.chain() + 1
+    }
+
+    /// A candidate.
+    pub fn symbol(self, rank: u32) -> usize {
+        match i32::try_from(rank) {
+            Ok(rank) => (rank as usize).min(self.symbols - 2),
+            Err(_) => self.symbols - 1,
+        }
+    }
+
+    /// The input for an event so far.
+    pub fn occurred(self, rank: u32) -> usize {
+        self.sources() + 3 * self.symbol(rank)
+    }
+
+    /// The input for a recent symbol. Three lags share a row, each taking one of its values.
+    pub fn recent(self, rank: u32, lag: usize) -> usize {
+        self.occurred(rank) + 1 + lag / 3
+    }
+
+    /// The input for an action.
+    pub fn action(self, action: u32) -> usize {
+        self.sources() + 3 * self.symbols + (action as usize).min(self.actions - 1)
+    }
+
+    /// The number of inputs.
+    pub fn inputs(self) -> usize {
+        self.action(u32::MAX) + 1
+    }
+}
