@@ -1,17 +1,25 @@
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use predstate::infer::predict::Predicting;
-use predstate::{EventLog, Model, Result};
-use predstate_formats::models;
+use predstate::model::classifier::Classifier;
+use predstate::store::Kind;
+use predstate::{Error, EventLog, Model, Result, Stored};
+use predstate_formats::{Arrival, models};
 
 use crate::input::LogFlags;
 use crate::print::Printer;
 
 /// Say what comes next, for each running case or after one history
+///
+/// With `-` for DATA, each event of standard input is answered as it arrives. A model fitted with
+/// --label gives the probability of each label instead.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   predstate predict tickets.psr running.csv
   predstate predict tickets.psr --after 'Open by web' Triage --steps 4
+  tail -n +1 -f events.csv | predstate predict tickets.psr - --top 1
   predstate predict tiger.pomdp --after listen tiger-left --action listen")]
 #[command(mut_args = free_the_action_flag)]
 pub struct Args {
@@ -66,16 +74,37 @@ impl Histories {
 }
 
 pub fn run(args: Args, printer: &Printer) -> Result<()> {
-    let model = models::open(&args.model)?;
-    let Args { top, all, steps, adapt, .. } = args;
-    let predicting = Predicting {
-        top,
-        all,
-        steps,
-        action: args.next_action,
-        adapt,
-        progress: printer.progress(),
-    };
-    let log = args.histories.read(&model, &args.reading, printer)?;
-    printer.sheet(&predicting.cases(&model, &log)?)
+    let Args { model, histories, top, all, steps, next_action: action, adapt, reading } = args;
+    let predicting = Predicting { top, all, steps, action, adapt, progress: printer.progress() };
+    if let Some(classifier) = classifier_in(&model)? {
+        let log = histories.read(&classifier.classes()[0].model, &reading, printer)?;
+        return printer.sheet(&predicting.labels(&classifier, &log)?);
+    }
+    let model = models::open(&model)?;
+    if histories.data != [Path::new("-")] {
+        let log = histories.read(&model, &reading, printer)?;
+        return printer.sheet(&predicting.cases(&model, &log)?);
+    }
+    let (mut live, mut out) = (predicting.live(model)?, printer.stream());
+    for arrival in reading.live()? {
+        let Arrival { case, action, event, is_last } = arrival?;
+        out.write(&live.push(&case, action.as_deref(), &event)?)?;
+        if is_last {
+            live.finish(&case);
+        }
+    }
+    Ok(())
+}
+
+/// The classifier in a file, if its header says that it holds one. A pipe can be read only once,
+/// so it is taken to hold a model of sequences.
+fn classifier_in(path: &Path) -> Result<Option<Classifier>> {
+    const MORE_THAN_A_HEADER: u64 = 64;
+    let mut header = Vec::new();
+    if path.is_file() {
+        let read = File::open(path)
+            .and_then(|file| file.take(MORE_THAN_A_HEADER).read_to_end(&mut header));
+        read.map_err(|error| Error::from(error).at(path.display()))?;
+    }
+    matches!(Kind::of(&header), Ok(Kind::Classifier)).then(|| Classifier::load(path)).transpose()
 }

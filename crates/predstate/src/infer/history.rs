@@ -97,7 +97,7 @@ impl Model {
     }
 
     /// The id of the named action. It may go unnamed if there is no choice.
-    pub(super) fn action_or_only(&self, name: Option<&str>) -> Result<u32> {
+    pub fn action_or_only(&self, name: Option<&str>) -> Result<u32> {
         match name {
             Some(name) => self.vocabulary().action(name),
             None if self.vocabulary().actions.len() <= 1 => Ok(0),

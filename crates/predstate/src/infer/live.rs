@@ -50,6 +50,10 @@ impl<Kept: Default> Cases<Kept> {
         found
     }
 
+    pub fn forget(&mut self, case: &str) {
+        self.open.swap_remove(case);
+    }
+
     fn start(&mut self, case: &str) -> usize {
         if self.open.len() >= OPEN_CASES {
             self.open.sort_unstable_by(|_, a, _, b| b.last_seen.cmp(&a.last_seen));
@@ -84,13 +88,18 @@ impl Predicting {
     /// Starts to follow a live stream.
     pub fn live(&self, model: impl Into<Arc<Model>>) -> Result<LivePredictions> {
         let model = model.into();
-        let (plans, top) = (self.plans(&model)?, self.top(&model)?);
+        let (plans, top) = (Plan::named_or_each(&model, &self.action)?, self.top(&model)?);
         let cases = Cases::new(Filter::new(model).adapting(self.adapt));
         Ok(LivePredictions { cases, settings: self.clone(), plans, top })
     }
 }
 
 impl LivePredictions {
+    /// Forgets a case that has ended.
+    pub fn finish(&mut self, case: &str) {
+        self.cases.forget(case);
+    }
+
     /// Takes the next event of a case, and returns the rows of [`Predicting::cases`] for it, with
     /// the `position` that they predict.
     pub fn push(&mut self, case: &str, action: Option<&str>, event: &str) -> Result<Sheet> {

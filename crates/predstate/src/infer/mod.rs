@@ -1,6 +1,7 @@
 //! Questions put to a model, written once on its state interface.
 
 pub mod anomalies;
+mod classify;
 mod continuations;
 pub mod decode;
 pub mod filter;
@@ -8,5 +9,7 @@ mod history;
 pub mod live;
 mod plan;
 pub mod predict;
+pub mod query;
+pub mod sample;
 pub mod score;
 mod walk;

@@ -19,6 +19,19 @@ impl Plan {
         Ok(Some(Self(actions.collect::<Result<_>>()?)))
     }
 
+    /// The plan of the named actions, or with none, a plan for each action.
+    pub fn named_or_each(model: &Model, names: &[String]) -> Result<Vec<Self>> {
+        Ok(match Self::named(model, names)? {
+            Some(plan) => vec![plan],
+            None => (0..model.vocabulary().actions.len() as u32).map(Self::always).collect(),
+        })
+    }
+
+    /// The number of steps before it repeats.
+    pub fn period(&self) -> usize {
+        self.0.len()
+    }
+
     /// The action to take after this many steps.
     pub fn action(&self, steps: usize) -> u32 {
         self.0[steps % self.0.len()]

@@ -14,7 +14,7 @@ use crate::limits::Limit;
 use crate::{Error, Model, Progress, Result};
 
 /// Rows in one answer: about 2 GiB of them.
-const ROWS: Limit = Limit { of: "rows (cases × outcomes)", most: 1 << 26 };
+pub(super) const ROWS: Limit = Limit { of: "rows (cases × outcomes)", most: 1 << 26 };
 
 /// The probability of each outcome, by name, likeliest first.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -103,17 +103,17 @@ impl Default for Predicting {
 }
 
 /// One outcome after one history.
-pub(super) struct Row<Outcome> {
-    pub plan: usize,
-    pub outcome: Outcome,
-    pub probability: f64,
+struct Row<Outcome> {
+    plan: usize,
+    outcome: Outcome,
+    probability: f64,
 }
 
 impl Predicting {
     /// Rows of `case`, `action` if each is tried, `event` or `continuation`, and `probability`.
     /// If the log marks some cases as running, the others are left out.
     pub fn cases(&self, model: &Model, log: &EventLog) -> Result<Sheet> {
-        let plans = self.plans(model)?;
+        let plans = Plan::named_or_each(model, &self.action)?;
         let top = self.top(model)?;
         let fewer = |error: Error| error.help("ask for fewer with --top, or split the log");
         ROWS.check_product(&[log.cases.len(), plans.len(), top]).map_err(fewer)?;
@@ -137,24 +137,23 @@ impl Predicting {
         })
     }
 
-    /// The plan that was asked for, or else one for each action.
-    pub(super) fn plans(&self, model: &Model) -> Result<Vec<Plan>> {
-        Ok(match Plan::named(model, &self.action)? {
-            Some(plan) => vec![plan],
-            None => (0..model.vocabulary().actions.len() as u32).map(Plan::always).collect(),
-        })
-    }
-
-    /// How many outcomes to list.
+    /// How many of a model's outcomes or continuations to list.
     pub(super) fn top(&self, model: &Model) -> Result<usize> {
         match (self.steps, self.all) {
             (0, _) => Err(Error::setting("--steps must be at least 1")),
-            (_, false) if self.top == 0 => Err(Error::setting("--top must be at least 1")),
-            (1, true) => Ok(model.outcomes()),
-            (1, false) => Ok(self.top.min(model.outcomes())),
-            (_, false) => Ok(self.top),
+            (1, _) => self.listed(model.outcomes()),
+            (_, false) => self.listed(usize::MAX),
             (_, true) => Err(Error::setting("--all cannot list every continuation of --steps")
                 .help("ask for the likeliest with --top")),
+        }
+    }
+
+    /// How many to list out of so many.
+    pub(super) fn listed(&self, outcomes: usize) -> Result<usize> {
+        match (self.all, self.top) {
+            (true, _) => Ok(outcomes),
+            (false, 0) => Err(Error::setting("--top must be at least 1")),
+            (false, top) => Ok(top.min(outcomes)),
         }
     }
 

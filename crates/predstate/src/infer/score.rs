@@ -92,9 +92,8 @@ impl Scoring {
     /// A row a sequence, whatever its weight: `case`, `events` and `total_log_loss`.
     pub fn per_sequence(&self, model: &Model, log: &EventLog) -> Result<Sheet> {
         let data = model.vocabulary().encode(log)?;
-        let losses = self.walk(model, &data).map_possible(log, |cursor, sequence| {
-            sequence.steps().try_fold(0.0, |loss, step| Ok(loss - cursor.advance(step)?.ln()))
-        })?;
+        let losses =
+            self.walk(model, &data).map_possible(log, |cursor, case| cursor.log_loss(case))?;
         let events = data.iter().map(|sequence| charged(sequence).count() as i64);
         Ok(Sheet::default()
             .with("case", named(&log.cases, 0..data.len()))

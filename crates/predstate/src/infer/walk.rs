@@ -149,6 +149,11 @@ impl Cursor<'_> {
         Ok(probability)
     }
 
+    /// Moves past a whole sequence, and returns `−ln P` of it.
+    pub fn log_loss(&mut self, sequence: Sequence) -> Result<f64> {
+        sequence.steps().try_fold(0.0, |loss, step| Ok(loss - self.advance(step)?.ln()))
+    }
+
     /// Moves past a whole sequence.
     pub fn follow(&mut self, sequence: Sequence) -> Result<()> {
         sequence.steps().try_for_each(|step| self.advance(step).map(drop))

@@ -40,6 +40,11 @@ impl Detecting {
 }
 
 impl LiveAnomalies {
+    /// Forgets a case that has ended.
+    pub fn finish(&mut self, case: &str) {
+        self.cases.forget(case);
+    }
+
     /// Takes the next event of a case. Returns one row, as in [`Anomalies`](super::Anomalies), if
     /// that raises an alarm, and else none.
     pub fn push(&mut self, case: &str, action: Option<&str>, event: &str) -> Result<Sheet> {

@@ -1,0 +1,111 @@
+//! Every query in one form: at each step, an outcome may count, and the future may go on.
+//! The answer is the expected count.
+
+use super::Query;
+use crate::limits::Limit;
+use crate::{Error, Model, Result};
+
+const HORIZON: Limit = Limit { of: "steps ahead", most: 1_000_000 };
+const SAMPLES: Limit = Limit { of: "samples", most: 100_000_000 };
+
+/// What each outcome does at one step.
+pub(super) struct Rule {
+    pub counts: Vec<bool>,
+    pub goes_on: Vec<bool>,
+}
+
+pub(super) struct Question {
+    /// A rule for each step, repeated as needed.
+    pub rules: Vec<Rule>,
+    /// The most steps to look at.
+    pub horizon: Option<usize>,
+    /// Whether at most one outcome of a future counts.
+    pub is_probability: bool,
+}
+
+impl Question {
+    pub fn rule(&self, depth: usize) -> &Rule {
+        &self.rules[depth % self.rules.len()]
+    }
+
+    pub fn parse(query: &Query, model: &Model) -> Result<Self> {
+        if query.samples < 2 {
+            return Err(Error::setting("--samples must be at least 2"));
+        }
+        SAMPLES.check(query.samples)?;
+        let events = set("*", model)?;
+        let (rules, horizon) = match (&query.next[..], &query.reach, query.steps_left, query.within)
+        {
+            (next @ [_, ..], None, false, None) => (continuation(next, model)?, Some(next.len())),
+            ([], Some(_), false, Some(0)) => {
+                return Err(Error::setting("--within must be at least 1"));
+            }
+            ([], Some(target), false, within) => {
+                let counts = set(target, model).map_err(|error| error.at("--reach"))?;
+                let goes_on = events.iter().zip(&counts).map(|(event, hit)| event & !hit).collect();
+                (vec![Rule { counts, goes_on }], within)
+            }
+            ([], None, true, None) if model.vocabulary().ends => {
+                (vec![Rule { counts: events.clone(), goes_on: events }], None)
+            }
+            ([], None, true, None) => {
+                let error = Error::input("the model does not predict the end of a sequence");
+                return Err(error.help("fit it on several sequences, with --ends"));
+            }
+            _ => {
+                let error = Error::setting("ask one question");
+                return Err(
+                    error.help("give --next, --reach (with --within or not), or --steps-left")
+                );
+            }
+        };
+        HORIZON.check(horizon.unwrap_or(0))?;
+        Ok(Self { rules, horizon, is_probability: !query.steps_left })
+    }
+}
+
+fn continuation(steps: &[String], model: &Model) -> Result<Vec<Rule>> {
+    let end = model.vocabulary().shape().end();
+    let rule = |(index, text): (usize, &String)| {
+        let here = |error: Error| error.at(format!("--next, step {}", index + 1));
+        let (set, none) = (set(text, model).map_err(here)?, vec![false; model.outcomes()]);
+        if index + 1 == steps.len() {
+            return Ok(Rule { counts: set, goes_on: none });
+        }
+        if end.is_some_and(|end| set[end as usize]) {
+            return Err(here(Error::setting("nothing follows the end").help("put it last")));
+        }
+        Ok(Rule { counts: none, goes_on: set })
+    };
+    steps.iter().enumerate().map(rule).collect()
+}
+
+/// Which outcomes a text names. A text that is the name of an event is never taken apart.
+fn set(text: &str, model: &Model) -> Result<Vec<bool>> {
+    let outcome = |name: &str| model.outcome_names().position(|known| known == name);
+    let (others, names) = match text.strip_prefix('!') {
+        _ if outcome(text).is_some() => (false, text),
+        _ if text == "*" => (true, ""),
+        Some(names) if !names.is_empty() => (true, names),
+        _ => (false, text),
+    };
+    let mut set = vec![others; model.outcomes()];
+    if let Some(end) = model.vocabulary().shape().end() {
+        set[end as usize] = false;
+    }
+    let names: Vec<_> = match outcome(names) {
+        Some(_) => vec![names],
+        None if text == "*" => Vec::new(),
+        None => names.split('|').collect(),
+    };
+    for name in names {
+        let unknown = || {
+            let nearest = model.vocabulary().events.nearest(name);
+            let place = if name == text { String::new() } else { format!(" in {text:?}") };
+            Error::setting(format!("the model has no event {name:?}{place}"))
+                .help(format!("the nearest that it knows are {nearest}"))
+        };
+        set[outcome(name).or_else(|| outcome(name.trim())).ok_or_else(unknown)?] = !others;
+    }
+    Ok(set)
+}

@@ -1,0 +1,114 @@
+//! Drawing sequences from a model.
+
+use rand::RngExt;
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use super::plan::Plan;
+use crate::data::{Alphabet, EventLog, Sequences, Shape, Step};
+use crate::limits::Limit;
+use crate::random::{draw, stream};
+use crate::{Model, Progress, Result};
+
+/// The length of a sequence from a model that has no ends.
+const LENGTH_WITHOUT_ENDS: usize = 100;
+/// A model with ends may still never reach one.
+const LENGTH_WITH_ENDS: usize = 10_000;
+const STEPS: Limit = Limit { of: "sampled steps", most: 1 << 26 };
+/// Sequences drawn between checks of the limit.
+const BATCH: usize = 1024;
+const STEPS_BETWEEN_REPORTS: usize = 1024;
+
+/// What to draw.
+///
+/// ```
+/// use predstate::infer::sample::Sampling;
+/// use predstate::{EventLog, Learner, Method};
+///
+/// let model = Learner::new(Method::Ctw).fit(&EventLog::from_cases([["open", "close"]; 50]))?;
+/// let drawn = Sampling { count: 100, ..Sampling::default() }.sample(&model)?;
+/// assert_eq!(drawn.last_events()[0].0, "close");
+/// # Ok::<(), predstate::Error>(())
+/// ```
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sampling {
+    /// How many sequences.
+    pub count: usize,
+    /// The most steps in each. By default 10,000, or 100 if the model has no ends.
+    pub length: Option<usize>,
+    /// The history that they continue, as for [`Model::history`]. It is not part of them.
+    pub after: Vec<String>,
+    /// The actions to take, repeated as needed. With none, each is drawn uniformly.
+    pub plan: Vec<String>,
+    /// The seed of the draws.
+    pub seed: u64,
+    /// Who hears how far the work has come.
+    #[serde(skip)]
+    pub progress: Progress,
+}
+
+impl Default for Sampling {
+    fn default() -> Self {
+        let (after, plan, progress) = Default::default();
+        Self { count: 10, length: None, after, plan, seed: 0, progress }
+    }
+}
+
+impl Sampling {
+    /// Draws a log. A sequence cut short by the length is marked as running, and an event not seen
+    /// in training is drawn as `(unseen)`.
+    pub fn sample(&self, model: &Model) -> Result<EventLog> {
+        let shape = model.vocabulary().shape();
+        let length =
+            self.length.unwrap_or(if shape.ends { LENGTH_WITH_ENDS } else { LENGTH_WITHOUT_ENDS });
+        let check = |sizes: &[usize]| {
+            STEPS.check_product(sizes).map_err(|error| error.help("lower --count or --length"))
+        };
+        check(&[self.count, if shape.ends { 1 } else { length.max(1) }])?;
+        check(&[length])?;
+        let history = model.history(&self.after)?;
+        let (start, plan) = (model.state_after(&history)?, Plan::named(model, &self.plan)?);
+        let draw_one = |index: usize| -> Result<Vec<Step>> {
+            let (mut state, mut random) = (start.clone(), stream(self.seed, index as u64));
+            let (mut steps, mut next) = (Vec::new(), vec![0.0; model.outcomes()]);
+            while steps.len() < length {
+                if (index + steps.len()).is_multiple_of(STEPS_BETWEEN_REPORTS) {
+                    self.progress.report("sampling", index as f64 / self.count as f64)?;
+                }
+                let planned = plan.as_ref().map(|plan| plan.action(steps.len()));
+                let action =
+                    planned.unwrap_or_else(|| random.random_range(0..shape.actions as u32));
+                model.distribution(&mut state, action, &mut next);
+                let step = Step { action, symbol: draw(&next, &mut random) as u32 };
+                if Some(step.symbol) == shape.end() {
+                    break;
+                }
+                model.advance(&mut state, step);
+                // A log has no symbol for the end, so "unseen" comes right after the events.
+                steps.push(Step { action, symbol: step.symbol.min(shape.events() as u32) });
+            }
+            Ok(steps)
+        };
+        let mut events: Alphabet = model.vocabulary().events.clone();
+        if model.unseen() > 0.0 {
+            events.intern(&model.outcome_name(model.vocabulary().unseen()));
+        }
+        let mut drawn = Sequences::new(Shape { symbols: events.len(), ends: false, ..shape });
+        let batch = BATCH.min(STEPS.most / length.max(1));
+        for first in (0..self.count).step_by(batch) {
+            let indices = (first..self.count.min(first + batch)).into_par_iter();
+            let sequences: Vec<_> = indices.map(draw_one).collect::<Result<_>>()?;
+            sequences.into_iter().for_each(|steps| drawn.push(steps, 1.0));
+            check(&[drawn.symbols().len()])?;
+        }
+        let mut log = EventLog::new(events, model.vocabulary().actions.clone(), drawn);
+        log.running = log.sequences.iter().map(|own| own.len() == length).collect();
+        log.notes = model.unknown_events(&history);
+        let cut = log.running.iter().filter(|&&running| running).count();
+        if shape.ends && cut > 0 {
+            log.notes.push(format!("{cut} of the sequences were cut at {length} steps"));
+        }
+        Ok(log)
+    }
+}
