@@ -177,7 +177,7 @@ impl fmt::Display for Checked {
             }
             (None, false) => writeln!(
                 f,
-                "  open   no probability is negative up to {} steps, nor in a search up to {}",
+                "  open   no probability is negative: all sequences tried to {} steps, some to {}",
                 self.exhaustive_depth, self.depth
             )?,
         }

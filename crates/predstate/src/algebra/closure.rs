@@ -136,7 +136,14 @@ impl<'a, F: Field> Closure<'a, F> {
         limits::PARAMETERS.check_product(&[2, self.words.len() + 1, vector.len()])?;
         if let Some(residual) = self.span.insert(&vector, least) {
             F::rescale(&mut vector);
-            self.vectors.push(if self.order == Order::Residuals { residual } else { vector });
+            // Breadth first, what a residual lacks has been extended already, so it finds the same
+            // words, and it is sparser. In floats it would compound the rounding.
+            let sparser = F::EXACT && self.order == Order::Shortest;
+            self.vectors.push(if sparser || self.order == Order::Residuals {
+                residual
+            } else {
+                vector
+            });
             self.words.push(word);
         }
         Ok(())

@@ -162,7 +162,10 @@ fn in_basis(system: &System<f64>, columns: &[Vec<f64>]) -> Option<System<f64>> {
             .map(|left| columns.iter().map(|column| dot(left, column)).collect())
             .collect(),
         operators: system.operators.iter().map(operator).collect::<Option<_>>()?,
-        right: (0..right.columns()).map(|k| right.column(k)).collect(),
+        // Adding 0 turns the solver's −0 into 0.
+        right: (0..right.columns())
+            .map(|k| (0..size).map(|i| right[(i, k)] + 0.0).collect())
+            .collect(),
     })
 }
 

@@ -12,6 +12,8 @@ pub(super) trait Field:
 {
     const ZERO: Self;
     const ONE: Self;
+    /// Whether its arithmetic has no rounding.
+    const EXACT: bool;
 
     fn inverse(self) -> Self;
 
@@ -24,8 +26,10 @@ pub(super) trait Field:
     /// `sum += factor·term`.
     fn add_scaled(sum: &mut [Self], factor: Self, term: &[Self]);
 
-    fn dot(a: &[Self], b: &[Self]) -> Self {
-        a.iter().zip(b).fold(Self::ZERO, |sum, (&a, &b)| sum + a * b)
+    /// `Σ a·b`.
+    #[inline]
+    fn sum_of_products(pairs: impl Iterator<Item = (Self, Self)>) -> Self {
+        pairs.fold(Self::ZERO, |sum, (a, b)| sum + a * b)
     }
 
     /// Scales a vector so that its largest magnitude is 1.
@@ -39,6 +43,7 @@ pub(super) fn largest<F: Field>(vector: &[F]) -> f64 {
 impl Field for f64 {
     const ZERO: Self = 0.0;
     const ONE: Self = 1.0;
+    const EXACT: bool = false;
 
     fn inverse(self) -> Self {
         self.recip()
@@ -156,6 +161,17 @@ impl Mul for Residue {
 impl Field for Residue {
     const ZERO: Self = Self(0);
     const ONE: Self = Self(1);
+    const EXACT: bool = true;
+
+    /// Reduces once, by `2⁵⁰ ≡ 27`. The sum has room for 2²⁸ products, more than any row holds.
+    #[inline]
+    fn sum_of_products(pairs: impl Iterator<Item = (Self, Self)>) -> Self {
+        const LOW: u64 = (1 << 50) - 1;
+        let sum = pairs.fold(0, |sum, (a, b)| sum + u128::from(a.0) * u128::from(b.0));
+        let [low, middle, high] = [sum as u64 & LOW, (sum >> 50) as u64 & LOW, (sum >> 100) as u64];
+        let folded = low + 27 * middle + 27 * 27 * high;
+        Self::lifted(((folded & LOW) + 27 * (folded >> 50)).wrapping_sub(PRIME))
+    }
 
     fn inverse(self) -> Self {
         if self == Self::ONE { self } else { self.power(PRIME - 2) }

@@ -58,7 +58,7 @@ impl<F: Field> Span<F> {
         let mut whole = vec![F::ZERO; vector.len()];
         self.free.iter().zip(&scaled).for_each(|(&i, &entry)| whole[i] = entry);
         whole[pivot] = F::ONE;
-        let overlap = F::dot(&whole, &self.probe);
+        let overlap = F::sum_of_products(whole.iter().copied().zip(self.probe.iter().copied()));
         self.probe[pivot] = self.probe[pivot] - overlap;
         for (&earlier, row) in self.pivots.iter().zip(&mut self.rows) {
             let factor = row.swap_remove(place);

@@ -45,7 +45,7 @@ impl<F: Field> Entries<F> {
     /// `leftᵀ·M·right`.
     pub fn between(&self, left: &[F], right: &[F]) -> F {
         let rows = self.rows().filter(|&(i, _)| left[i] != F::ZERO);
-        rows.fold(F::ZERO, |sum, (i, row)| sum + left[i] * gather(row, right))
+        F::sum_of_products(rows.map(|(i, row)| (left[i], gather(row, right))))
     }
 
     pub fn transposed(&self) -> Self {
@@ -94,5 +94,5 @@ impl Entries<f64> {
 /// The product of a sparse vector and a dense one.
 #[inline]
 pub(super) fn gather<F: Field>(sparse: &[(usize, F)], dense: &[F]) -> F {
-    sparse.iter().fold(F::ZERO, |sum, &(j, value)| sum + value * dense[j])
+    F::sum_of_products(sparse.iter().map(|&(j, value)| (value, dense[j])))
 }

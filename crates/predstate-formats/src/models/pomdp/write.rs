@@ -85,7 +85,8 @@ fn decimals(row: &[f64]) -> Vec<String> {
     let mut row: Vec<f64> = row.iter().copied().map(rounded).collect();
     let largest = (0..row.len()).max_by(|&a, &b| row[a].total_cmp(&row[b])).unwrap_or(0);
     row[largest] = 0.0;
-    let rest = 1.0 - row.iter().sum::<f64>();
+    // In whole units of 1e-18, since a long sum of floats is itself off in the fifteenth place.
+    let rest = 1.0 - row.iter().map(|p| (p * 1e18).round() as u64).sum::<u64>() as f64 / 1e18;
     row[largest] = format!("{rest:.15}").parse().expect("a float reads back");
     row.iter().map(|p| if p.fract() == 0.0 { format!("{p:.1}") } else { p.to_string() }).collect()
 }
