@@ -67,6 +67,11 @@ impl ContextTree {
         self.depth
     }
 
+    /// How it turns counts into predictions.
+    pub fn smoothing(&self) -> Smoothing {
+        self.smoothing
+    }
+
     /// The number of contexts, over all actions.
     pub fn contexts(&self) -> usize {
         self.nodes.len()
