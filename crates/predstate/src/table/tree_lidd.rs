@@ -10,7 +10,6 @@ use super::tree::Tree;
 use crate::error::ensure;
 use crate::kernel::rows::Aligned;
 use crate::kernel::rows::products::multiply;
-use crate::kernel::rows::smoothing::LEAST_PROBABILITY;
 use crate::kernel::{add_scaled, dot, normalize};
 use crate::random::{Random, draw};
 use crate::{Result, limits};
@@ -20,14 +19,16 @@ use crate::{Result, limits};
 pub(crate) struct TreeLidd {
     pub tree: Tree,
     pub states: usize,
-    /// By column, value, own state and parent's state. They are normalized in `f64` before use.
-    entries: Vec<f32>,
+    /// By column, value, own state and parent's state. They are normalized in `f64` before use,
+    /// so rounding them to 16 bits leaves an exact distribution, and any bits are safe to use.
+    entries: Vec<u16>,
 }
 
 impl TreeLidd {
     pub fn from_padded(layout: &Layout, matrices: &[f32]) -> Self {
         let rows = matrices.chunks_exact(layout.width);
-        let entries = rows.flat_map(|row| &row[..layout.states]).copied().collect();
+        let entries =
+            rows.flat_map(|row| &row[..layout.states]).map(|&entry| packed(entry)).collect();
         Self { tree: layout.tree.clone(), states: layout.states, entries }
     }
 
@@ -42,7 +43,7 @@ impl TreeLidd {
         for (row, entries) in
             matrices.chunks_mut(layout.width).zip(self.entries.chunks(self.states))
         {
-            row.iter_mut().zip(entries).for_each(|(entry, &stored)| *entry = f64::from(stored));
+            row.iter_mut().zip(entries).for_each(|(entry, &stored)| *entry = unpacked(stored));
         }
         for node in 0..sizes.len() {
             let (own, mut totals) = (&mut matrices[layout.node(node)], vec![0.0; self.states]);
@@ -63,10 +64,22 @@ impl TreeLidd {
         let layout = Layout::new(self.tree.clone(), sizes.to_vec(), self.states);
         limits::PARAMETERS.check(layout.len())?;
         let expected = layout.len() / layout.width * self.states;
-        ensure(self.entries.len() == expected, "a tree has the wrong number of probabilities")?;
-        let sound = |entry| (LEAST_PROBABILITY..=2.0).contains(entry);
-        ensure(self.entries.iter().all(sound), "a tree has an entry that is no probability")
+        ensure(self.entries.len() == expected, "a tree has the wrong number of probabilities")
     }
+}
+
+/// The bits of 2⁻³¹, the least number that can be stored.
+const LEAST_BITS: u32 = (127 - 31) << 23;
+/// The low bits of an `f32` that are dropped, which leaves 5 of exponent and 11 of fraction.
+const DROPPED_BITS: u32 = 12;
+
+fn packed(probability: f32) -> u16 {
+    ((probability.to_bits().saturating_sub(LEAST_BITS) + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS)
+        as u16
+}
+
+fn unpacked(entry: u16) -> f64 {
+    f32::from_bits(LEAST_BITS + (u32::from(entry) << DROPPED_BITS)).into()
 }
 
 /// A [`TreeLidd`] in `f64`, laid out for the kernel.

@@ -2,16 +2,15 @@
 
 use rayon::prelude::*;
 
-use super::auto::Averaging;
 use super::chow_liu::{chow_liu, information};
 use super::folds::Task;
 use super::latent_classes::{ClassSearch, Trial};
 use super::recipe::votes;
-use super::{TableLearner, TableMethod, spectral};
+use super::{TableLearner, TableMethod, auto, spectral};
 use crate::data::Sheet;
 use crate::error::ensure;
 use crate::table::mixture::{Mixture, Part};
-use crate::table::rows::Rows;
+use crate::table::rows::{EMPTY, Rows};
 use crate::table::schema::Schema;
 use crate::table::summary::counted;
 use crate::table::{ClassCount, Nbe, Primitive, TableModel, TableSummary};
@@ -83,13 +82,12 @@ impl TableLearner {
             .iter()
             .filter(|trial| trial.classes == 1)
             .for_each(|trial| baseline("independent columns".into(), trial));
-        let averaging = Averaging { task, learner: self };
         let learned = match self.method {
             TableMethod::Nbe => {
                 return classes(&search, &trials, &best, &mut summary.class_counts, &rest);
             }
-            TableMethod::Auto => averaging.learn(Some(&best), &rest)?,
-            TableMethod::Lidd => averaging.learn(None, &rest)?,
+            TableMethod::Auto => auto::learn(task, self, Some(&best), &rest)?,
+            TableMethod::Lidd => auto::learn(task, self, None, &rest)?,
             TableMethod::Spectral => spectral::learn(task, self, &rest)?,
         };
         Ok((search.fit(&best, &rest.part(1.0..1.0))?, learned))
@@ -124,6 +122,9 @@ fn classes(
 fn weighty(rows: Rows) -> Result<Rows> {
     /// A lighter row counts for nothing, and `f32` could not hold its counts.
     const LIGHTEST: f64 = 1e-12;
-    let rows = rows.select((0..rows.len()).filter(|&row| rows.weights[row] >= LIGHTEST));
-    ensure(rows.len() > 0, "there is no row with a weight above 0").map(|()| rows)
+    let counts = |&row: &usize| {
+        rows.weights[row] >= LIGHTEST && rows.row(row).iter().any(|&cell| cell != EMPTY)
+    };
+    let rows = rows.select((0..rows.len()).filter(counts));
+    ensure(rows.len() > 0, "no row has both a filled cell and a weight above 0").map(|()| rows)
 }

@@ -8,6 +8,7 @@ mod folds;
 mod latent_classes;
 mod nbe;
 mod online_em;
+mod pilots;
 mod recipe;
 mod settings;
 mod spectral;

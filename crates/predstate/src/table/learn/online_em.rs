@@ -2,6 +2,7 @@
 
 use rand::seq::SliceRandom;
 
+use super::nbe::LEAST_PRIOR;
 use crate::kernel::rows::Aligned;
 use crate::kernel::rows::products::outer;
 use crate::kernel::rows::smoothing::{LEAST_PROBABILITY, Smoother, absorb};
@@ -13,8 +14,9 @@ use crate::table::rows::Rows;
 use crate::table::tree_lidd::TreeLidd;
 use crate::{Progress, Result};
 
-/// The distinct rows of a batch.
-const BATCH: usize = 512;
+/// The least and most distinct rows of a batch. Within that, a pass takes several steps.
+const BATCH: (usize, usize) = (128, 512);
+const FEWEST_BATCHES: usize = 8;
 /// Common rows are shared among batches in pieces, up to this many for each distinct row.
 const PIECES: usize = 3;
 /// The share of a state's moves that start off the diagonal.
@@ -31,7 +33,7 @@ pub(super) struct Batch {
 
 /// Deals rows into batches that each stand for the whole table.
 pub(super) fn batches(rows: &Rows, layout: &Layout, random: &mut Random) -> Vec<Batch> {
-    let count = rows.len().div_ceil(BATCH);
+    let count = rows.len().div_ceil((rows.len() / FEWEST_BATCHES).clamp(BATCH.0, BATCH.1));
     let pieces = |weight: f64, unit: f64| ((weight / unit).ceil() as usize).clamp(1, count);
     let mut unit = rows.weights.iter().copied().fold(f64::INFINITY, f64::min);
     while rows.weights.iter().map(|&weight| pieces(weight, unit)).sum::<usize>()
@@ -94,19 +96,19 @@ impl<'a> OnlineEm<'a> {
             (Aligned::zeros(layout.len()), Aligned::zeros(layout.len()));
         for (node, profile) in nbe.profiles.iter().enumerate() {
             let (own, root) = (layout.own_states(node), node == layout.tree.root());
+            let leak = if root { 1.0 } else { LEAK };
             for (index, at) in layout.node(node).step_by(layout.width).enumerate() {
                 let (likelihoods, j) = (profile.row(index / own), index % own);
-                let leak = if root { 1.0 } else { LEAK };
-                for (i, share) in nbe.shares.iter().enumerate() {
+                for (i, &share) in nbe.shares.iter().enumerate() {
                     let moved = (1.0 - leak) * f64::from(i == j) + leak * nbe.shares[j];
                     let entry = if own == 1 { likelihoods[i] } else { moved * likelihoods[j] };
-                    let share = if root { f64::from(i == 0) } else { *share };
+                    let share = if root { f64::from(i == 0) } else { share };
                     matrices[at + i] = (entry as f32).max(LEAST_PROBABILITY);
                     counts[at + i] = (rows.min(MOST_ROWS) * share * entry) as f32;
                 }
             }
         }
-        let prior = prior.max(super::nbe::LEAST_PRIOR) as f32;
+        let prior = prior.max(LEAST_PRIOR) as f32;
         Self {
             layout,
             marginals: marginals
@@ -123,17 +125,10 @@ impl<'a> OnlineEm<'a> {
 
     /// A pass that moves the counts by `step` toward each batch's in turn.
     pub fn pass(&mut self, batches: &[Batch], step: f32, progress: &Progress) -> Result<()> {
-        batches.iter().try_for_each(|batch| self.learn(batch, step, true, progress))
+        batches.iter().try_for_each(|batch| self.learn(batch, step, progress))
     }
 
-    /// A pass of plain EM: the counts become the mean of all batches', and only then do the matrices move.
-    pub fn full_pass(&mut self, batches: &[Batch], progress: &Progress) -> Result<()> {
-        (1..).zip(batches).try_for_each(|(seen, batch)| {
-            self.learn(batch, 1.0 / seen as f32, seen == batches.len(), progress)
-        })
-    }
-
-    fn learn(&mut self, batch: &Batch, step: f32, update: bool, progress: &Progress) -> Result<()> {
+    fn learn(&mut self, batch: &Batch, step: f32, progress: &Progress) -> Result<()> {
         let Self { layout, marginals, counts, matrices, smoother, messages, gradient } = self;
         messages.up(layout, matrices, &batch.patterns);
         messages.down(
@@ -163,9 +158,7 @@ impl<'a> OnlineEm<'a> {
                         absorb(counts, 1.0, step, matrix, gradient);
                     }
                 }
-                if update {
-                    smoother.estimate(counts, &marginals[node], matrices);
-                }
+                smoother.estimate(counts, &marginals[node], matrices);
             },
         );
         progress.report("trees of columns", 0.0)

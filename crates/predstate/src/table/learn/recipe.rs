@@ -16,14 +16,10 @@ use crate::table::summary::counted;
 use crate::table::tree::Tree;
 use crate::{Progress, Result, limits};
 
-pub(super) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
+/// The passes of the latent class model from which a LiDD starts.
+const START_PASSES: usize = 20;
 /// The step of online EM falls from the first to the last of these.
-const STEPS: (f64, f64) = (0.5, 0.05);
-/// The passes of plain EM that follow, to remove the noise of the last batches.
-const FULL_PASSES: usize = 2;
+const STEPS: (f64, f64) = (1.0, 0.1);
 /// The classes within which [`Kind::TreeWithinClasses`] measures information.
 const GROUPS: usize = 4;
 /// A tree is found from a sample with about this many pairs of unusual cells.
@@ -76,8 +72,7 @@ impl Recipe {
         }
         let mut votes = votes(sample, Some(random));
         if self.kind == Kind::TreeWithinClasses {
-            let memberships =
-                classes(knob("GROUPS", GROUPS as f64) as usize, 10, random)?.memberships(sparse);
+            let memberships = classes(GROUPS, 10, random)?.memberships(sparse);
             votes.iter_mut().for_each(|vote| vote.group = likeliest(memberships.row(vote.row)));
         }
         let tree = match learner.shape {
@@ -88,19 +83,16 @@ impl Recipe {
         limits::PARAMETERS
             .check(layout.len())
             .map_err(|e| e.help("ask for fewer with --states"))?;
-        let start = classes(self.states, knob("INIT", 10.) as usize, random)?;
+        let start = classes(self.states, START_PASSES, random)?;
         let mut batches = batches(rows, &layout, random);
         let mut em =
             OnlineEm::new(&layout, &start, &sparse.marginals, rows.total_weight(), self.prior);
-        let steps = (knob("S0", STEPS.0), knob("S1", STEPS.1));
         for pass in 0..self.passes {
-            let step = steps.0 + (steps.1 - steps.0) * pass as f64 / self.passes as f64;
+            let step = STEPS.0 + (STEPS.1 - STEPS.0) * pass as f64 / self.passes as f64;
             batches.shuffle(random);
             em.pass(&batches, step as f32, progress)?;
         }
-        let full = knob("FULL", FULL_PASSES as f64) as usize;
-        (0..full).try_for_each(|_| em.full_pass(&batches, progress))?;
-        let work = work(&layout, &batches) * (self.passes + FULL_PASSES) as f64 + 10.0 * class_work;
+        let work = work(&layout, &batches) * self.passes as f64 + class_work * START_PASSES as f64;
         Ok(Made { part: Part::Tree(em.model()), work })
     }
 
@@ -126,11 +118,10 @@ pub(super) fn votes(sample: &Sample, mut random: Option<&mut Random>) -> Vec<Vot
     let pairs: f64 = (0..rows.len()).map(|row| (rows.row(row).len() as f64).powi(2)).sum();
     let stride = (pairs / MOST_PAIRS).ceil().max(1.0) as usize;
     let first = random.as_mut().map_or(0, |random| random.random_range(0..stride.min(rows.len())));
-    let boot = knob("BOOT", 1.0);
     let vote = |row: usize| {
         let weight = rows.weights[row];
         let noise = random.as_mut().map_or(0.0, |random| random.random_range(-1.0..1.0));
-        Vote { row, weight: weight + boot * noise * weight.sqrt().min(weight), group: 0 }
+        Vote { row, weight: weight + noise * weight.sqrt().min(weight), group: 0 }
     };
     (first..rows.len()).step_by(stride).map(vote).collect()
 }
