@@ -115,7 +115,7 @@ impl<'a> Sequence<'a> {
 }
 
 /// Weighted sequences of symbols, stored flat with their offsets.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sequences {
     shape: Shape,
     is_stream: bool,
@@ -166,6 +166,23 @@ impl Sequences {
             found.weights.push(sequence.weight);
         }
         found
+    }
+
+    /// About `share` of the steps: evenly spread sequences, or the last stretch of a stream.
+    #[must_use]
+    pub fn thinned(&self, share: f64) -> Self {
+        let taken = |count: usize| (count as f64 * share.min(1.0)).ceil() as usize;
+        if self.is_stream {
+            return self.with(
+                self.iter()
+                    .map(|stream| stream.slice(stream.len() - taken(stream.len())..stream.len())),
+            );
+        }
+        self.with(
+            (0..self.len())
+                .filter(|&index| taken(index + 1) > taken(index))
+                .map(|index| self.get(index)),
+        )
     }
 
     /// Adds a sequence.

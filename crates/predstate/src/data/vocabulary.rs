@@ -20,22 +20,6 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
-    /// The names that a log declares, or else those that it uses, sorted so that the order of its
-    /// rows does not matter.
-    pub fn of(log: &EventLog, ends: bool) -> Self {
-        let mut events = vec![false; log.events.len()];
-        let mut actions = vec![log.actions.len() == 1; log.actions.len()];
-        for sequence in log.sequences.iter().filter(|sequence| sequence.weight > 0.0) {
-            mark(&mut events, sequence.symbols);
-            mark(&mut actions, sequence.actions);
-        }
-        let events = match log.declares_alphabet {
-            true => log.events.clone(),
-            false => sorted(&log.events, &events),
-        };
-        Self { events, actions: sorted(&log.actions, &actions), ends }
-    }
-
     /// The numbers of symbols and actions.
     pub fn shape(&self) -> Shape {
         let symbols = self.events.len() + usize::from(self.ends);
@@ -124,19 +108,4 @@ impl Vocabulary {
         }
         Ok(encoded)
     }
-}
-
-fn mark(used: &mut [bool], ids: &[u32]) {
-    for &id in ids {
-        if let Some(used) = used.get_mut(id as usize) {
-            *used = true;
-        }
-    }
-}
-
-fn sorted(alphabet: &Alphabet, used: &[bool]) -> Alphabet {
-    let mut names: Vec<_> =
-        alphabet.names().zip(used).filter_map(|(name, used)| used.then_some(name)).collect();
-    names.sort_unstable();
-    names.into_iter().collect()
 }

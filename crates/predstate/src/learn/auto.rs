@@ -20,7 +20,7 @@ pub(super) fn learn(task: &Task) -> Result<Learned> {
     let folds =
         if task.folds.first().is_some_and(is_enough) { &task.folds[..1] } else { task.folds };
     let of_contexts = Task { folds, progress: task.progress.part(0.0..0.3), ..task.clone() };
-    let contexts = mixer::learn(&of_contexts).or_else(|_| super::ctw::learn(&of_contexts))?;
+    let contexts = mixer::learn(&of_contexts)?;
     let folds = &folds[..contexts.trials.len()];
     let held_out = HeldOut::new(folds);
     let of_contexts = held_out.probabilities(&contexts.trials);

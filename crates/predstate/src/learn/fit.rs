@@ -1,9 +1,9 @@
-use super::{Fold, Learned, Learner, Method, Task, auto, ctw, folds, hmm, ngram, spectral};
+use super::{Census, Fold, Learned, Learner, Method, Task, auto, ctw, folds, hmm, ngram, spectral};
 use crate::data::{EventLog, Sequences, Vocabulary};
 use crate::infer::anomalies::{Trial, calibrate};
 use crate::infer::score::step_probabilities;
 use crate::model::{Predictor, Summary};
-use crate::{Error, Model, Result, limits};
+use crate::{Model, Result};
 
 /// The plain models that a fit is set beside, each with its n-gram order.
 const BASELINES: [(&str, usize); 2] = [("event frequencies", 1), ("the last event", 2)];
@@ -39,32 +39,11 @@ impl Learner {
 
     /// Makes a log ready to learn from.
     pub fn prepare(&self, log: &EventLog, validation: Option<&EventLog>) -> Result<Training> {
-        let copies: f64 = log.sequences.weights().iter().map(|weight| weight.ceil()).sum();
-        let finished = log.running.contains(&false);
-        let by_default = copies > 1.0 && finished && log.actions.is_empty() && !log.fixed_width;
-        let vocabulary = Vocabulary::of(log, self.ends.unwrap_or(by_default));
-        limits::ALPHABET.check(vocabulary.events.len()).map_err(|error| error.at(&log.source))?;
-        let data = vocabulary.encode(log)?.as_stream(copies <= 1.0 && !vocabulary.ends);
-        let data = folds::merge_and_shuffle(&data, self.seed);
-        let counts = data.symbol_counts();
-        if counts[..vocabulary.events.len()].iter().all(|&count| count == 0.0) {
-            let error = Error::input("there are no events to learn from").at(&log.source);
-            return Err(
-                error.help("check that it has rows, and that --event names the right column")
-            );
-        }
-        let folds = match validation {
-            Some(held_out) => {
-                let held_out = vocabulary.encode(held_out)?.as_stream(data.is_stream());
-                vec![Fold {
-                    train: data.clone(),
-                    held_out: folds::merge_and_shuffle(&held_out, self.seed),
-                }]
-            }
-            None => folds::split(&data),
-        };
-        let unseen = if log.declares_alphabet { 0.0 } else { unseen_probability(&counts) };
-        Ok(Training { vocabulary, data, folds, unseen })
+        let census = Census::of(log);
+        let vocabulary = census.vocabulary(self.ends).map_err(|error| error.at(&log.source))?;
+        let data = census.encode(log, &vocabulary)?;
+        let validation = validation.map(|log| census.encode(log, &vocabulary)).transpose()?;
+        Ok(Training::new(&census, vocabulary, &data, validation.as_ref(), self.seed))
     }
 
     /// Learns a model from prepared data.
@@ -118,6 +97,24 @@ impl Learner {
 }
 
 impl Training {
+    pub(super) fn new(
+        census: &Census,
+        vocabulary: Vocabulary,
+        data: &Sequences,
+        validation: Option<&Sequences>,
+        seed: u64,
+    ) -> Self {
+        let data = folds::merge_and_shuffle(data, seed);
+        let folds = match validation {
+            Some(held_out) => vec![Fold {
+                train: data.clone(),
+                held_out: folds::merge_and_shuffle(held_out, seed),
+            }],
+            None => folds::split(&data),
+        };
+        Self { unseen: census.unseen_probability(&vocabulary), vocabulary, data, folds }
+    }
+
     /// Nats a known event over the first folds, each predicted by its own model.
     fn held_out_loss(&self, trials: &[Predictor]) -> Option<f64> {
         let (mut loss, mut events) = (0.0, 0.0);
@@ -131,10 +128,4 @@ impl Training {
         }
         Some(loss / events - (1.0 - self.unseen).ln()).filter(|loss| loss.is_finite())
     }
-}
-
-/// Good and Turing's estimate, the share of events seen just once, kept above 0 and at most ¼.
-fn unseen_probability(counts: &[f64]) -> f64 {
-    let seen_once: f64 = counts.iter().filter(|&&count| count <= 1.0).sum();
-    ((seen_once + 0.1) / (counts.iter().sum::<f64>() + 1.0)).min(0.25)
 }

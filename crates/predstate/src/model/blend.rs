@@ -69,6 +69,16 @@ impl Blend {
         &self.weights
     }
 
+    /// The same blend, with one model in place of each part that has hidden states.
+    pub(crate) fn with_hidden_states(&self, model: Predictor) -> Self {
+        let replace = |part: &Predictor| part.linear_part().map_or(part, |_| &model).clone();
+        Self {
+            parts: self.parts.iter().map(replace).collect(),
+            weights: self.weights.clone(),
+            ..*self
+        }
+    }
+
     /// Mixes the probabilities that the parts left in the state's scratch.
     fn mix(&self, state: &mut BlendState) -> f64 {
         self.tracking.mix(&mut state.weights, &self.weights, &state.scratch)
