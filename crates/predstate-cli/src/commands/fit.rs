@@ -2,6 +2,8 @@ use std::path::PathBuf;
 
 use predstate::{Method, Result, Stored};
 
+use predstate_formats::models;
+
 use crate::flags::{LearnFlags, one_of};
 use crate::input::{LogFlags, refuse_overwrite};
 use crate::print::Printer;
@@ -24,6 +26,9 @@ pub struct Args {
     /// Make choices on this log, instead of on parts held out of DATA
     #[arg(long, value_name = "FILE")]
     validation: Option<PathBuf>,
+    /// Learn a model for each label in this column, so that `predict` tells labels apart
+    #[arg(long, value_name = "COLUMN", conflicts_with = "validation")]
+    label: Option<String>,
     #[command(flatten)]
     learning: LearnFlags,
     #[command(flatten)]
@@ -34,12 +39,19 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
     if let Some(output) = &args.output {
         refuse_overwrite(output, args.data.iter().chain(&args.validation))?;
     }
-    let log = args.reading.read(&args.data, printer)?;
+    let log = args.reading.read_labelled(&args.data, args.label.as_deref(), printer)?;
     let validation = args.validation.map(|path| args.reading.read(&[path], printer)).transpose()?;
     let learner = args.learning.learner(args.method, printer.progress());
+    if args.label.is_some() {
+        let classifier = learner.fit_classifier(&log)?;
+        args.output.iter().try_for_each(|output| classifier.save(output))?;
+        let summary = classifier.summary();
+        return printer.report(&summary, &summary.to_string());
+    }
     let model = learner.fit_validated(&log, validation.as_ref())?;
-    if let Some(output) = &args.output {
-        model.save(output)?;
+    match &args.output {
+        Some(output) => models::save(&model, output)?,
+        None => printer.note("the model is not saved; name a file for it with -o"),
     }
     let summary = model.summary.as_ref().expect("a fit leaves a summary");
     printer.report(summary, &summary.to_string())
