@@ -23,7 +23,7 @@ pub struct SheetFlags {
     /// What stands between the cells of CSV: a character, or `tab` [default: found]
     #[arg(long, value_name = "CHAR")]
     separator: Option<String>,
-    /// The worksheet of a workbook [default: the first with cells]
+    /// The worksheet of a workbook [default: the likeliest]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
 }

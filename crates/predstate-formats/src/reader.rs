@@ -23,7 +23,7 @@ pub struct Reader {
     pub encoding: Option<String>,
     /// What stands between the cells of CSV: one character, or `tab`.
     pub separator: Option<String>,
-    /// The worksheet of a workbook. By default, the first visible one with cells.
+    /// The worksheet of a workbook. By default, the one that most looks like the data.
     pub sheet: Option<String>,
     /// The column of case ids, or `none` for one stream.
     pub case: Option<String>,

@@ -16,18 +16,18 @@ const FLUSH_BYTES: usize = 1 << 16;
 
 /// Writes a header and the rows. A formula gets an apostrophe, and NaN is an empty cell.
 pub fn csv(sheet: &Sheet, out: &mut dyn Write) -> Result<()> {
-    let names: Vec<_> = sheet.columns.iter().map(|(name, _)| csv_text(name)).collect();
-    writeln!(out, "{}", names.join(","))?;
-    csv_rows(sheet, out)
+    separated(sheet, ",", out)
 }
 
 /// Writes the rows alone, to follow an earlier sheet with the same columns.
 pub fn csv_rows(sheet: &Sheet, out: &mut dyn Write) -> Result<()> {
-    // Alone on its line, an empty cell would be a blank line.
-    let empty = if sheet.columns.len() == 1 { "\"\"" } else { "" };
-    let before = (0..sheet.columns.len()).map(|at| if at == 0 { "" } else { "," }.into()).collect();
-    let infinite = ["inf", "-inf"];
-    Syntax { before, after: "", between: "\n", empty, infinite, text: csv_text }.lines(sheet, out)
+    Syntax::csv(sheet, ",").lines(sheet, out)
+}
+
+fn separated(sheet: &Sheet, separator: &str, out: &mut dyn Write) -> Result<()> {
+    let names: Vec<_> = sheet.columns.iter().map(|(name, _)| csv_text(name)).collect();
+    writeln!(out, "{}", names.join(separator))?;
+    Syntax::csv(sheet, separator).lines(sheet, out)
 }
 
 /// Writes one object, `{"rows": [{…}, …]}`. An empty cell, or a number not finite, is `null`.
@@ -42,13 +42,16 @@ pub fn json_lines(sheet: &Sheet, out: &mut dyn Write) -> Result<()> {
     Syntax::json(sheet).lines(sheet, out)
 }
 
-/// Replaces a file, whole or not at all. It is CSV unless its name ends in `.json` or `.jsonl`,
-/// and gzipped if it ends in `.gz`.
+/// Replaces a file, whole or not at all. It is CSV unless its name ends in `.tsv`, `.json` or
+/// `.jsonl`, and gzipped if it ends in `.gz`.
 pub fn save(sheet: &Sheet, path: &Path) -> Result<()> {
     let name = path.to_string_lossy().to_lowercase();
     let write = match Format::of_name(path) {
         Some(Format::Jsonl) => json_lines,
         _ if name.trim_end_matches(".gz").ends_with(".json") => json,
+        _ if name.trim_end_matches(".gz").ends_with(".tsv") => {
+            |sheet: &Sheet, out: &mut dyn Write| separated(sheet, "\t", out)
+        }
         None | Some(Format::Csv | Format::Lines) => csv,
         Some(other) => {
             let error = predstate::Error::setting(format!("{} is not written", other.name()));
@@ -123,6 +126,14 @@ struct Syntax {
 }
 
 impl Syntax {
+    fn csv(sheet: &Sheet, separator: &str) -> Self {
+        // Alone on its line, an empty cell would be a blank line.
+        let empty = if sheet.columns.len() == 1 { "\"\"" } else { "" };
+        let before = (0..sheet.columns.len()).map(|at| if at == 0 { "" } else { separator }.into());
+        let (before, infinite) = (before.collect(), ["inf", "-inf"]);
+        Self { before, after: "", between: "\n", empty, infinite, text: csv_text }
+    }
+
     fn json(sheet: &Sheet) -> Self {
         let keys = sheet.columns.iter().enumerate().map(|(at, (name, _))| {
             format!("{}{}:", if at == 0 { '{' } else { ',' }, json_text(name))

@@ -141,6 +141,10 @@ impl<'a> LogBuilder<'a> {
             let error = Error::input(format!("the case {} has no weight", quoted(&names[case])));
             return Err(error.help("give it one in any of its rows"));
         }
+        if let missing @ 1.. = symbols.iter().filter(|&&symbol| symbol == MISSING).count() {
+            let all = symbols.len();
+            self.notes.push(format!("empty events count as missing: {missing} of {all}"));
+        }
         if !self.declares_alphabet {
             self.notes.extend(case_twins(&self.events));
         }

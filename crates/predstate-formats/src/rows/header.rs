@@ -12,7 +12,7 @@ pub const HEADER_DEPTH: usize = 100;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Choice {
     /// The roles that its names fill.
-    roles: usize,
+    pub roles: usize,
     /// The rows from it on that are as wide as it is, if that is several cells.
     agreeing: usize,
     width: usize,

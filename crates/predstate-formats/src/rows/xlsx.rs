@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{self, Cursor, Read};
-use std::iter::Peekable;
 
 use calamine::{Data, DataRef, Reader as _, SheetType, SheetVisible};
 use predstate::{Error, Result};
@@ -23,7 +22,7 @@ struct Cell {
 }
 
 pub struct Xlsx {
-    cells: Peekable<std::vec::IntoIter<Cell>>,
+    cells: std::vec::IntoIter<Cell>,
     /// The leftmost column with anything in it.
     margin: u32,
     header: Vec<String>,
@@ -31,6 +30,8 @@ pub struct Xlsx {
 }
 
 impl Xlsx {
+    /// Opens the named worksheet, or else the visible one that most looks like the data: by the
+    /// roles that its header names, and then by its size.
     pub fn new(
         reader: &Reader,
         mut bytes: Bytes,
@@ -41,30 +42,46 @@ impl Xlsx {
         bytes.read_to_end(&mut content)?;
         check_size(&content)?;
         let mut workbook = Workbook::new(Cursor::new(&content[..])).map_err(damaged)?;
-        let mut cells = pick_sheet(&mut workbook, reader.sheet.as_deref(), notes)?;
-        cells.sort_by_key(|cell| (cell.row, cell.column));
+        let names = candidates(&workbook, reader.sheet.as_deref())?;
+        let mut best: Option<(_, Self, _, _)> = None;
+        for name in &names {
+            let mut sheet = Self::over(read_cells(&mut workbook, name)?);
+            let top = sheet.top_rows()?;
+            let Some(choice) = header::choose(reader, purpose, &top) else { continue };
+            let merit = (choice.roles, sheet.cells.len());
+            sheet.header = header::names(&top[choice.index]);
+            for _ in 0..=choice.index {
+                sheet.read(&mut Row::new())?;
+            }
+            if best.as_ref().is_none_or(|(most, ..)| merit > *most) {
+                best = Some((merit, sheet, name, header::note(&top[..choice.index])));
+            }
+        }
+        let (_, sheet, name, skipped) = best.ok_or_else(no_rows)?;
+        notes.extend((names.len() > 1).then(|| {
+            format!("read the worksheet {}; --sheet picks among {}", quoted(name), listed(&names))
+        }));
+        notes.extend(skipped);
+        Ok(sheet)
+    }
 
-        let top = cells.chunk_by(|a, b| a.row == b.row).take(HEADER_DEPTH).flatten();
+    fn over(cells: Vec<Cell>) -> Self {
         let margin = cells.iter().map(|cell| cell.column).min().unwrap_or(0);
-        let width = top.clone().map(|cell| cell.column - margin + 1).max().unwrap_or(0);
-        let over = |cells: Vec<Cell>, header| Self {
-            cells: cells.into_iter().peekable(),
-            margin,
-            header,
-            row: 0,
-        };
-        let mut top = over(top.cloned().collect(), vec![String::new(); width as usize]);
+        Self { cells: cells.into_iter(), margin, header: Vec::new(), row: 0 }
+    }
+
+    /// The rows in which the header is sought, padded to one width as in an export to CSV.
+    fn top_rows(&self) -> Result<Vec<Row>> {
+        let top = self.cells.as_slice().chunk_by(|a, b| a.row == b.row).take(HEADER_DEPTH);
+        let top: Vec<Cell> = top.flatten().cloned().collect();
+        let width = top.iter().map(|cell| cell.column - self.margin + 1).max().unwrap_or(0);
+        let header = vec![String::new(); width as usize];
+        let mut top = Self { cells: top.into_iter(), header, ..*self };
         let (mut rows, mut row) = (Vec::new(), Row::new());
         while top.read(&mut row)? {
             rows.push(row.clone());
         }
-        let index = header::choose(reader, purpose, &rows).ok_or_else(no_rows)?.index;
-        notes.extend(header::note(&rows[..index]));
-        let mut sheet = over(cells, header::names(&rows[index]));
-        for _ in 0..=index {
-            sheet.read(&mut row)?;
-        }
-        Ok(sheet)
+        Ok(rows)
     }
 }
 
@@ -74,10 +91,13 @@ impl Rows for Xlsx {
     }
 
     fn read(&mut self, row: &mut Row) -> Result<bool> {
-        let Some(first) = self.cells.peek() else { return Ok(false) };
-        self.row = first.row;
+        let Some(cells) = self.cells.as_slice().chunk_by(|a, b| a.row == b.row).next() else {
+            return Ok(false);
+        };
+        let count = cells.len();
+        self.row = cells[0].row;
         row.clear();
-        while let Some(cell) = self.cells.next_if(|cell| cell.row == self.row) {
+        for cell in self.cells.by_ref().take(count) {
             (row.len()..(cell.column - self.margin) as usize).for_each(|_| row.push_field(""));
             row.push_field(&cell.text);
         }
@@ -106,35 +126,20 @@ fn check_size(content: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// The cells of the named worksheet, or else of the first visible one that has any.
-fn pick_sheet(
-    workbook: &mut Workbook,
-    wanted: Option<&str>,
-    notes: &mut Vec<String>,
-) -> Result<Vec<Cell>> {
-    let names = workbook.sheet_names();
-    if let Some(wanted) = wanted {
-        let name = names.iter().find(|name| name.to_lowercase() == wanted.to_lowercase());
-        let name = name.ok_or_else(|| {
-            Error::input(format!("no worksheet is named {}", quoted(wanted)))
-                .help(format!("give --sheet one of {}", listed(&names)))
-        })?;
-        return read_cells(workbook, name);
-    }
-    for sheet in workbook.sheets_metadata().to_vec() {
-        if sheet.typ == SheetType::WorkSheet
-            && sheet.visible == SheetVisible::Visible
-            && let cells = read_cells(workbook, &sheet.name)?
-            && !cells.is_empty()
-        {
-            notes.extend((names.len() > 1).then(|| {
-                let (name, all) = (quoted(&sheet.name), listed(&names));
-                format!("read the worksheet {name}; --sheet picks among {all}")
-            }));
-            return Ok(cells);
+/// The named worksheet, or else all that are visible.
+fn candidates(workbook: &Workbook, wanted: Option<&str>) -> Result<Vec<String>> {
+    let sheets = workbook.sheets_metadata().iter().filter(|sheet| match wanted {
+        Some(wanted) => sheet.name.to_lowercase() == wanted.to_lowercase(),
+        None => sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible,
+    });
+    let names: Vec<_> = sheets.map(|sheet| sheet.name.clone()).collect();
+    match wanted {
+        Some(wanted) if names.is_empty() => {
+            let help = format!("give --sheet one of {}", listed(&workbook.sheet_names()));
+            Err(Error::input(format!("no worksheet is named {}", quoted(wanted))).help(help))
         }
+        _ => Ok(names),
     }
-    Err(no_rows())
 }
 
 fn read_cells(workbook: &mut Workbook, name: &str) -> Result<Vec<Cell>> {
@@ -145,6 +150,7 @@ fn read_cells(workbook: &mut Workbook, name: &str) -> Result<Vec<Cell>> {
         COLUMNS.check(column as usize)?;
         cells.extend((!text.is_empty()).then_some(Cell { row, column, text }));
     }
+    cells.sort_by_key(|cell| (cell.row, cell.column));
     Ok(cells)
 }
 

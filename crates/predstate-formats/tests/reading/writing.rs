@@ -1,0 +1,58 @@
+use predstate::data::{Alphabet, Column, Sequences, Shape, Sheet, Step};
+use predstate_formats::write;
+use proptest::prelude::*;
+
+use super::*;
+
+fn written(write: fn(&Sheet, &mut dyn std::io::Write) -> Result<()>, sheet: &Sheet) -> String {
+    let mut bytes = Vec::new();
+    write(sheet, &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+#[test]
+fn formulas_stay_text_and_numbers_stay_exact() {
+    let sheet = Sheet::default()
+        .with("=t", Column::Text(["@a", "-1.5", "x;=y", ""].into_iter().collect()))
+        .with("p", Column::Number(vec![0.1 + 0.2, -3.0, f64::NAN, f64::INFINITY]));
+    let csv = "'=t,p\n'@a,0.30000000000000004\n-1.5,-3\n\"x;=y\",\n,inf\n";
+    assert_eq!(written(write::csv, &sheet), csv);
+    let rows = json!({"rows": [{"=t": "@a", "p": 0.1 + 0.2}, {"=t": "-1.5", "p": -3},
+        {"=t": "x;=y", "p": null}, {"=t": null, "p": null}]});
+    assert_eq!(serde_json::from_str::<Value>(&written(write::json, &sheet)).unwrap(), rows);
+}
+
+#[test]
+fn a_log_reads_back_the_same() {
+    let mut sequences = Sequences::new(Shape { symbols: 2, actions: 2, ends: false });
+    sequences.push(None::<Step>, 1.0);
+    sequences
+        .push([(0, 0), (1, MISSING), (1, 1)].map(|(action, symbol)| Step { action, symbol }), 2.5);
+    let (events, actions) = (["=a", "(end)"], ["go", "-stay"]);
+    let log = EventLog::new(Alphabet::from_iter(events), Alphabet::from_iter(actions), sequences);
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["a.csv", "a.tsv.gz", "a.jsonl"] {
+        let path = folder.path().join(name);
+        write::save(&write::log_as_sheet(&log), &path).unwrap();
+        let back = reader(json!({"weight": "weight"})).log(&[path]).unwrap();
+        assert_eq!((&back.sequences, &back.cases), (&log.sequences, &log.cases));
+        assert_eq!((&back.events, &back.actions), (&log.events, &log.actions));
+    }
+}
+
+proptest! {
+    #[test]
+    fn any_text_survives_csv(
+        cells in prop::collection::vec("[a1'=@,;|\" \t\r\n-]{0,4}", 3..30),
+        width in 1..4_usize,
+    ) {
+        let column = |at| {
+            let cells = cells.chunks_exact(width).map(|row: &[String]| &row[at]);
+            (format!("c{at}"), Column::Text(cells.collect()))
+        };
+        let sheet = Sheet { columns: (0..width).map(column).collect() };
+        let text = written(write::csv, &sheet);
+        let back = with_files(&[("a.csv", text.as_bytes())], |paths| Reader::default().table(paths));
+        prop_assert_eq!(back.unwrap().0, sheet);
+    }
+}

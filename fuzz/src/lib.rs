@@ -1,0 +1,42 @@
+//! What must hold of anything that a parser accepts.
+
+use predstate::Model;
+use predstate::data::Step;
+use predstate_formats::{Format, Reader};
+
+/// Larger models are valid too, but would slow the search.
+const MOST_OUTCOMES: usize = 1000;
+
+/// Runs a model for a few steps, hidden and unseen ones among them. Each must give probabilities.
+pub fn use_model(mut model: Model) {
+    let shape = model.vocabulary().shape();
+    if model.outcomes() > MOST_OUTCOMES {
+        return;
+    }
+    let (mut state, mut next) = (model.start(), vec![0.0; model.outcomes()]);
+    for turn in 0..8 {
+        let action = (turn % shape.actions) as u32;
+        model.distribution(&mut state, action, &mut next);
+        assert!(next.iter().all(|p| (0.0..=1.0 + 1e-6).contains(p)), "{next:?}");
+        let step = Step { action, symbol: (turn % (shape.symbols + 1)) as u32 };
+        let learns = turn >= 5;
+        let p =
+            if learns { model.learn(&mut state, step) } else { model.advance(&mut state, step) };
+        assert!(p.is_finite() && p >= 0.0, "{p}");
+    }
+}
+
+/// Reads bytes as a log and as a table. A log may hold only symbols that it names.
+pub fn read_data(bytes: &[u8], format: Format) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    let reader = Reader { format: Some(format), ..Reader::default() };
+    if let Ok(log) = reader.log(&[&file]) {
+        let is_named = |&s: &u32| (s as usize) < log.events.len() || s == predstate::data::MISSING;
+        assert!(log.sequences.symbols().iter().all(is_named));
+        assert_eq!(log.cases.len(), log.sequences.len());
+    }
+    if let Ok((sheet, _)) = reader.table(&[&file]) {
+        assert!(sheet.columns.iter().all(|(_, column)| column.rows() == sheet.rows()));
+    }
+}
