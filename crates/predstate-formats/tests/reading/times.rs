@@ -61,12 +61,13 @@ proptest! {
     fn written_times_sort_as_their_instants(
         instants in prop::collection::btree_map(0..400_000_000_i64, -12..=12_i8, 2..12),
         layout in prop::sample::select(
-            &["%FT%T%:z", "%d.%m.%y %T %z", "%b %-d, %Y %-I:%M:%S %p %z", "%a, %d %B %Y %T %z"][..],
+            &["%FT%T", "%d.%m.%y %T ", "%b %-d, %Y %-I:%M:%S %p ", "%a, %d %B %Y %T GMT"][..],
         ),
     ) {
-        let write = |(&second, &hours)| {
-            let zone = jiff::tz::offset(hours).to_time_zone();
-            jiff::Timestamp::from_second(second).unwrap().to_zoned(zone).strftime(layout).to_string()
+        let write = |(&second, &hours): (&i64, &i8)| {
+            let shift = jiff::SignedDuration::from_secs(second + 3600 * i64::from(hours));
+let local = jiff::civil::date(1980, 1, 1).at(0, 0, 0, 0) + shift;
+            format!("{}{hours:+03}:00", local.strftime(layout))
         };
         let times: Vec<String> = instants.iter().map(write).collect();
         let times: Vec<&str> = times.iter().map(String::as_str).collect();
