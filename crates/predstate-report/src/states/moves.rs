@@ -1,0 +1,167 @@
+//! Chooses and labels the moves that are drawn. Smoothing joins every pair of states, so most
+//! must be left out.
+
+use std::collections::BTreeMap;
+
+use predstate::data::Vocabulary;
+
+use super::visits::{self, Tally};
+use super::{DOMINANT, Description, Profile};
+use crate::diagram::{Edge, Graph, Node};
+use crate::wording::{clipped, name, percent};
+
+/// Beyond each state's main way in and way out, arrows are added until there are this many a state.
+const ARROWS_A_STATE: f64 = 1.4;
+/// A small graph has room for this many more.
+const SPARE_ARROWS: usize = 10;
+/// Such an extra arrow, or a loop, has at least this probability.
+const UNLIKELY: f64 = 0.03;
+/// Actions whose probabilities of a move differ by less than this share one label.
+const ALIKE: f64 = 0.005;
+/// The most characters of a name on an arrow.
+const LABEL_LETTERS: usize = 20;
+
+/// All the ways from one node to another.
+#[derive(Default)]
+struct Move {
+    /// How many of the simulated steps it is expected to carry.
+    flow: f64,
+    /// Its probability, by action.
+    actions: Tally<usize>,
+    symbols: Tally<u32>,
+}
+
+type Moves = Vec<((usize, usize), Move)>;
+
+/// The graph of the states, and the number of steps that it accounts for.
+pub(super) fn graph(
+    states: &[Profile],
+    described: &[Description],
+    names: &Vocabulary,
+    is_numbered: bool,
+) -> (Graph, f64) {
+    let node = |state: &Description| Node {
+        title: state.title.clone(),
+        detail: match is_numbered {
+            true => format!("state {} · {}", state.id, percent(state.share)),
+            false => format!("{} of steps", percent(state.share)),
+        },
+        anchor: Some(format!("state-{}", state.id)),
+        ..Node::default()
+    };
+    let mut nodes: Vec<_> = described.iter().map(node).collect();
+    let (end, start) = (states.len(), states.len() + 1);
+    let (loops, mut moves): (Moves, Moves) =
+        between(states, names, end).into_iter().partition(|((from, to), _)| from == to);
+    let mut drawn = 0.0;
+    for ((state, _), own) in loops.iter().filter(|(_, own)| own.likeliest() >= UNLIKELY) {
+        nodes[*state].repeats = own.label(names, None);
+        drawn += own.flow;
+    }
+    if names.ends {
+        nodes.push(Node::terminal("end"));
+        // A state that is only ever the first stands for the start itself.
+        if !matches!(starts(states, start).as_slice(), [((_, only), _)] if states[*only].is_start())
+        {
+            nodes.push(Node::terminal("start"));
+            moves.extend(starts(states, start));
+        }
+    }
+    let moves = main_ones(moves, nodes.len());
+    drawn +=
+        moves.iter().filter(|((from, _), _)| *from != start).map(|own| own.1.flow).sum::<f64>();
+    let heaviest = moves.first().map_or(1.0, |(_, own)| own.flow);
+    let edge = |((from, to), own): ((usize, usize), Move)| {
+        // An arrow names its event only where the title of its target does not.
+        let event = own.symbols.shares().first().filter(|main| main.1 >= DOMINANT).map(|own| own.0);
+        let event = event.map(|symbol| name(names.name(symbol)));
+        let event = event.filter(|event| is_numbered && to != end && *event != nodes[to].title);
+        let label = if from == start { percent(own.likeliest()) } else { own.label(names, event) };
+        Edge { from, to, label, weight: own.flow / heaviest }
+    };
+    let edges = moves.into_iter().map(edge).collect();
+    (Graph { nodes, edges, is_directed: true }, drawn)
+}
+
+/// Every move among the given states, or from one to the end, by their places in the list.
+fn between(states: &[Profile], names: &Vocabulary, end: usize) -> Moves {
+    let places: BTreeMap<_, _> =
+        states.iter().zip(0..).map(|(own, place)| (own.id, place)).collect();
+    let mut moves = BTreeMap::<_, Move>::new();
+    for (from, state) in states.iter().enumerate() {
+        let visits_an_action = state.visits.count / state.outcomes.len() as f64;
+        for (action, row) in state.outcomes.iter().enumerate() {
+            for (&(symbol, to), &probability) in row.outcomes.iter().zip(&row.weights) {
+                let ends = Some(symbol) == names.shape().end();
+                let Some(&to) = (if ends { Some(&end) } else { places.get(&to) }) else { continue };
+                let own = moves.entry((from, to)).or_default();
+                own.flow += visits_an_action * probability;
+                own.actions.add(action, probability);
+                own.symbols.add(symbol, probability);
+            }
+        }
+    }
+    moves.into_iter().collect()
+}
+
+/// The moves from the node `start` to the states that runs begin in.
+fn starts(states: &[Profile], start: usize) -> Moves {
+    let first: Tally<_> = (0..).zip(states.iter().map(|state| state.visits.starts)).collect();
+    let to_state = |(to, share): (usize, f64)| {
+        let actions = [(0, share)].into_iter().collect();
+        ((start, to), Move { flow: states[to].visits.starts, actions, ..Move::default() })
+    };
+    first.shares().into_iter().filter(|(_, share)| *share >= UNLIKELY).map(to_state).collect()
+}
+
+/// Each node's heaviest move in and out, and then the heaviest of the rest; heaviest first.
+fn main_ones(mut moves: Moves, nodes: usize) -> Moves {
+    moves.sort_by(|a, b| b.1.flow.total_cmp(&a.1.flow));
+    let (mut has_exit, mut has_entry) = (vec![false; nodes], vec![false; nodes]);
+    let mut is_needed = |((from, to), own): &((usize, usize), Move)| {
+        let is_first = !has_exit[*from] || !has_entry[*to];
+        (has_exit[*from], has_entry[*to]) = (true, true);
+        // A move that smoothing alone allows carries next to none of the simulated steps.
+        is_first && own.flow >= visits::STEPS as f64 * super::RARE_STATE / 10.0
+    };
+    let needed: Vec<bool> = moves.iter().map(&mut is_needed).collect();
+    let room = (ARROWS_A_STATE * nodes as f64) as usize + SPARE_ARROWS;
+    let mut spare = room.saturating_sub(needed.iter().filter(|&&needed| needed).count());
+    let mut is_kept = |own: &Move, is_needed: bool| {
+        let is_extra = !is_needed && spare > 0 && own.likeliest() >= UNLIKELY;
+        spare -= usize::from(is_extra);
+        is_needed || is_extra
+    };
+    let kept = moves.into_iter().zip(needed).filter(|((_, own), needed)| is_kept(own, *needed));
+    kept.map(|(own, _)| own).collect()
+}
+
+impl Move {
+    /// Its probability under the action that favours it most.
+    fn likeliest(&self) -> f64 {
+        self.actions.shares().first().map_or(0.0, |(_, share)| share * self.actions.total())
+    }
+
+    /// That probability, after the actions that give it, or else after the event.
+    fn label(&self, names: &Vocabulary, event: Option<String>) -> String {
+        let (most, total) = (self.likeliest(), self.actions.total());
+        let shares = self.actions.shares();
+        let best = &shares[..shares.partition_point(|(_, share)| share * total > most - ALIKE)];
+        let action =
+            |place: usize| clipped(names.actions.name(best[place].0 as u32), LABEL_LETTERS);
+        let cause = match best.len() {
+            _ if names.actions.len() < 2 => event.map(|event| clipped(&event, LABEL_LETTERS)),
+            1 => Some(action(0)),
+            all if all == names.actions.len() => Some("any action".into()),
+            2 => Some(format!("{}, {}", action(0), action(1))),
+            many => Some(format!("{} or {} others", action(0), many - 1)),
+        };
+        cause.map_or_else(|| percent(most), |cause| format!("{cause} {}", percent(most)))
+    }
+}
+
+impl Profile {
+    fn is_start(&self) -> bool {
+        self.visits.starts >= (1.0 - UNLIKELY) * self.visits.count
+    }
+}
