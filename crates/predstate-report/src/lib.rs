@@ -8,7 +8,7 @@
 //! use predstate::{EventLog, Learner, Method};
 //!
 //! let log = EventLog::from_cases([["open", "fix", "close"], ["open", "wait", "close"]]);
-//! let model = Learner { method: Method::Ngram, ..Learner::default() }.fit(&log)?;
+//! let model = Learner { method: Method::Ctw, ..Learner::default() }.fit(&log)?;
 //! assert!(predstate_report::sequence_page(&model, Some(&log))?.contains("wait"));
 //! # Ok(())
 //! # }

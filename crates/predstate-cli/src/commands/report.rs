@@ -39,7 +39,7 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
             sequence_page(&model, Some(&log))?
         }
         (false, true, []) => state_graph_dot(&models::open(&args.model)?)?,
-        (true, false, []) => table_page(&TableModel::open(&args.model)?)?,
+        (true, false, []) => table_page(&TableModel::load(&args.model)?)?,
         (true, true, _) => {
             let error = Error::setting("a model of a table has no graph of states");
             return Err(error.at(args.model.display()).help("write its page, with -o PAGE.html"));
