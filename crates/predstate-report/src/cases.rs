@@ -30,6 +30,8 @@ pub struct Event {
     pub chance: String,
     /// From 0, for an ordinary event, to 3.
     pub shade: usize,
+    /// Whether it is the least likely of its case.
+    pub is_worst: bool,
 }
 
 impl Case {
@@ -40,6 +42,7 @@ impl Case {
 
     fn new(case: &SurprisingCase) -> Self {
         let (mut events, mut next) = (Vec::new(), 0);
+        let worst = case.events.iter().map(|event| event.1).fold(0.0, f64::max);
         for position in shown(&case.events) {
             let (event, surprise) = &case.events[position];
             let probability = (-surprise).exp();
@@ -49,6 +52,7 @@ impl Case {
                 name: name(event),
                 chance: chance(probability),
                 shade: SHADES.partition_point(|&bound| probability < bound),
+                is_worst: *surprise == worst,
             });
             next = position + 1;
         }

@@ -113,14 +113,13 @@ fn tree(model: &TableModel) -> Option<Graph> {
     let edges = links.iter().map(|link| Edge {
         from: place(link.parent),
         to: place(link.column),
-        label: format!("{:.2}", link.information.max(0.0)),
+        label: vec![format!("{:.2}", link.information.max(0.0))],
         weight: link.information.max(0.0) / strongest,
     });
     let node =
         |&column: &usize| Node { title: name(model.variables()[column].name()), ..Node::default() };
-    Some(Graph {
-        nodes: columns.iter().map(node).collect(),
-        edges: edges.collect(),
-        is_directed: false,
-    })
+    let nodes = columns.iter().map(node).collect();
+    let mut graph = Graph { nodes, edges: edges.collect(), is_directed: false };
+    graph.stage_by_distance();
+    Some(graph)
 }

@@ -1,108 +1,176 @@
-//! Where each box, line and label of a graph goes.
+//! Where each box, line and label of a graph goes, in pixels.
 
-use layout::core::base::Orientation;
-use layout::core::format::{ClipHandle, RenderBackend};
-use layout::core::geometry::{Point, Position};
-use layout::core::style::StyleAttr;
-use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
-use layout::topo::layout::VisualGraph;
-
+use super::layers::Layers;
 use super::{Graph, Node};
 use crate::wording::clipped;
 
-/// The most characters in a line of a box.
-const LETTERS: usize = 30;
-/// The font size of each line of a box, as in the style sheet. All sizes are in pixels.
-const FONTS: [f64; 3] = [13.0, 11.0, 11.0];
-const LINE_HEIGHT: f64 = 15.0;
-/// The layout takes a letter for a square, so it is told the width of one and not the font's size.
-const LABEL_LETTER_WIDTH: usize = 7;
-/// The room between boxes.
-const GAP: Point = Point { x: 24.0, y: 36.0 };
-/// The room around the drawing.
-const MARGIN: f64 = 16.0;
+/// The font sizes of a title and of all other text, as in the style sheet.
+const FONTS: (f64, f64) = (13.0, 11.0);
+/// The room between the text of a node and its border, across and down.
+const PADDING: (f64, f64) = (8.0, 7.0);
+/// The room between neighbours in a row, and around the drawing.
+const GAP: f64 = 12.0;
+/// The room between rows, in which lines bend.
+const BEND: f64 = 24.0;
+/// A line stops this far short of a node, for its arrowhead.
+const HEAD: f64 = 7.0;
 
 /// A graph in pixels.
-#[derive(Default)]
 pub struct Drawing {
-    pub corner: (f64, f64),
-    pub size: (f64, f64),
-    pub boxes: Vec<PlacedNode>,
-    pub curves: Vec<Curve>,
-    pub labels: Vec<(Point, String)>,
+    pub width: f64,
+    pub height: f64,
+    pub is_directed: bool,
+    pub nodes: Vec<(Node, Text)>,
+    pub lines: Vec<Line>,
 }
 
-pub struct PlacedNode {
-    pub node: Node,
-    pub corner: Point,
-    pub size: Point,
-    /// Each line of text, at its centre.
-    pub lines: Vec<(Point, String)>,
+/// Lines of text in a box.
+#[derive(Clone)]
+pub struct Text {
+    pub left: f64,
+    pub top: f64,
+    pub width: f64,
+    pub height: f64,
+    pub lines: Vec<String>,
 }
 
-pub struct Curve {
-    /// An SVG path.
+pub struct Line {
+    /// An SVG path from the source to the target.
     pub path: String,
     pub thickness: f64,
-    /// Whether there is an arrowhead at its start, and at its end.
-    pub heads: (bool, bool),
+    pub label: Text,
+}
+
+impl Text {
+    const LINE_HEIGHT: f64 = 14.0;
+
+    fn new(lines: Vec<String>, first_font: f64, padding: (f64, f64)) -> Self {
+        let fonts = [first_font].into_iter().chain(std::iter::repeat(FONTS.1));
+        let widest =
+            lines.iter().zip(fonts).map(|(line, font)| font * ems(line)).fold(0.0, f64::max);
+        let height = Self::LINE_HEIGHT * lines.len() as f64 + 2.0 * padding.1;
+        Self { left: 0.0, top: 0.0, width: (widest + 2.0 * padding.0).ceil(), height, lines }
+    }
+
+    fn of_node(node: &Node) -> Self {
+        let repeats = node.repeats.as_ref().map(|label| format!("↻ {}", label.join(" ")));
+        let lines = [&node.title].into_iter().chain(&node.detail).chain(&repeats);
+        Self::new(lines.map(|line| clipped(line, Node::LETTERS)).collect(), FONTS.0, PADDING)
+    }
+
+    /// The centre of a line.
+    pub fn centre(&self, line: usize) -> (f64, f64) {
+        let lines_down = line as f64 - (self.lines.len() as f64 - 1.0) / 2.0;
+        (
+            self.left + self.width / 2.0,
+            self.top + self.height / 2.0 + Self::LINE_HEIGHT * lines_down,
+        )
+    }
 }
 
 impl Drawing {
     pub fn of(graph: &Graph) -> Self {
-        let mut layout = VisualGraph::new(Orientation::TopToBottom);
-        let handles: Vec<_> =
-            graph.nodes.iter().map(|node| layout.add_node(element(node))).collect();
-        for edge in &graph.edges {
-            let mut arrow = Arrow::simple(&edge.label);
-            arrow.look.font_size = LABEL_LETTER_WIDTH;
-            layout.add_edge(arrow, handles[edge.from], handles[edge.to]);
-        }
-        let mut drawing = Self::default();
-        layout.do_it(false, false, false, &mut drawing);
+        let mut nodes: Vec<_> = graph.nodes.iter().map(Text::of_node).collect();
+        let label = |lines: &Vec<String>| Text::new(lines.clone(), FONTS.1, (0.0, 0.0));
+        let mut labels: Vec<_> = graph.edges.iter().map(|edge| label(&edge.label)).collect();
+        let widths = |texts: &[Text]| texts.iter().map(|own| own.width + GAP).collect::<Vec<_>>();
+        let mut layers = Layers::new(graph, &widths(&nodes), &widths(&labels), GAP);
+        let left =
+            layers.slots.iter().map(|slot| slot.x - slot.width / 2.0).fold(f64::MAX, f64::min);
+        layers.slots.iter_mut().for_each(|slot| slot.x = (slot.x - left).round());
 
-        for (curve, edge) in drawing.curves.iter_mut().zip(&graph.edges) {
-            curve.thickness = edge.thickness();
-            curve.heads = if graph.is_directed { curve.heads } else { (false, false) };
+        let label_slots = layers.routes.iter().map(|route| route[1]);
+        let mut texts: Vec<_> = (0..).zip(&mut nodes).chain(label_slots.zip(&mut labels)).collect();
+        let (mut bands, mut top) = (Vec::new(), GAP);
+        for row in 0..layers.rows.len() {
+            let is_here = |slot: usize| layers.slots[slot].row == row;
+            let heights = texts.iter().filter(|own| is_here(own.0)).map(|own| own.1.height);
+            let height = heights.fold(0.0, f64::max);
+            for (slot, text) in texts.iter_mut().filter(|own| is_here(own.0)) {
+                text.left = (layers.slots[*slot].x - text.width / 2.0).round();
+                text.top = top + (height - text.height) / 2.0;
+            }
+            bands.push([top, top + height]);
+            top += height + BEND;
         }
-        let placed = |(node, handle): (&Node, _)| PlacedNode::new(node, layout.pos(handle));
-        drawing.boxes = graph.nodes.iter().zip(handles).map(placed).collect();
-        let span = |along: fn(Point) -> f64| {
-            let bounds = layout.iter_nodes().map(|node| layout.pos(node).bbox(false));
-            let (low, high) = bounds.fold((f64::MAX, f64::MIN), |(low, high), (first, last)| {
-                (low.min(along(first)), high.max(along(last)))
-            });
-            (low - MARGIN, high - low + 2.0 * MARGIN)
+
+        let router =
+            Router { layers: &layers, nodes: &nodes, bands, is_directed: graph.is_directed };
+        let edges = graph.edges.iter().zip(&layers.routes).zip(labels);
+        let lines = edges
+            .map(|((edge, route), label)| Line {
+                path: router.path(route),
+                thickness: edge.thickness(),
+                label,
+            })
+            .collect();
+        Self {
+            width: layers
+                .slots
+                .iter()
+                .map(|slot| slot.x + slot.width / 2.0)
+                .fold(0.0, f64::max)
+                .ceil(),
+            height: top - BEND + GAP,
+            is_directed: graph.is_directed,
+            nodes: graph.nodes.iter().cloned().zip(nodes).collect(),
+            lines,
+        }
+    }
+}
+
+/// Draws lines straight through each row, and bends them only between rows.
+struct Router<'a> {
+    layers: &'a Layers,
+    nodes: &'a [Text],
+    /// The top and bottom of each row.
+    bands: Vec<[f64; 2]>,
+    is_directed: bool,
+}
+
+impl Router<'_> {
+    fn path(&self, route: &[usize]) -> String {
+        let (slots, last) = (&self.layers.slots, route.len() - 1);
+        let goes_down = slots[route[0]].row < slots[route[last]].row;
+        let (entry, exit) = (usize::from(!goes_down), usize::from(goes_down));
+        let side = |node: &Text, side: usize| node.top + node.height * side as f64;
+        let head = if self.is_directed { HEAD * (exit as f64 - entry as f64) } else { 0.0 };
+        // An arrowhead points along the last piece of its line, which must not be empty.
+        let approach = 1.2 * head;
+        let x = |step: usize| match step {
+            0 => self.port(route[0], route[1]),
+            _ if step == last => self.port(route[last], route[last - 1]),
+            _ => slots[route[step]].x,
         };
-        let ((left, width), (top, height)) = (span(|point| point.x), span(|point| point.y));
-        Self { corner: (left, top), size: (width, height), ..drawing }
+        let mut path = format!("M{} {}", x(0), side(&self.nodes[route[0]], exit));
+        for step in 1..=last {
+            let from = self.bands[slots[route[step - 1]].row][exit];
+            let to = self.bands[slots[route[step]].row][entry]
+                - if step == last { approach } else { 0.0 };
+            let middle = from.midpoint(to);
+            path += &format!(
+                "V{from}C{} {middle:.0} {next} {middle:.0} {next} {to:.1}",
+                x(step - 1),
+                next = x(step)
+            );
+        }
+        path + &format!("V{}", side(&self.nodes[route[last]], entry) - head)
     }
-}
 
-impl PlacedNode {
-    fn new(node: &Node, position: Position) -> Self {
-        let (texts, centre) = (lines(node), position.center());
-        let top = centre.y - LINE_HEIGHT * (texts.len() as f64 - 1.0) / 2.0;
-        let centres = (0..).map(|line| Point::new(centre.x, top + LINE_HEIGHT * f64::from(line)));
-        let (corner, size) = (position.bbox(false).0, position.size(false));
-        Self { node: node.clone(), corner, size, lines: centres.zip(texts).collect() }
+    /// Where the line through a slot meets a node. Lines share its side in the order of their slots.
+    fn port(&self, node: usize, slot: usize) -> f64 {
+        let (slots, text) = (&self.layers.slots, &self.nodes[node]);
+        let ends = self.layers.routes.iter().flat_map(|route| {
+            [(route[0], route[1]), (route[route.len() - 1], route[route.len() - 2])]
+        });
+        let sharing = ends.filter(|&(end, next)| end == node && slots[next].row == slots[slot].row);
+        let sharing: Vec<f64> = sharing.map(|(_, next)| slots[next].x).collect();
+        let place = sharing.iter().filter(|&&x| x < slots[slot].x).count();
+        let share = text.width / sharing.len() as f64;
+        let (middle, leeway) =
+            (text.left + share * (place as f64 + 0.5), (share / 2.0 - GAP).max(0.0));
+        slots[slot].x.clamp(middle - leeway, middle + leeway).round()
     }
-}
-
-fn lines(node: &Node) -> Vec<String> {
-    let repeats = if node.repeats.is_empty() { "" } else { &format!("↻ {}", node.repeats) };
-    let lines = [&node.title, &node.detail, repeats].into_iter();
-    lines.filter(|line| !line.is_empty()).map(|line| clipped(line, LETTERS)).collect()
-}
-
-/// An empty box with room for a node's text.
-fn element(node: &Node) -> Element {
-    let lines = lines(node);
-    let widest = lines.iter().zip(FONTS).map(|(line, font)| font * ems(line)).fold(0.0, f64::max);
-    let size = Point::new(widest + 20.0, LINE_HEIGHT * lines.len() as f64 + 12.0);
-    let (shape, look) = (ShapeKind::new_box(""), StyleAttr::simple());
-    let pos = Position::new(Point::zero(), size, Point::zero(), GAP);
-    Element { pos, ..Element::create(shape, look, Orientation::TopToBottom, size) }
 }
 
 /// About how wide a text is in a sans-serif font, in font sizes.
@@ -110,51 +178,8 @@ fn ems(text: &str) -> f64 {
     let of_letter = |letter: char| match letter {
         'i' | 'l' | 'j' | 't' | 'f' | 'r' | ' ' | '.' | ',' | '·' | '/' | '(' | ')' | '-' => 0.42,
         'm' | 'w' | 'M' | 'W' | '%' | '…' | '\u{2e80}'.. => 1.0,
-        _ if letter.is_uppercase() => 0.76,
-        _ => 0.66,
+        'A'..='Z' | '<' | '>' | '&' | '=' | '+' | '#' | '@' => 0.78,
+        _ => 0.67,
     };
     text.chars().map(of_letter).sum()
-}
-
-/// Keeps the geometry alone. The layout's own SVG would bypass the templates' escaping and style.
-impl RenderBackend for Drawing {
-    fn draw_text(&mut self, centre: Point, text: &str, _: &StyleAttr) {
-        self.labels.extend((!text.is_empty()).then(|| (centre, text.into())));
-    }
-
-    /// The first pair is a point and its control point; each later one, a control point and its point.
-    fn draw_arrow(
-        &mut self,
-        pairs: &[(Point, Point)],
-        _: bool,
-        heads: (bool, bool),
-        _: &StyleAttr,
-        _: Option<String>,
-        _: &str,
-    ) {
-        let spell = |(place, (a, b)): (usize, &(Point, Point))| {
-            let (before, between) = [("M", "C"), (" ", " "), ("S", " ")][place.min(2)];
-            format!("{before}{:.0} {:.0}{between}{:.0} {:.0}", a.x, a.y, b.x, b.y)
-        };
-        let path = pairs.iter().enumerate().map(spell).collect();
-        self.curves.push(Curve { path, thickness: 1.0, heads });
-    }
-
-    fn draw_rect(
-        &mut self,
-        _: Point,
-        _: Point,
-        _: &StyleAttr,
-        _: Option<String>,
-        _: Option<ClipHandle>,
-    ) {
-    }
-
-    fn draw_line(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
-
-    fn draw_circle(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
-
-    fn create_clip(&mut self, _: Point, _: Point, _: usize) -> ClipHandle {
-        0
-    }
 }

@@ -1,13 +1,15 @@
 //! A graph of labelled boxes, laid out in layers for the page, or written as DOT.
 
 mod drawing;
+mod layers;
+
+use std::collections::VecDeque;
 
 pub use drawing::Drawing;
 
 /// Boxes and the lines between them.
 pub struct Graph {
     pub nodes: Vec<Node>,
-    /// Heaviest first: where a cycle must be broken, the later edge points up.
     pub edges: Vec<Edge>,
     pub is_directed: bool,
 }
@@ -15,56 +17,84 @@ pub struct Graph {
 #[derive(Clone, Default)]
 pub struct Node {
     pub title: String,
-    pub detail: String,
-    /// The label of its edge to itself, if it has one.
-    pub repeats: String,
+    pub detail: Option<String>,
+    /// The label of its edge to itself.
+    pub repeats: Option<Vec<String>>,
     /// The place on the page that it links to.
     pub anchor: Option<String>,
+    /// Of two neighbours, that of the earlier stage is drawn higher.
+    pub stage: f64,
     pub is_terminal: bool,
 }
 
+/// A line between two different nodes.
 pub struct Edge {
     pub from: usize,
     pub to: usize,
-    pub label: String,
+    /// Lines of text.
+    pub label: Vec<String>,
     /// From 0 to 1.
     pub weight: f64,
 }
 
 impl Node {
+    /// The most characters that are drawn in a line.
+    pub const LETTERS: usize = 28;
+
     /// A start or an end.
-    pub fn terminal(title: &str) -> Self {
-        Self { title: title.into(), is_terminal: true, ..Self::default() }
+    pub fn terminal(title: &str, stage: f64) -> Self {
+        Self { title: title.into(), stage, is_terminal: true, ..Self::default() }
     }
 }
 
 impl Edge {
     fn thickness(&self) -> f64 {
-        1.0 + 4.0 * self.weight.sqrt()
+        1.0 + 3.0 * self.weight.sqrt()
     }
 }
 
 impl Graph {
-    /// The graph in Graphviz's language, with its titles in full.
-    pub fn to_dot(&self) -> String {
-        // Graphviz reads escapes and HTML entities in a label.
-        let escaped =
-            |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;");
-        let mut lines = vec!["node [shape=box, style=rounded]".to_string()];
-        for (id, node) in self.nodes.iter().enumerate() {
-            let (title, detail) = (escaped(&node.title), escaped(&node.detail));
-            lines.push(match node.is_terminal {
-                true => format!("n{id} [label=\"{title}\", shape=oval]"),
-                false => format!("n{id} [label=\"{title}\\n{detail}\"]"),
-            });
-            if !node.repeats.is_empty() {
-                lines.push(format!("n{id} -> n{id} [label=\"{}\"]", escaped(&node.repeats)));
+    fn neighbours(&self, node: usize) -> impl Iterator<Item = usize> {
+        let ends = self.edges.iter().flat_map(|edge| [(edge.from, edge.to), (edge.to, edge.from)]);
+        ends.filter(move |(own, _)| *own == node).map(|(_, other)| other)
+    }
+
+    /// Takes each node's distance from the first of its component for its stage.
+    pub fn stage_by_distance(&mut self) {
+        let mut seen = vec![false; self.nodes.len()];
+        for first in 0..self.nodes.len() {
+            let mut queue = VecDeque::from([(first, 0.0)]);
+            while let Some((node, distance)) = queue.pop_front() {
+                if !std::mem::replace(&mut seen[node], true) {
+                    self.nodes[node].stage = distance;
+                    queue.extend(self.neighbours(node).map(|other| (other, distance + 1.0)));
+                }
             }
         }
+    }
+
+    /// The graph in Graphviz's language.
+    pub fn to_dot(&self) -> String {
+        let mut lines = vec!["node [shape=box, style=rounded]".to_string()];
+        for (id, node) in self.nodes.iter().enumerate() {
+            let label = quoted([&node.title].into_iter().chain(&node.detail));
+            let shape = if node.is_terminal { ", shape=oval" } else { "" };
+            lines.push(format!("n{id} [label={label}{shape}]"));
+            lines.extend(
+                node.repeats.iter().map(|own| format!("n{id} -> n{id} [label={}]", quoted(own))),
+            );
+        }
         lines.extend(self.edges.iter().map(|edge| {
-            let (Edge { from, to, .. }, label) = (edge, escaped(&edge.label));
-            format!("n{from} -> n{to} [label=\"{label}\", penwidth={:.1}]", edge.thickness())
+            let (Edge { from, to, .. }, label) = (edge, quoted(&edge.label));
+            format!("n{from} -> n{to} [label={label}, penwidth={:.1}]", edge.thickness())
         }));
         format!("digraph states {{\n  {};\n}}\n", lines.join(";\n  "))
     }
+}
+
+/// Lines of text as a label, in which Graphviz reads both escapes and HTML entities.
+fn quoted<'a>(lines: impl IntoIterator<Item = &'a String>) -> String {
+    let escaped =
+        |line: &String| line.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;");
+    format!("\"{}\"", lines.into_iter().map(escaped).collect::<Vec<_>>().join(r"\n"))
 }

@@ -8,7 +8,7 @@ use predstate::Model;
 use predstate::data::{Step, Vocabulary};
 use predstate::model::Process;
 
-use crate::diagram::Graph;
+use crate::diagram::{Graph, Node};
 use crate::wording::{name, percent};
 pub use visits::STEPS;
 use visits::{History, Tally, Visits};
@@ -23,7 +23,7 @@ const MOST_LINES: usize = 4;
 /// A line with a smaller share than this is left out, unless it is the first.
 const MINOR: f64 = 0.02;
 /// An event that leads to this share of a state's visits names it alone.
-const DOMINANT: f64 = 0.8;
+const DOMINANT: f64 = 0.9;
 
 /// The states that are shown, and their graph.
 pub struct States {
@@ -143,13 +143,14 @@ fn profiles(mut walker: impl Walker, model: &Model, least: f64) -> (Vec<Profile>
 }
 
 impl Profile {
-    /// The event that leads here, or the two commonest.
+    /// The event that leads here, or the two commonest if they cover it and fit a box.
     fn title(&self, names: &Vocabulary) -> String {
         let spell = |symbol: Option<u32>| symbol.map_or("(start)".into(), |s| name(names.name(s)));
         match self.visits.arrivals()[..] {
             [(first, most), (second, next), ..] if most < DOMINANT => {
-                let more = if most + next < DOMINANT { " / …" } else { "" };
-                format!("{} / {}{more}", spell(first), spell(second))
+                let both = format!("{} / {}", spell(first), spell(second));
+                let suffices = most + next >= DOMINANT && both.chars().count() <= Node::LETTERS;
+                if suffices { both } else { format!("{} / …", spell(first)) }
             }
             ref arrivals => spell(arrivals[0].0),
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use predstate::data::Vocabulary;
 
-use super::visits::{self, Tally};
+use super::visits::Tally;
 use super::{DOMINANT, Description, Profile};
 use crate::diagram::{Edge, Graph, Node};
 use crate::wording::{clipped, name, percent};
@@ -16,6 +16,8 @@ const ARROWS_A_STATE: f64 = 1.4;
 const SPARE_ARROWS: usize = 10;
 /// Such an extra arrow, or a loop, has at least this probability.
 const UNLIKELY: f64 = 0.03;
+/// A move that carries fewer of the simulated steps than this may be smoothing alone.
+const LEAST_FLOW: f64 = 1.0;
 /// Actions whose probabilities of a move differ by less than this share one label.
 const ALIKE: f64 = 0.005;
 /// The most characters of a name on an arrow.
@@ -40,34 +42,37 @@ pub(super) fn graph(
     names: &Vocabulary,
     is_numbered: bool,
 ) -> (Graph, f64) {
-    let node = |state: &Description| Node {
+    let node = |(state, profile): (&Description, &Profile)| Node {
         title: state.title.clone(),
-        detail: match is_numbered {
+        detail: Some(match is_numbered {
             true => format!("state {} · {}", state.id, percent(state.share)),
             false => format!("{} of steps", percent(state.share)),
-        },
+        }),
+        stage: profile.visits.mean_position(),
         anchor: Some(format!("state-{}", state.id)),
         ..Node::default()
     };
-    let mut nodes: Vec<_> = described.iter().map(node).collect();
+    let mut nodes: Vec<_> = described.iter().zip(states).map(node).collect();
     let (end, start) = (states.len(), states.len() + 1);
     let (loops, mut moves): (Moves, Moves) =
         between(states, names, end).into_iter().partition(|((from, to), _)| from == to);
     let mut drawn = 0.0;
     for ((state, _), own) in loops.iter().filter(|(_, own)| own.likeliest() >= UNLIKELY) {
-        nodes[*state].repeats = own.label(names, None);
+        nodes[*state].repeats = Some(own.label(names, None));
         drawn += own.flow;
     }
     if names.ends {
-        nodes.push(Node::terminal("end"));
+        nodes.push(Node::terminal("end", f64::INFINITY));
         // A state that is only ever the first stands for the start itself.
         if !matches!(starts(states, start).as_slice(), [((_, only), _)] if states[*only].is_start())
         {
-            nodes.push(Node::terminal("start"));
+            nodes.push(Node::terminal("start", f64::NEG_INFINITY));
             moves.extend(starts(states, start));
         }
     }
-    let moves = main_ones(moves, nodes.len());
+    // A state that runs begin in needs no other way in.
+    let has_entry = (0..nodes.len()).map(|node| states.get(node).is_some_and(Profile::is_start));
+    let moves = main_ones(moves, has_entry.collect());
     drawn +=
         moves.iter().filter(|((from, _), _)| *from != start).map(|own| own.1.flow).sum::<f64>();
     let heaviest = moves.first().map_or(1.0, |(_, own)| own.flow);
@@ -76,11 +81,16 @@ pub(super) fn graph(
         let event = own.symbols.shares().first().filter(|main| main.1 >= DOMINANT).map(|own| own.0);
         let event = event.map(|symbol| name(names.name(symbol)));
         let event = event.filter(|event| is_numbered && to != end && *event != nodes[to].title);
-        let label = if from == start { percent(own.likeliest()) } else { own.label(names, event) };
+        let label =
+            if from == start { vec![percent(own.likeliest())] } else { own.label(names, event) };
         Edge { from, to, label, weight: own.flow / heaviest }
     };
     let edges = moves.into_iter().map(edge).collect();
-    (Graph { nodes, edges, is_directed: true }, drawn)
+    let mut graph = Graph { nodes, edges, is_directed: true };
+    if !names.ends {
+        graph.stage_by_distance();
+    }
+    (graph, drawn)
 }
 
 /// Every move among the given states, or from one to the end, by their places in the list.
@@ -115,14 +125,14 @@ fn starts(states: &[Profile], start: usize) -> Moves {
 }
 
 /// Each node's heaviest move in and out, and then the heaviest of the rest; heaviest first.
-fn main_ones(mut moves: Moves, nodes: usize) -> Moves {
+fn main_ones(mut moves: Moves, mut has_entry: Vec<bool>) -> Moves {
     moves.sort_by(|a, b| b.1.flow.total_cmp(&a.1.flow));
-    let (mut has_exit, mut has_entry) = (vec![false; nodes], vec![false; nodes]);
+    let nodes = has_entry.len();
+    let mut has_exit = vec![false; nodes];
     let mut is_needed = |((from, to), own): &((usize, usize), Move)| {
         let is_first = !has_exit[*from] || !has_entry[*to];
         (has_exit[*from], has_entry[*to]) = (true, true);
-        // A move that smoothing alone allows carries next to none of the simulated steps.
-        is_first && own.flow >= visits::STEPS as f64 * super::RARE_STATE / 10.0
+        is_first && own.flow >= LEAST_FLOW
     };
     let needed: Vec<bool> = moves.iter().map(&mut is_needed).collect();
     let room = (ARROWS_A_STATE * nodes as f64) as usize + SPARE_ARROWS;
@@ -143,7 +153,7 @@ impl Move {
     }
 
     /// That probability, after the actions that give it, or else after the event.
-    fn label(&self, names: &Vocabulary, event: Option<String>) -> String {
+    fn label(&self, names: &Vocabulary, event: Option<String>) -> Vec<String> {
         let (most, total) = (self.likeliest(), self.actions.total());
         let shares = self.actions.shares();
         let best = &shares[..shares.partition_point(|(_, share)| share * total > most - ALIKE)];
@@ -156,7 +166,7 @@ impl Move {
             2 => Some(format!("{}, {}", action(0), action(1))),
             many => Some(format!("{} or {} others", action(0), many - 1)),
         };
-        cause.map_or_else(|| percent(most), |cause| format!("{cause} {}", percent(most)))
+        cause.into_iter().chain([percent(most)]).collect()
     }
 }
 
