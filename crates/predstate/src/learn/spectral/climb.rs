@@ -3,7 +3,7 @@
 use basin::{CostFunction, Executor, FirstOrderState, Gradient, Lbfgs};
 
 use super::likelihood::likelihood;
-use crate::data::{Sequence, Sequences};
+use crate::data::{MISSING, Sequence, Sequences};
 use crate::kernel::{Operator, dot};
 use crate::model::{Process, Psr};
 use crate::{Error, Matrix, Progress, Result};
@@ -150,7 +150,7 @@ impl Gradient for &Landscape<'_> {
 /// A stream's stretches between hidden steps, none longer than [`CUT`].
 fn cuts(whole: Sequence) -> Vec<Sequence> {
     let (mut found, mut from) = (Vec::new(), 0);
-    for stretch in whole.symbols.split(|&symbol| symbol == crate::data::MISSING) {
+    for stretch in whole.symbols.split(|&symbol| symbol == MISSING) {
         let to = from + stretch.len();
         found.extend((from..to).step_by(CUT).map(|at| whole.slice(at..to.min(at + CUT))));
         from = to + 1;

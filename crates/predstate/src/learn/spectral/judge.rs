@@ -55,10 +55,12 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(task: &Task<'a>) -> Self {
+    /// With more `care` it judges on that many times more steps, to tell closer models apart.
+    pub fn new(task: &Task<'a>, care: usize) -> Self {
         let each = task.folds.first().map_or(1, |fold| fold.held_out.symbols().len().max(1));
         let folds = &task.folds[..ENOUGH_HELD_OUT.div_ceil(each).min(task.folds.len())];
         let steps = ENOUGH_HELD_OUT.max((JUDGED_SHARE * task.data.symbols().len() as f64) as usize);
+        let steps = steps.max(care * ENOUGH_HELD_OUT);
         Self {
             folds,
             held_out: folds.iter().map(|fold| sample(&fold.held_out, steps)).collect(),
@@ -76,7 +78,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The total held-out log loss of a model for each fold.
-    pub fn loss(&self, models: &[Psr]) -> f64 {
+    pub fn loss(&self, models: &[impl Process]) -> f64 {
         let losses = models.par_iter().zip(&self.held_out).map(|(model, data)| loss(model, data));
         losses.collect::<Vec<_>>().iter().sum()
     }
@@ -127,9 +129,13 @@ impl<'a> Judge<'a> {
         while dimension < self.most_dimensions() && misses < patience {
             dimension = (dimension + dimension.div_ceil(3)).min(self.most_dimensions());
             let trial = attempt(dimension, best.1.as_ref().strength)?;
+            let is_full_rank = trial.as_ref().dimension() == Some(dimension);
             misses += 1;
             if trial.as_ref().loss < best.1.as_ref().loss * (1.0 - GAIN_TO_GROW) {
                 (best, misses) = ((dimension, trial), 0);
+            }
+            if !is_full_rank {
+                break;
             }
         }
         let bar = if self.states.is_some() { 1.0 - GAIN_TO_OVERRULE } else { 1.0 + GAIN_TO_GROW };
@@ -148,8 +154,7 @@ impl<'a> Judge<'a> {
     }
 
     /// A model's dimension and how it came about, in a user's words.
-    pub fn describe(&self, model: &Psr) -> String {
-        let found = model.dimension();
+    pub fn describe(&self, found: usize) -> String {
         match self.states {
             Some(asked) if found < asked => {
                 format!("dimension {found}, lowered from {asked}, which the data cannot carry")
@@ -166,7 +171,7 @@ impl AsRef<Trial> for Trial {
 }
 
 /// The total log loss, by weight.
-fn loss(model: &Psr, data: &Sequences) -> f64 {
+fn loss(model: &impl Process, data: &Sequences) -> f64 {
     let (start, mut total) = (model.start(), 0.0);
     for sequence in data.iter() {
         let mut state = start.clone();

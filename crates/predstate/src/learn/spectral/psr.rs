@@ -1,6 +1,8 @@
 //! The best single linear PSR: a spectral start and a hidden-state start, each climbed for as long
 //! as held-out data approves.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use super::climb::climb;
@@ -8,7 +10,7 @@ use super::evidence::Rates;
 use super::judge::{Judge, Trial, set_strength};
 use super::sharpen::sharpened;
 use crate::data::Sequences;
-use crate::kernel::add_scaled;
+use crate::kernel::{add_scaled, normalize};
 use crate::learn::{Learned, Task, hidden};
 use crate::model::{Predictor, Process, Psr};
 use crate::{Matrix, Result};
@@ -43,32 +45,34 @@ struct Route {
 /// Learns one linear PSR by likelihood.
 pub fn psr(task: &Task) -> Result<Learned> {
     let part = |stretch| Task { progress: task.progress.part(stretch), ..task.clone() };
-    let found = hidden::best_single(&part(0.0..0.6), SEARCH_SCALE)?;
+    let mut found = hidden::best_single(&part(0.0..0.6), SEARCH_SCALE)?;
     let (of_spectral, of_climb) = (part(0.6..0.8), part(0.8..1.0));
-    let judge = Judge::new(&of_spectral);
-    let linear =
-        |model: &Predictor| Ok(model.to_psr().expect("hidden states are linear")?.into_owned());
-    let safe = linear(&found.predictor)?;
-    let models =
-        found.trials[..judge.folds.len()].iter().map(linear).collect::<Result<Vec<_>>>()?;
-    let safe_trial = Trial { loss: judge.loss(&models), models, strength: LIGHT_STRENGTH };
-
+    let judge = Judge::new(&of_spectral, 5);
     let (origin, trial, _) = sharpened(&of_spectral, &judge)?;
     let mut best = Route::try_out(origin, "the spectral solution", trial, &judge, &of_climb)?;
-    if affordable_steps(&safe, &of_climb) > 0 {
-        let models = safe_trial.models.iter().zip(judge.folds);
-        let models: Vec<_> = models.map(|(model, fold)| with_repair(model, &fold.train)).collect();
+    let states = match &found.predictor {
+        Predictor::Hmm(hmm) => hmm.states(),
+        other => linear(other)?.dimension(),
+    };
+    if affordable_steps(states, &of_climb) > 0 {
+        let models = found.trials.iter().zip(judge.folds);
+        let models = models.map(|(model, fold)| with_repair(model, &fold.train));
+        let models = models.collect::<Result<Vec<_>>>()?;
         let trial = Trial { loss: judge.loss(&models), models, strength: LIGHT_STRENGTH };
-        let origin = with_repair(&safe, task.data);
+        let origin = with_repair(&found.predictor, task.data)?;
         let route = Route::try_out(origin, "hidden states", trial, &judge, &of_climb)?;
         best = if route.trial.loss < best.trial.loss { route } else { best };
     }
-    if best.trial.loss + CONVINCING_NATS < safe_trial.loss {
+    if best.trial.loss + CONVINCING_NATS < judge.loss(&found.trials) {
         return best.follow(&judge, &of_climb);
     }
-    let reason = "no signed model was found that does better on held-out data";
-    let choices = vec![judge.describe(&safe), format!("{}; {reason}", found.choices.join("; "))];
-    Ok(safe_trial.learned(safe, choices))
+    found.choices.insert(0, judge.describe(states));
+    found.choices.push("no signed operators, since they did no better on held-out data".to_owned());
+    Ok(found)
+}
+
+fn linear(model: &Predictor) -> Result<Cow<'_, Psr>> {
+    model.to_psr().expect("hidden states are linear")
 }
 
 impl Route {
@@ -81,7 +85,7 @@ impl Route {
         task: &Task,
     ) -> Result<Self> {
         let climb_fold = |(fold, first): (usize, &Psr)| {
-            let most = affordable_steps(first, task);
+            let most = affordable_steps(first.dimension(), task);
             let mut path = vec![(judge.fold_loss(fold, first), first.clone())];
             let mut lowest = 0;
             if most > 0 {
@@ -118,13 +122,13 @@ impl Route {
         }
         let (steps, plural) = (heights.len(), if heights.len() == 1 { "" } else { "s" });
         let route = format!("{steps} step{plural} up the likelihood from {}", self.name);
-        let choices = vec![judge.describe(&model), route];
+        let choices = vec![judge.describe(model.dimension()), route];
         Ok(Learned { log_likelihoods: heights, ..self.trial.learned(model, choices) })
     }
 }
 
-fn affordable_steps(model: &Psr, task: &Task) -> usize {
-    let (size, shape) = (model.dimension(), model.shape());
+fn affordable_steps(size: usize, task: &Task) -> usize {
+    let shape = task.data.shape();
     let numbers = shape.pairs() * size * size;
     let events = task.data.symbols().len();
     let pass = (events * size * (3 * size + 4 * shape.symbols) + 50 * numbers) as f64;
@@ -135,7 +139,8 @@ fn affordable_steps(model: &Psr, task: &Task) -> usize {
 }
 
 /// Hidden states with a light repair, whose anchors are the average belief after each step.
-fn with_repair(model: &Psr, data: &Sequences) -> Psr {
+fn with_repair(model: &Predictor, data: &Sequences) -> Result<Psr> {
+    let mut model = linear(model)?.into_owned();
     let (shape, start) = (model.shape(), model.start_vector());
     let mut anchors = Matrix::from_fn(shape.pairs(), start.len(), |_, j| start[j]);
     for sequence in data.iter() {
@@ -148,10 +153,9 @@ fn with_repair(model: &Psr, data: &Sequences) -> Psr {
         }
     }
     for pair in 0..shape.pairs() {
-        crate::kernel::normalize(anchors.row_mut(pair));
+        normalize(anchors.row_mut(pair));
     }
-    let mut model = model.clone();
     model.repair = Some(Rates::of(data).repair(anchors));
     set_strength(&mut model, LIGHT_STRENGTH);
-    model
+    Ok(model)
 }

@@ -47,11 +47,12 @@ impl AsRef<Trial> for Sharpened {
 
 /// Learns a transformed PSR, and sharpens it while held-out data says that this helps.
 pub fn sharpen(task: &Task) -> Result<Learned> {
-    let (judge, progress) = (Judge::new(task), &task.progress);
+    let (judge, progress) = (Judge::new(task, 2), &task.progress);
     let (model, trial, rounds) = sharpened(task, &judge)?;
     progress.report("sharpening", 1.0)?;
     let plural = if rounds == 1 { "" } else { "s" };
-    let choices = vec![judge.describe(&model), format!("{rounds} round{plural} of sharpening")];
+    let choices =
+        vec![judge.describe(model.dimension()), format!("{rounds} round{plural} of sharpening")];
     Ok(trial.learned(model, choices))
 }
 

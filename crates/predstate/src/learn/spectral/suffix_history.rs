@@ -37,7 +37,7 @@ struct Cores {
 
 /// Learns a PSR on core tests that it discovers, and labels the state with them.
 pub fn suffix_history(task: &Task) -> Result<Learned> {
-    let judge = Judge::new(task);
+    let judge = Judge::new(task, 2);
     check_size(task.data.shape(), judge.most_dimensions())?;
     let parts: Vec<_> = judge.folds.iter().map(|fold| &fold.train).chain([task.data]).collect();
     let counts =
@@ -62,7 +62,7 @@ pub fn suffix_history(task: &Task) -> Result<Learned> {
     let (form, dimension, trial) = best;
     let mut model = fit(&whole, form, dimension, task)?;
     judge.settle(&mut model, &trial)?;
-    let mut choices = vec![judge.describe(&model), describe(&whole)];
+    let mut choices = vec![judge.describe(model.dimension()), describe(&whole)];
     choices.extend((form == Form::Resets).then(|| "histories from a sequence's start".to_owned()));
     choices.push(format!("core tests: {}", model.labels.join("; ")));
     Ok(trial.learned(model, choices))

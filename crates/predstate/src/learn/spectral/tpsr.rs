@@ -24,7 +24,7 @@ pub(super) const FIRST_GUESS: usize = 4;
 /// Learns a transformed PSR. With both `states` and `depth` set nothing is left to choose, and the
 /// model is that of [`Hankel::tpsr`].
 pub fn tpsr(task: &Task) -> Result<Learned> {
-    let (judge, settings) = (Judge::new(task), task.settings);
+    let (judge, settings) = (Judge::new(task, 1), task.settings);
     check_size(task.data.shape(), judge.most_dimensions())?;
     let study = |data: &Sequences| {
         let hankel = Hankel::count(data, settings.depth, &task.progress)?;
@@ -52,7 +52,7 @@ pub fn tpsr(task: &Task) -> Result<Learned> {
     if fixed.is_none() {
         judge.settle(&mut model, &trial)?;
     }
-    let choices = vec![judge.describe(&model), description];
+    let choices = vec![judge.describe(model.dimension()), description];
     Ok(trial.learned(model, choices))
 }
 
