@@ -46,10 +46,21 @@ fn three_signed_dimensions_beat_three_hidden_states_on_the_clock() {
         [Method::Psr, Method::Hmm].map(|m| learner(m, Some(3)).fit(&data).unwrap());
     let excess = |model: &predstate::Model| loss(model.predictor(), &test) - loss(&clock(), &test);
     assert!(excess(&signed) < excess(&hidden) / 3.0, "{} {}", excess(&signed), excess(&hidden));
+}
 
-    let heights = &signed.summary.as_ref().unwrap().log_likelihoods;
-    assert!(!heights.is_empty() && heights.is_sorted(), "{heights:?}");
-    let found = linear(&signed);
-    let total: f64 = words(found.shape(), 5).map(|word| found.probability(&word)).sum();
-    assert!((total - 1.0).abs() < 1e-9, "the raw model keeps its equalities");
+#[test]
+fn a_climb_never_goes_down_and_keeps_the_equalities() {
+    // Two dimensions cannot hold the clock, so the spectral start is not the likeliest model.
+    let learner = learner(Method::Psr, Some(2));
+    let (data, mut climbs) = (|seed| log(&simulate(&clock(), BLIND, 20_000, seed)), 0);
+    for seed in 0..3 {
+        let model = learner.fit(&data(seed)).unwrap();
+        let heights = &model.summary.as_ref().unwrap().log_likelihoods;
+        assert!(heights.is_sorted(), "{heights:?}");
+        climbs += usize::from(heights.len() > 1);
+        let found = linear(&model);
+        let total: f64 = words(found.shape(), 5).map(|word| found.probability(&word)).sum();
+        assert!((total - 1.0).abs() < 1e-9, "{total}");
+    }
+    assert!(climbs > 0);
 }

@@ -130,10 +130,17 @@ impl<'a> Basis<'a> {
     /// Visits a test and all that extend it: `Ŷ(t∘ao) = Ŷ(t)·count(h∘t∘ao) / chances`.
     fn visit(&self, node: Node, test: usize, success: f64, visit: &mut impl FnMut(usize, f64)) {
         visit(test, success);
+        self.visit_longer(node, test, success, visit);
+    }
+
+    fn visit_longer(
+        &self,
+        node: Node,
+        test: usize,
+        success: f64,
+        visit: &mut impl FnMut(usize, f64),
+    ) {
         let longer = &self.longer[test];
-        if longer.is_empty() {
-            return;
-        }
         let (symbols, mut past_action, mut each) = (self.trie.shape.symbols, 0, 0.0);
         for (pair, child) in self.trie.children(node) {
             let Ok(index) = longer.binary_search_by_key(&pair, |&(pair, _)| pair) else { continue };
@@ -144,7 +151,11 @@ impl<'a> Basis<'a> {
                 each = if chances > 0.0 { success / chances } else { 0.0 };
                 past_action = (action + 1) * symbols;
             }
-            self.visit(child, longer[index].1, each * self.trie.count(child), visit);
+            let (test, success) = (longer[index].1, each * self.trie.count(child));
+            visit(test, success);
+            if !self.longer[test].is_empty() {
+                self.visit_longer(child, test, success, visit);
+            }
         }
     }
 }

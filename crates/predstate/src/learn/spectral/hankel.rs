@@ -5,10 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Sequence, Sequences, Shape};
 use crate::error::ensure;
-use crate::{Error, Progress, Result, limits};
+use crate::limits::Limit;
+use crate::{Error, Progress, Result};
 
+/// A window must have room for three codes.
+const PAIRS: Limit = Limit { of: "pairs of an action and an event", most: (1 << 21) - 2 };
 /// Windows that are sorted together, so that the work is the same on any number of threads.
-const BATCH: usize = 1 << 17;
+const BATCH: usize = 1 << 20;
 /// The usual depth has about this many possible words.
 const USUAL_WORDS: f64 = 1000.0;
 /// Longer words are too rare to tell more than their prefixes do.
@@ -25,19 +28,19 @@ pub struct Hankel {
     pub(super) depth: usize,
     /// Each distinct window with its weight. A window packs its codes from the highest bits down:
     /// 0 where the data stops, `1 + pair` for a step, and the next code for a sequence's start.
-    pub(super) windows: Vec<(u128, f64)>,
+    pub(super) windows: Vec<(u64, f64)>,
 }
 
 impl Hankel {
     /// Counts for histories and tests of up to `depth` steps, or as many as a window has room for.
     pub fn count(data: &Sequences, depth: Option<usize>, progress: &Progress) -> Result<Self> {
         let shape = data.shape();
-        limits::PARAMETERS.check_product(&[shape.actions, shape.symbols])?;
+        PAIRS.check_product(&[shape.actions, shape.symbols])?;
         if depth == Some(0) {
             return Err(Error::setting("--depth must be at least 1 for a PSR"));
         }
         let usual = USUAL_WORDS.log(shape.pairs().max(2) as f64).ceil() as usize;
-        let room = (u128::BITS as usize / code_bits(shape) - 1) / 2;
+        let room = (u64::BITS as usize / code_bits(shape) - 1) / 2;
         let depth = depth.unwrap_or(usual.clamp(2, DEEPEST_USUAL)).min(room);
         let mut hankel = Self { shape, is_stream: data.is_stream(), depth, windows: Vec::new() };
         let steps = data.symbols().len();
@@ -46,7 +49,9 @@ impl Hankel {
             Ok(hankel.count_batch(data, index * BATCH, steps.min((index + 1) * BATCH)))
         };
         let batches = (0..steps.div_ceil(BATCH)).into_par_iter().map(batch);
-        hankel.windows = batches.collect::<Result<Vec<_>>>()?.concat();
+        let mut batches = batches.collect::<Result<Vec<_>>>()?.into_iter();
+        hankel.windows = batches.next().unwrap_or_default();
+        hankel.windows.extend(batches.flatten());
         hankel.join_runs();
         Ok(hankel)
     }
@@ -68,7 +73,7 @@ impl Hankel {
     }
 
     /// The windows that begin at `from..to` among all the steps.
-    fn count_batch(&self, data: &Sequences, from: usize, to: usize) -> Vec<(u128, f64)> {
+    fn count_batch(&self, data: &Sequences, from: usize, to: usize) -> Vec<(u64, f64)> {
         let offsets = data.offsets();
         let first = offsets.partition_point(|&offset| offset <= from) - 1;
         let mut windows = Vec::with_capacity((to - from) * 9 / 8);
@@ -86,11 +91,11 @@ impl Hankel {
     }
 
     /// Slides a window backward over a sequence. A hidden step cuts the words that would span it.
-    fn slide(&self, sequence: Sequence, own: std::ops::Range<usize>, out: &mut Vec<(u128, f64)>) {
+    fn slide(&self, sequence: Sequence, own: std::ops::Range<usize>, out: &mut Vec<(u64, f64)>) {
         let (bits, length) = (code_bits(self.shape), 2 * self.depth + 1);
-        let kept = u128::MAX << (u128::BITS as usize - bits * length);
-        let prepend = |code: usize, window: u128| {
-            ((code as u128) << (u128::BITS as usize - bits) | window >> bits) & kept
+        let kept = u64::MAX << (u64::BITS as usize - bits * length);
+        let prepend = |code: usize, window: u64| {
+            ((code as u64) << (u64::BITS as usize - bits) | window >> bits) & kept
         };
         let mut window = 0;
         for position in (own.start..sequence.len().min(own.end + length)).rev() {
@@ -117,7 +122,7 @@ pub(super) fn code_bits(shape: Shape) -> usize {
     (shape.pairs() + 1).ilog2() as usize + 1
 }
 
-fn add_up_repeats(windows: &mut Vec<(u128, f64)>) {
+fn add_up_repeats(windows: &mut Vec<(u64, f64)>) {
     windows.dedup_by(|later, first| {
         let repeats = later.0 == first.0;
         if repeats {

@@ -6,6 +6,9 @@ use std::collections::BinaryHeap;
 use super::hankel::{Hankel, code_bits};
 use crate::data::Shape;
 
+/// Up to this many windows are scanned, which beats a bisection's jumps through memory.
+const SCANNED: usize = 64;
+
 /// A word that occurs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Node {
@@ -29,7 +32,7 @@ pub(super) struct Word {
 pub(super) struct Trie<'a> {
     pub shape: Shape,
     pub depth: usize,
-    windows: &'a [(u128, f64)],
+    windows: &'a [(u64, f64)],
     /// The weight of the windows before each.
     before: Vec<f64>,
     bits: usize,
@@ -126,8 +129,8 @@ impl<'a> Trie<'a> {
     }
 
     #[inline]
-    fn code(&self, window: u128, position: usize) -> usize {
-        (window >> (u128::BITS as usize - (position + 1) * self.bits)) as usize
+    fn code(&self, window: u64, position: usize) -> usize {
+        (window >> (u64::BITS as usize - (position + 1) * self.bits)) as usize
             & ((1 << self.bits) - 1)
     }
 
@@ -142,6 +145,10 @@ impl<'a> Trie<'a> {
     #[inline]
     fn past(&self, node: Node, code: usize) -> usize {
         let windows = &self.windows[node.from..node.to];
-        node.from + windows.partition_point(|&(window, _)| self.code(window, node.length) <= code)
+        let is_within = |&(window, _): &(u64, f64)| self.code(window, node.length) <= code;
+        match windows.get(SCANNED).is_some_and(is_within) {
+            true => node.from + windows.partition_point(is_within),
+            false => node.from + windows.iter().take_while(|window| is_within(window)).count(),
+        }
     }
 }
