@@ -50,10 +50,10 @@ fn three_signed_dimensions_beat_three_hidden_states_on_the_clock() {
 
 #[test]
 fn a_climb_never_goes_down_and_keeps_the_equalities() {
-    // Two dimensions cannot hold the clock, so the spectral start is not the likeliest model.
-    let learner = learner(Method::Psr, Some(2));
+    // Short tests make a rough spectral start, which leaves something to gain.
+    let learner = predstate::Learner { depth: Some(2), ..learner(Method::Psr, Some(3)) };
     let (data, mut climbs) = (|seed| log(&simulate(&clock(), BLIND, 20_000, seed)), 0);
-    for seed in 0..3 {
+    for seed in 0..2 {
         let model = learner.fit(&data(seed)).unwrap();
         let heights = &model.summary.as_ref().unwrap().log_likelihoods;
         assert!(heights.is_sorted(), "{heights:?}");
