@@ -5,6 +5,9 @@ use predstate::model::{Process, Psr};
 
 use crate::processes::*;
 
+/// Moves one entry of the start or of the operators by an amount.
+type Change<'a> = &'a dyn Fn(&mut [f64], &mut [Operator], f64);
+
 #[test]
 fn the_gradient_matches_finite_differences_of_what_is_charged() {
     let data = simulate(&switch(), BLIND, 120, 5);
@@ -16,7 +19,7 @@ fn the_gradient_matches_finite_differences_of_what_is_charged() {
     let slope = likelihood(&model, &data);
     assert!((slope.log_likelihood - charged).abs() < 1e-9);
 
-    let check = |found: f64, change: &dyn Fn(&mut [f64], &mut [Operator], f64)| {
+    let check = |found: f64, change: Change| {
         let at = |by| {
             let (mut start, mut operators) =
                 (model.start_vector().to_vec(), model.operators().to_vec());
