@@ -204,7 +204,8 @@ impl Detecting {
             Ok(Evidence::new(data.shape(), case, &surprises(cursor, case)?, profile))
         })?;
         let mut ranked: Vec<_> = answers.first_cases().collect();
-        ranked.sort_by(|a, b| b.1.score().total_cmp(&a.1.score()));
+        let count_weight = calibration.map_or(0.0, |own| own.count_weight);
+        ranked.sort_by(|a, b| b.1.score(count_weight).total_cmp(&a.1.score(count_weight)));
         let in_steps = |(case, evidence): (usize, &Evidence)| {
             let (mut state, steps) = (model.start(), data.get(case).steps());
             let names = model.names_at(log, (0..steps.len()).map(|position| (case, position)));
@@ -227,7 +228,7 @@ impl Detecting {
 fn judge(calibration: &Calibration, evidence: &Evidence, running: bool) -> (f64, f64) {
     let (reference, score) =
         match evidence.is_whole && !running && calibration.finished.weight() > 0.0 {
-            true => (&calibration.finished, evidence.score()),
+            true => (&calibration.finished, evidence.score(calibration.count_weight)),
             false => (&calibration.running, evidence.worst.score()),
         };
     (reference.p_value(score), score)

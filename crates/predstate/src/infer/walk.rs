@@ -65,6 +65,7 @@ impl Walk<'_> {
         };
         let run = |model: Access, case: usize| {
             let state = model.get().start();
+            // Borrowed anew, for the cursor's shorter life.
             let model = match model {
                 Access::Frozen(model) => Access::Frozen(model),
                 Access::Learning(model) => Access::Learning(model),

@@ -12,6 +12,9 @@ use crate::Result;
 use crate::data::Shape;
 use crate::error::ensure;
 
+/// Far past any real allowance or weight, and small enough that no score overflows.
+const LARGEST_SETTING: f64 = 1e6;
+
 /// What turns a surprise into a p-value, and how far the model's probabilities can be trusted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Calibration {
@@ -25,6 +28,8 @@ pub struct Calibration {
     pub(crate) allowance: f64,
     /// How many of each event normal cases hold, if they have ends.
     pub(crate) counts: Option<CountProfile>,
+    /// The factor on the surprise of a case's counts, beside that of its worst step.
+    pub(crate) count_weight: f64,
     /// Held-out predictions grouped by their probability, lowest first. No bin is empty.
     pub reliability: Vec<ReliabilityBin>,
 }
@@ -48,7 +53,9 @@ impl Calibration {
                 && (0.0..f64::INFINITY).contains(&bin.count)
         };
         let sound = [&self.finished, &self.running, &self.stretches].iter().all(|r| r.is_sound())
-            && (0.0..f64::INFINITY).contains(&self.allowance)
+            && [self.allowance, self.count_weight]
+                .iter()
+                .all(|own| (0.0..LARGEST_SETTING).contains(own))
             && self.counts.as_ref().is_none_or(|counts| counts.is_sound(shape))
             && self.reliability.iter().all(is_sound);
         ensure(sound, "the calibration does not fit the model")

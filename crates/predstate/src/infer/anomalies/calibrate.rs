@@ -14,6 +14,10 @@ const STREAM_STEPS: usize = 100_000;
 /// A stretch must be surprising by this many standard deviations a step before it adds up. Page's
 /// sum is best at noticing a shift of twice that.
 const ALLOWED_DEVIATIONS: f64 = 0.5;
+/// A score's spread runs from its median to this quantile, which is near where thresholds fall.
+const SPREAD_QUANTILE: f64 = 0.99;
+/// A spread is taken as at least this, in nats, since a score may not vary at all.
+const LEAST_SPREAD: f64 = 1.0;
 const RELIABILITY_BINS: usize = 10;
 /// Predictions (steps × outcomes) read for the bins, which makes each good to about a percent.
 const RELIABILITY_PREDICTIONS: usize = 500_000;
@@ -64,7 +68,7 @@ impl Model {
 /// What one model made of normal data. Everything comes with its weight.
 #[derive(Default)]
 struct Normal {
-    finished: Vec<(f64, f64)>,
+    finished: Vec<(Evidence, f64)>,
     running: Vec<(f64, f64)>,
     surprises: Vec<(Vec<f64>, f64)>,
 }
@@ -84,7 +88,7 @@ impl Normal {
         let mut normal = Self::default();
         for ((evidence, surprises), &weight) in answers.iter().zip(data.weights()) {
             if !data.is_stream() {
-                normal.finished.extend(evidence.is_whole.then(|| (evidence.score(), weight)));
+                normal.finished.extend(evidence.is_whole.then(|| (evidence.clone(), weight)));
                 normal.running.push((evidence.worst.peak, weight));
             }
             normal.surprises.push((surprises.clone(), weight));
@@ -109,8 +113,13 @@ impl Normal {
                 Some((*sum, *weight))
             })
         });
+        let finished: Vec<_> = all.iter().flat_map(|own| &own.finished).collect();
+        let count_weight = count_weight(&finished);
+        let scores =
+            finished.iter().map(|(evidence, weight)| (evidence.score(count_weight), *weight));
         Calibration {
-            finished: Reference::new(all.iter().flat_map(|own| own.finished.clone()).collect()),
+            finished: Reference::new(scores.collect()),
+            count_weight,
             running: Reference::new(all.iter().flat_map(|own| own.running.clone()).collect()),
             stretches: Reference::new(sums.collect()),
             allowance,
@@ -118,6 +127,27 @@ impl Normal {
             reliability,
         }
     }
+}
+
+/// The weight that gives counts and worst steps the same spread on normal cases, so that the
+/// noise of neither hides what the other sees.
+fn count_weight(finished: &[&(Evidence, f64)]) -> f64 {
+    let total: f64 = finished.iter().map(|(_, weight)| weight).sum();
+    let spread = |part: fn(&Evidence) -> f64| {
+        let mut scores: Vec<_> =
+            finished.iter().map(|(own, weight)| (part(own), *weight)).collect();
+        scores.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let quantile = |share: f64| {
+            let mut below = 0.0;
+            let reached = scores.iter().find(|(_, weight)| {
+                below += weight;
+                below >= share * total
+            });
+            reached.map_or(0.0, |&(score, _)| score)
+        };
+        (quantile(SPREAD_QUANTILE) - quantile(0.5)).max(LEAST_SPREAD)
+    };
+    spread(|own| own.worst.score()) / spread(Evidence::count_surprise)
 }
 
 /// The first sequences, the last of them cut so that they hold at most `most` steps.

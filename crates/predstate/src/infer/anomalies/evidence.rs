@@ -34,6 +34,7 @@ impl WorstStep {
 }
 
 /// All that is held against one case.
+#[derive(Clone)]
 pub(super) struct Evidence {
     pub worst: WorstStep,
     pub counts: Option<Nearest>,
@@ -55,8 +56,12 @@ impl Evidence {
         Self { worst, counts, is_whole: has_ended || !shape.ends }
     }
 
-    pub fn score(&self) -> f64 {
-        self.worst.score() + self.counts.as_ref().map_or(0.0, |counts| counts.surprise)
+    pub fn count_surprise(&self) -> f64 {
+        self.counts.as_ref().map_or(0.0, |counts| counts.surprise)
+    }
+
+    pub fn score(&self, count_weight: f64) -> f64 {
+        self.worst.score() + count_weight * self.count_surprise()
     }
 }
 

@@ -39,11 +39,11 @@ pub(crate) struct CountProfile {
 }
 
 /// A case beside the normal case whose counts are nearest.
+#[derive(Clone)]
 pub(crate) struct Nearest {
     /// `ln(1 + distance²)`, in nats: the log loss of a heavy-tailed distribution.
     pub surprise: f64,
     counts: Vec<u32>,
-    prototype: usize,
 }
 
 impl CountProfile {
@@ -119,13 +119,17 @@ impl CountProfile {
         let squares = own.iter().zip(prototypes.row(prototype)).map(|(a, b)| (a - b).powi(2));
         // A long case is far from every other for its length alone, so its distance is scaled back.
         let scale = (finished.len() as f64 / self.mean_length).max(1.0);
-        Nearest { surprise: (squares.sum::<f64>() / (scale * scale)).ln_1p(), counts, prototype }
+        Nearest { surprise: (squares.sum::<f64>() / (scale * scale)).ln_1p(), counts }
     }
 
-    /// Each counted event that differs from the nearest normal case, with its count and that
-    /// case's. Those that vary least in normal cases come first.
+    /// Each counted event that differs from the normal case that is the fewest events away, with
+    /// its count and that case's. Those that vary least in normal cases come first.
     pub fn differences(&self, nearest: &Nearest) -> Vec<(u32, u32, u32)> {
-        let (own, normal) = (&nearest.counts, &self.prototypes[nearest.prototype]);
+        let own = &nearest.counts;
+        let events_away = |normal: &&Vec<u32>| -> u64 {
+            own.iter().zip(*normal).map(|(a, b)| u64::from(a.abs_diff(*b))).sum()
+        };
+        let normal = self.prototypes.iter().min_by_key(events_away).unwrap_or(own);
         let rigidity = |column| dot(self.whitening.row(column), self.whitening.row(column));
         let mut columns: Vec<_> =
             (0..self.counted.len()).filter(|&i| own[i] != normal[i]).collect();

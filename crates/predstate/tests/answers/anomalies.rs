@@ -1,0 +1,112 @@
+use predstate::infer::anomalies::Detecting;
+use predstate::{EventLog, Learner, Method, Model};
+use rand::RngExt;
+
+use crate::{numbers, texts};
+
+/// Orders: some items picked, each then packed, with any number of notes before the shipping.
+fn orders(count: usize, seed: u64) -> Vec<Vec<&'static str>> {
+    let mut random = predstate::random::stream(seed, 0);
+    let order = |_| {
+        let items = random.random_range(1..9);
+        let notes = (0..).take_while(|_| random.random_bool(0.7)).count();
+        let runs = [
+            ("open", 1),
+            ("pick", items),
+            ("pay", 1),
+            ("pack", items),
+            ("note", notes),
+            ("ship", 1),
+        ];
+        runs.into_iter().flat_map(|(event, times)| vec![event; times]).collect()
+    };
+    (0..count).map(order).collect()
+}
+
+fn fit(log: &EventLog) -> Model {
+    Learner { depth: Some(2), ..Learner::new(Method::Ctw) }.fit(log).unwrap()
+}
+
+fn at_rate(rate: f64) -> Detecting {
+    Detecting { false_alarms: Some(rate), ..Detecting::default() }
+}
+
+#[test]
+fn the_false_alarm_rate_holds_for_finished_and_running_cases() {
+    let model = fit(&EventLog::from_cases(orders(5_000, 0)));
+    let fresh = orders(10_000, 1);
+    let mut running =
+        EventLog::from_cases(fresh.iter().zip(0..).map(|(own, cut)| &own[..cut % own.len()]));
+    running.leave_open();
+    for log in [EventLog::from_cases(&fresh), running] {
+        for rate in [0.001, 0.01, 0.1] {
+            let flagged = at_rate(rate).anomalies(&model, &log).unwrap().sheet.rows() as f64;
+            let allowed = rate * 10_000.0;
+            assert!(flagged <= allowed + 3.0 * allowed.sqrt(), "{flagged} at {rate}");
+        }
+    }
+}
+
+#[test]
+fn each_kind_of_fault_is_flagged_but_length_is_not() {
+    let model = fit(&EventLog::from_cases(orders(5_000, 0)));
+    let long = format!("open pick pay pack {}ship", "note ".repeat(500));
+    let cases = [
+        "open pick pay pack ship",
+        &long,
+        "open pay pick pack ship",
+        "open pick pack ship",
+        "open pick pay pay pack ship",
+        "open pick pick pick pick pay pack pack pack ship",
+        "open pick pay pack",
+        "open pick pay steal pack ship",
+    ];
+    let log = EventLog::from_cases(cases.map(str::split_whitespace));
+    let mut flagged = texts(&Detecting::default().anomalies(&model, &log).unwrap().sheet, "case")
+        .join("")
+        .into_bytes();
+    flagged.sort_unstable();
+    assert_eq!(String::from_utf8(flagged).unwrap(), "345678");
+    let all =
+        Detecting { all: true, ..Detecting::default() }.anomalies(&model, &log).unwrap().sheet;
+    assert_eq!((numbers(&all, "position")[4], texts(&all, "expected")[4]), (4.0, "pack"));
+    assert!(texts(&all, "counts")[5].contains('×'));
+    let worst = Detecting::default().most_surprising(&model, &log, 3).unwrap();
+    assert!(worst.len() == 3 && worst.iter().all(|case| case.p_value.unwrap() <= 0.001));
+}
+
+#[test]
+fn too_few_cases_name_the_smallest_rate() {
+    let model = fit(&EventLog::from_cases(orders(99, 0)));
+    let found = at_rate(0.001).anomalies(&model, &EventLog::from_cases([["ship"]])).unwrap();
+    assert!(
+        found.sheet.rows() == 0 && found.notes[0].contains("support is 1%"),
+        "{:?}",
+        found.notes
+    );
+}
+
+#[test]
+fn a_stream_has_its_odd_stretch_flagged_in_a_file_and_live() {
+    let model = fit(&EventLog::from_cases([orders(2_000, 0).concat()]));
+    let mut stream = orders(200, 1).concat();
+    stream.splice(1_000..1_000, ["pay", "open"].repeat(10));
+    let found =
+        Detecting::default().anomalies(&model, &EventLog::from_cases([&stream])).unwrap().sheet;
+    let (from, to) = (numbers(&found, "from")[0], numbers(&found, "to")[0]);
+    assert!((960.0..1_005.0).contains(&from) && (1_018.0..1_060.0).contains(&to), "{from} {to}");
+    let mut live = Detecting::default().live(model).unwrap();
+    let alarms: Vec<_> =
+        stream.iter().map(|event| live.push("1", None, event).unwrap().rows()).collect();
+    let inside: usize = alarms[1_000..1_021].iter().sum();
+    assert!(inside > 0 && alarms.iter().sum::<usize>() - inside <= 6);
+}
+
+#[test]
+fn held_out_probabilities_come_true_as_often_as_they_say() {
+    let bins = fit(&EventLog::from_cases(orders(5_000, 0))).calibration.unwrap().reliability;
+    assert!(bins.len() > 3, "{bins:?}");
+    for bin in bins {
+        assert!((bin.predicted - bin.observed).abs() < 0.02 + 2.0 / bin.count.sqrt(), "{bin:?}");
+    }
+}

@@ -1,0 +1,41 @@
+use predstate::infer::predict::Predicting;
+use predstate::infer::sample::Sampling;
+use predstate::infer::score::Scoring;
+use predstate::model::classifier::Classifier;
+use predstate::{EventLog, Learner, Method, Model, Stored};
+
+use crate::{numbers, random_model, texts};
+
+const LABELS: [&str; 2] = ["first", "second"];
+
+fn labelled(sources: &[Model; 2], count: usize, seed: u64) -> EventLog {
+    let cases = sources.iter().zip(seed..).flat_map(|(source, seed)| {
+        let log = Sampling { count, seed, ..Sampling::default() }.sample(source).unwrap();
+        let names =
+            |symbols: &[u32]| symbols.iter().map(|&s| log.events.name(s).to_owned()).collect();
+        log.sequences.iter().map(|own| names(own.symbols)).collect::<Vec<Vec<String>>>()
+    });
+    let mut log = EventLog::from_cases(cases);
+    log.labels = Some((0..2 * count).map(|case| LABELS[case / count]).collect());
+    log
+}
+
+#[test]
+fn labels_come_within_two_points_of_the_bayes_accuracy() {
+    let (sources, count) = ([7, 8].map(|seed| random_model(seed, &[], 0.0)), 3_000);
+    let fitted = Learner::new(Method::Ctw).fit_classifier(&labelled(&sources, count, 0)).unwrap();
+    let classifier = Classifier::from_bytes(&fitted.to_bytes()).unwrap();
+    let test = labelled(&sources, count, 2);
+    let found = Predicting { top: 1, ..Predicting::default() }.labels(&classifier, &test).unwrap();
+    let [first, second] = sources.map(|source| {
+        numbers(&Scoring::default().per_sequence(&source, &test).unwrap(), "total_log_loss")
+    });
+    let accuracy = |guess: &dyn Fn(usize) -> &'static str| {
+        (0..2 * count).filter(|&case| guess(case) == LABELS[case / count]).count() as f64
+            / (2 * count) as f64
+    };
+    let guesses = texts(&found, "label");
+    let ours = accuracy(&|case| LABELS[usize::from(guesses[case] == LABELS[1])]);
+    let bayes = accuracy(&|case| LABELS[usize::from(second[case] < first[case])]);
+    assert!(bayes > 0.55 && ours > bayes - 0.02, "{ours} against {bayes}");
+}
