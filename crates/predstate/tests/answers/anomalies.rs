@@ -76,6 +76,16 @@ fn each_kind_of_fault_is_flagged_but_length_is_not() {
 }
 
 #[test]
+fn no_number_of_turns_of_a_loop_is_flagged() {
+    let model = fit(&EventLog::from_cases(orders(5_000, 0)));
+    let order =
+        |notes| [vec!["open", "pick", "pay", "pack"], vec!["note"; notes], vec!["ship"]].concat();
+    let log = EventLog::from_cases([10, 20, 30, 40, 60, 100, 5_000].map(order));
+    let found = Detecting::default().anomalies(&model, &log).unwrap().sheet;
+    assert_eq!(found.rows(), 0, "{found:?}");
+}
+
+#[test]
 fn too_few_cases_name_the_smallest_rate() {
     let model = fit(&EventLog::from_cases(orders(99, 0)));
     let found = at_rate(0.001).anomalies(&model, &EventLog::from_cases([["ship"]])).unwrap();

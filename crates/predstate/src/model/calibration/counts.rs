@@ -34,6 +34,7 @@ pub(crate) struct CountProfile {
     /// `Σ^(−½)`, for the covariance `Σ` of the counts.
     whitening: Matrix,
     mean_length: f64,
+    longest: usize,
     #[serde(skip)]
     whitened: OnceLock<(Matrix, Vec<f64>)>,
 }
@@ -71,6 +72,7 @@ impl CountProfile {
         profile.whitening = whitening(&vectors, profile.width(), weight)?;
         profile.prototypes = vectors.into_keys().take(PROTOTYPES).collect();
         profile.mean_length = cases.weighted_steps() / weight;
+        profile.longest = cases.iter().map(Sequence::len).max()?;
         profile.is_sound(shape).then_some(profile)
     }
 
@@ -82,7 +84,7 @@ impl CountProfile {
         let mut columns: Vec<u8> = totals.iter().map(pooled).collect();
         (0..).zip(&counted).for_each(|(column, &event)| columns[event as usize] = column);
         let (prototypes, whitening, whitened) = Default::default();
-        Self { columns, counted, prototypes, whitening, mean_length: 1.0, whitened }
+        Self { columns, counted, prototypes, whitening, mean_length: 1.0, longest: 1, whitened }
     }
 
     fn width(&self) -> usize {
@@ -118,7 +120,9 @@ impl CountProfile {
         let prototype = gaps.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(i, _)| i);
         let squares = own.iter().zip(prototypes.row(prototype)).map(|(a, b)| (a - b).powi(2));
         // A long case is far from every other for its length alone, so its distance is scaled back.
-        let scale = (finished.len() as f64 / self.mean_length).max(1.0);
+        // Past the longest normal case it fades, until only a broken rule is left of it.
+        let times = |length: f64| (finished.len() as f64 / length).max(1.0);
+        let scale = times(self.mean_length) * times(self.longest as f64).powi(2);
         Nearest { surprise: (squares.sum::<f64>() / (scale * scale)).ln_1p(), counts }
     }
 
