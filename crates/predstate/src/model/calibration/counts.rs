@@ -31,7 +31,7 @@ pub(crate) struct CountProfile {
     columns: Vec<u8>,
     counted: Vec<u32>,
     prototypes: Vec<Vec<u32>>,
-    /// `Σ^(−½)`, for the covariance `Σ` of the counts.
+    /// `(Σ + Σ²)^(−½)`, for the covariance `Σ` of the counts.
     whitening: Matrix,
     mean_length: f64,
     longest: usize,
@@ -158,7 +158,8 @@ fn as_numbers(counts: &[u32]) -> Vec<f64> {
     counts.iter().copied().map(f64::from).collect()
 }
 
-/// `V·diag(λ)^(−½)`, from the eigenvectors and eigenvalues of the vectors' covariance.
+/// `V·diag(λ + λ²)^(−½)`, from the eigenvectors and eigenvalues of the vectors' covariance. The `λ²`
+/// discounts directions that vary by more than an event: they hold no rule, and have long tails.
 fn whitening(vectors: &IndexMap<Vec<u32>, f64>, width: usize, weight: f64) -> Option<Matrix> {
     let (mut mean, mut scatter) = (vec![0.0; width], Matrix::zeros(width, width));
     vectors.iter().for_each(|(own, share)| add_scaled(&mut mean, share / weight, &as_numbers(own)));
@@ -168,6 +169,9 @@ fn whitening(vectors: &IndexMap<Vec<u32>, f64>, width: usize, weight: f64) -> Op
         (0..width).for_each(|i| add_scaled(scatter.row_mut(i), share * centred[i], &centred));
     }
     let eigen = scatter.symmetric_eigen()?;
-    let deviation = |j: usize| ((eigen.values[j].max(0.0) + RIDGE) / weight).sqrt();
+    let deviation = |j: usize| {
+        let variance = (eigen.values[j].max(0.0) + RIDGE) / weight;
+        (variance * (1.0 + variance)).sqrt()
+    };
     Some(Matrix::from_fn(width, width, |i, j| eigen.vectors[(i, j)] / deviation(j)))
 }
