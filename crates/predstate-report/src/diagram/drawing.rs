@@ -53,7 +53,7 @@ impl Text {
     }
 
     fn of_node(node: &Node) -> Self {
-        let repeats = node.repeats.as_ref().map(|label| format!("↻ {}", label.join(" ")));
+        let repeats = node.repeats.as_ref().map(|label| format!("↻ {}", label.join(": ")));
         let lines = [&node.title].into_iter().chain(&node.detail).chain(&repeats);
         Self::new(lines.map(|line| clipped(line, Node::LETTERS)).collect(), FONTS.0, PADDING)
     }

@@ -124,15 +124,19 @@ fn starts(states: &[Profile], start: usize) -> Moves {
     first.shares().into_iter().filter(|(_, share)| *share >= UNLIKELY).map(to_state).collect()
 }
 
-/// Each node's heaviest move in and out, and then the heaviest of the rest; heaviest first.
+/// Each node's heaviest move in and out, the heaviest that join the parts (as in Kruskal's
+/// algorithm), and then the heaviest of the rest.
 fn main_ones(mut moves: Moves, mut has_entry: Vec<bool>) -> Moves {
     moves.sort_by(|a, b| b.1.flow.total_cmp(&a.1.flow));
     let nodes = has_entry.len();
     let mut has_exit = vec![false; nodes];
+    let mut parts: Vec<usize> = (0..nodes).collect();
     let mut is_needed = |((from, to), own): &((usize, usize), Move)| {
         let is_first = !has_exit[*from] || !has_entry[*to];
         (has_exit[*from], has_entry[*to]) = (true, true);
-        is_first && own.flow >= LEAST_FLOW
+        let (kept, merged) = (parts[*from], parts[*to]);
+        parts.iter_mut().filter(|part| **part == merged).for_each(|part| *part = kept);
+        (is_first || kept != merged) && own.flow >= LEAST_FLOW
     };
     let needed: Vec<bool> = moves.iter().map(&mut is_needed).collect();
     let room = (ARROWS_A_STATE * nodes as f64) as usize + SPARE_ARROWS;
