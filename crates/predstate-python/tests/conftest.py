@@ -1,8 +1,9 @@
 from pathlib import Path
 
 import pandas as pd
-import predstate
 import pytest
+
+import predstate
 
 
 @pytest.fixture(scope="session")

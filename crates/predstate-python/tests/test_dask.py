@@ -1,10 +1,11 @@
 """Fits on two worker processes, beside the same fits on one machine."""
 
 import dask.dataframe as dd
-import predstate
-import predstate.dask
 import pytest
 from distributed import Client, LocalCluster
+
+import predstate
+import predstate.dask
 
 EXACT = [
     {"method": "ctw"},

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from hmmlearn import hmm as peer
 from numpy.testing import assert_allclose, assert_array_equal
-from predstate.hmm import CategoricalHMM
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+
+from predstate.hmm import CategoricalHMM
 
 LENGTHS = [300, 1, 40, 2, 157]
 X = np.random.default_rng(0).integers(0, 5, (sum(LENGTHS), 1))

@@ -10,10 +10,11 @@ import threading
 import numpy as np
 import pandas as pd
 import polars as pl
-import predstate
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
+
+import predstate
 
 HISTORY = ["Open by phone", "Triage", "Assign", "Resolve"]
 

@@ -3,15 +3,16 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
-import predstate
 import pyarrow as pa
 import pytest
-from predstate.sklearn import Imputer, LatentClasses
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+
+import predstate
+from predstate.sklearn import Imputer, LatentClasses
 
 KIND = np.random.default_rng(0).integers(0, 2, 200)
 GAPS = np.arange(200) % 20

@@ -4,7 +4,7 @@ mod weights;
 
 use weights::HeldOut;
 
-use super::hidden::{HiddenStates, TURNS_TO_CATCH_UP};
+use super::hidden::{HiddenStates, TURNS_TO_CATCH_UP, Wanted};
 use super::{Fold, Learned, Task, mixer};
 use crate::Result;
 use crate::model::{Blend, Predictor};
@@ -15,6 +15,8 @@ const ENOUGH_STEPS: f64 = 20_000.0;
 const ENOUGH_SEQUENCES: f64 = 2_000.0;
 /// Hidden states whose loss is more than this times the contexts' add little to a blend.
 const WORTH_BLENDING: f64 = 1.08;
+/// Hidden states with less weight than this are not worth more search, or an average.
+const SLIGHT_WEIGHT: f64 = 0.05;
 
 pub(super) fn learn(task: &Task) -> Result<Learned> {
     let folds =
@@ -27,8 +29,10 @@ pub(super) fn learn(task: &Task) -> Result<Learned> {
 
     let task = Task { folds, progress: task.progress.part(0.3..1.0), ..task.clone() };
     let hidden = search_while_it_pays(&task, &held_out, held_out.loss(&of_contexts))?;
-    let (weights, tracking) =
-        held_out.blend([&held_out.probabilities(&hidden.trials), &of_contexts]);
+    let of_hidden = held_out.probabilities(&hidden.trials(Wanted::Average));
+    let (weights, tracking) = held_out.blend([&of_hidden, &of_contexts]);
+    let hidden =
+        hidden.finish(if weights[0] < SLIGHT_WEIGHT { Wanted::Sketch } else { Wanted::Average })?;
 
     let blend = |hidden, contexts| -> Predictor {
         // The hidden states stay even without weight: `decode` and the algebra need them.
@@ -58,15 +62,21 @@ fn is_enough(Fold { held_out, .. }: &Fold) -> bool {
 
 /// Searches for hidden states while they are near the `rival` loss or closing on it, and for
 /// longer once they are ahead of it.
-fn search_while_it_pays(task: &Task, held_out: &HeldOut, rival: f64) -> Result<Learned> {
+fn search_while_it_pays<'a>(
+    task: &'a Task,
+    held_out: &HeldOut,
+    rival: f64,
+) -> Result<HiddenStates<'a>> {
     let mut hidden = HiddenStates::new(task, 1.0)?;
     let (mut loss, mut has_led) = (f64::INFINITY, false);
     while hidden.has_turns() && hidden.take_turn()? {
         if has_led {
             continue;
         }
-        let before =
-            std::mem::replace(&mut loss, held_out.loss(&held_out.probabilities(&hidden.leaders())));
+        let before = std::mem::replace(
+            &mut loss,
+            held_out.loss(&held_out.probabilities(&hidden.trials(Wanted::Single))),
+        );
         if loss < rival {
             has_led = true;
             hidden.allow_more();
@@ -74,5 +84,5 @@ fn search_while_it_pays(task: &Task, held_out: &HeldOut, rival: f64) -> Result<L
             break;
         }
     }
-    hidden.finish_averaged()
+    Ok(hidden)
 }

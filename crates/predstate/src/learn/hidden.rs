@@ -43,7 +43,18 @@ const AVERAGE_SIZE: usize = 20_000;
 pub fn best_single(task: &Task, scale: f64) -> Result<Learned> {
     let mut hidden = HiddenStates::new(task, scale)?;
     while hidden.has_turns() && hidden.take_turn()? {}
-    hidden.finish(0)
+    hidden.finish(Wanted::Single)
+}
+
+/// What a search should end with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wanted {
+    /// An average of the best models.
+    Average,
+    /// The best model.
+    Single,
+    /// The best model so far, with no more search.
+    Sketch,
 }
 
 /// A search for hidden states that is under way.
@@ -109,22 +120,23 @@ impl<'a> HiddenStates<'a> {
         Ok(done.iter().any(|&work| work > 0.0))
     }
 
-    /// The best single model of each fold so far.
-    pub fn leaders(&self) -> Vec<Predictor> {
-        self.races.iter().map(|race| race.average(0)).collect()
+    /// Each fold's model so far.
+    pub fn trials(&self, wanted: Wanted) -> Vec<Predictor> {
+        self.races.iter().map(|race| race.average(self.average_size(wanted))).collect()
     }
 
-    /// Carries on over all the data, and averages the best models.
-    pub fn finish_averaged(self) -> Result<Learned> {
+    fn average_size(&self, wanted: Wanted) -> usize {
         // Whoever has millions of events will score millions, and one model of them is sure enough.
         let is_large = self.task.data.symbols().len() > 2_000_000;
-        self.finish(if is_large { 0 } else { AVERAGE_SIZE })
+        if wanted == Wanted::Average && !is_large { AVERAGE_SIZE } else { 0 }
     }
 
-    fn finish(mut self, size: usize) -> Result<Learned> {
-        let trials = self.races.iter().map(|race| race.average(size)).collect();
+    /// Carries on over all the data.
+    pub fn finish(mut self, wanted: Wanted) -> Result<Learned> {
+        let (trials, size) = (self.trials(wanted), self.average_size(wanted));
         let turns = match self.races.len() {
             0 => TURNS,
+            _ if wanted == Wanted::Sketch => 0,
             1 => usize::from(!self.has_turns()),
             _ => TURNS - TURNS_ON_MANY_FOLDS,
         };
@@ -144,10 +156,14 @@ impl<'a> HiddenStates<'a> {
             1 => "1 hidden state".to_owned(),
             states => format!("{states} hidden states"),
         };
-        let form = if best.form == Form::Transitions { "moves between them" } else { "states" };
-        let mut choice = format!("{states}, with events that come from the {form}");
+        let form = if best.form == Form::Transitions && best.states() > 1 {
+            " that emit on transitions"
+        } else {
+            ""
+        };
+        let mut choice = format!("{states}{form}");
         if let Predictor::Blend(blend) = &predictor {
-            choice += &format!(", averaged with {} more models like it", blend.parts().len() - 1);
+            choice += &format!(", the best of {} models that are averaged", blend.parts().len());
         }
         Ok(Learned::new(predictor, trials, vec![choice]))
     }
