@@ -77,7 +77,7 @@ impl<'a> HiddenStates<'a> {
         let sample = (SAMPLE * scale.max(0.5)) as usize;
         // Work grows quickly with the data up to 5,000 steps, and slowly after that.
         let steps = task.data.symbols().len() as f64;
-        let turn = scale * 1e9 * (6.0 * (steps / 5e3).powf(1.5).min(1.0) + (steps / 25e3).min(4.0))
+        let turn = scale * 1e9 * (5.5 * (steps / 5e3).powf(1.5).min(1.0) + (steps / 25e3).min(3.0))
             / TURNS as f64;
         let turns_on_folds =
             [0, TURNS - 1].get(task.folds.len()).copied().unwrap_or(TURNS_ON_MANY_FOLDS);
@@ -105,19 +105,16 @@ impl<'a> HiddenStates<'a> {
     /// Allows more work on large data, as befits the leading kind of model.
     pub fn allow_more(&mut self) {
         self.allowed +=
-            self.turn * (self.task.data.symbols().len() as f64 / 2e4).min(TURNS as f64 + 1.0);
+            self.turn * (self.task.data.symbols().len() as f64 / 2e4).min(TURNS as f64 + 2.0);
     }
 
     /// Searches on each fold for a while. False once every search has stalled.
     pub fn take_turn(&mut self) -> Result<bool> {
         let (share, progress) = (self.turn / self.races.len() as f64, self.progress());
-        let done: Vec<f64> = self
-            .races
-            .par_iter_mut()
-            .map(|race| race.run(share, &progress))
-            .collect::<Result<_>>()?;
-        self.done += done.iter().sum::<f64>();
-        Ok(done.iter().any(|&work| work > 0.0))
+        let turn = |race: &mut Race| race.run(share, &progress);
+        let ran: Vec<bool> = self.races.par_iter_mut().map(turn).collect::<Result<_>>()?;
+        self.done += self.turn;
+        Ok(ran.contains(&true))
     }
 
     /// Each fold's model so far.
@@ -146,7 +143,8 @@ impl<'a> HiddenStates<'a> {
         };
         let mut race = self.race(self.task.data, finalists)?;
         for _ in 0..turns {
-            self.done += race.run(self.turn, &self.progress())?;
+            race.run(self.turn, &self.progress())?;
+            self.done += self.turn;
         }
         if self.task.data.symbols().len() > self.sample {
             race.refit(Corpus::new(self.layout, self.task.data, usize::MAX))?;

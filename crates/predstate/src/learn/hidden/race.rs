@@ -22,8 +22,16 @@ pub(super) struct Race {
     corpus: Corpus,
     /// A search stalls after this many rounds without a gain.
     patience: usize,
-    /// Best first, each with the evidence that its last turn gained.
-    runners: Vec<(Search, f64)>,
+    /// Best first.
+    runners: Vec<Runner>,
+}
+
+struct Runner {
+    search: Search,
+    /// The evidence that its last turn gained.
+    gain: f64,
+    /// The work that it may still do. A long round leaves a debt, which later turns pay off.
+    credit: f64,
 }
 
 impl Race {
@@ -31,50 +39,55 @@ impl Race {
     pub fn new(corpus: Corpus, patience: usize, mut searches: Vec<Search>) -> Result<Self> {
         let pieces = corpus.pieces();
         searches.par_iter_mut().try_for_each(|search| search.move_to(&pieces))?;
-        let runners = searches.into_iter().map(|search| (search, f64::INFINITY)).collect();
+        let runners = searches
+            .into_iter()
+            .map(|search| Runner { search, gain: f64::INFINITY, credit: 0.0 })
+            .collect();
         let mut race = Self { corpus, patience, runners };
         race.rank();
         Ok(race)
     }
 
-    /// Shares about `work` among the contenders. Returns the work done: 0 if all have stalled.
-    pub fn run(&mut self, work: f64, progress: &Progress) -> Result<f64> {
+    /// Shares `work` among the contenders. False if all have stalled.
+    pub fn run(&mut self, work: f64, progress: &Progress) -> Result<bool> {
         let (pieces, lead) = (self.corpus.pieces(), self.leader().evidence);
         // Searches that meet at one model have most likely found the best.
         let agree = self
             .runners
             .get(1)
-            .is_some_and(|(second, _)| second.best().evidence + LEAST_GAIN > lead);
+            .is_some_and(|second| second.search.best().evidence + LEAST_GAIN > lead);
         let patience = if agree { self.patience / 5 } else { self.patience };
-        let contends = |(search, gain): &&mut (Search, f64)| {
+        let contends = |Runner { search, gain, .. }: &&mut Runner| {
             search.failures < patience
                 && search.best().evidence + TURNS_TO_CATCH_UP * *gain + WITHIN_REACH >= lead
         };
         let contenders: Vec<_> = self.runners.iter_mut().filter(contends).collect();
-        let share = work / contenders.len() as f64;
-        let turn = |(search, gain): &mut (Search, f64)| {
+        let count = contenders.len();
+        contenders.into_par_iter().try_for_each(|Runner { search, gain, credit }| {
             search.em.progress = progress.clone();
-            let (work, evidence) = (search.em.work, search.best().evidence);
-            while search.em.work < work + share && search.failures < patience {
+            *credit += work / count as f64;
+            let evidence = search.best().evidence;
+            while *credit > 0.0 && search.failures < patience {
+                let before = search.em.work;
                 search.round(&pieces)?;
+                *credit -= search.em.work - before;
+                *gain = search.best().evidence - evidence;
             }
-            *gain = search.best().evidence - evidence;
-            Ok(search.em.work - work)
-        };
-        let done: Vec<f64> = contenders.into_par_iter().map(turn).collect::<Result<_>>()?;
+            Ok::<_, crate::Error>(())
+        })?;
         self.rank();
-        Ok(done.iter().sum())
+        Ok(count > 0)
     }
 
     /// Fits the leader's probabilities to a larger corpus, and drops the rest.
     pub fn refit(&mut self, corpus: Corpus) -> Result<()> {
         self.runners.truncate(1);
         self.corpus = corpus;
-        self.runners[0].0.refit(&self.corpus.pieces())
+        self.runners[0].search.refit(&self.corpus.pieces())
     }
 
     pub fn leader(&self) -> &Candidate {
-        self.runners[0].0.best()
+        self.runners[0].search.best()
     }
 
     /// The leader, and the runner-up if it is within reach.
@@ -82,7 +95,7 @@ impl Race {
         let least = self.leader().evidence - WITHIN_REACH;
         self.runners
             .into_iter()
-            .map(|(search, _)| search)
+            .map(|runner| runner.search)
             .take(2)
             .filter(move |search| search.best().evidence >= least)
     }
@@ -92,7 +105,7 @@ impl Race {
     /// Their weights follow their evidence, tempered: each stands for many models like it, and
     /// the noise in the evidence grows as the root of its size.
     pub fn average(&self, size: usize) -> Predictor {
-        let met = self.runners.iter().flat_map(|(search, _)| &search.kept);
+        let met = self.runners.iter().flat_map(|runner| &runner.search.kept);
         let mut members: Vec<&Candidate> = met.collect();
         members.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
         members.dedup_by(|a, b| {
@@ -112,6 +125,6 @@ impl Race {
     }
 
     fn rank(&mut self) {
-        self.runners.sort_by(|a, b| b.0.best().evidence.total_cmp(&a.0.best().evidence));
+        self.runners.sort_by(|a, b| b.search.best().evidence.total_cmp(&a.search.best().evidence));
     }
 }
