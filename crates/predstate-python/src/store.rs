@@ -13,6 +13,7 @@ use crate::table::TableModel;
 use crate::work::run;
 
 #[derive(IntoPyObject)]
+#[expect(clippy::large_enum_variant, reason = "it goes straight to Python")]
 pub enum AnyModel {
     Sequences(Model),
     Table(TableModel),

@@ -72,7 +72,9 @@ impl Vocabulary {
     pub fn encode(&self, log: &EventLog) -> Result<Sequences> {
         if log.actions.is_empty() && self.actions.len() > 1 {
             let error = Error::input("the model has actions, but the data has none");
-            return Err(error.at(&log.source).help("name their column with --action"));
+            return Err(error
+                .at(&log.source)
+                .help("call their column action, and that of the events observation"));
         }
         let symbols: Vec<u32> = log.events.names().map(|name| self.symbol(name)).collect();
         let actions: Vec<Option<u32>> =

@@ -163,7 +163,7 @@ impl Detecting {
             }
             Ok((finding, p_values))
         })?;
-        let of_case = |(case, (finding, p_values)): (usize, &(Finding, [(f64, f64); 2]))| {
+        let of_case = |(case, (finding, p_values)): (usize, &(Finding, [_; 2]))| {
             let (p_value, score) = p_values[usize::from(log.running[case])];
             Finding { case, p_value, score, flagged: p_value <= rate, ..finding.clone() }
         };

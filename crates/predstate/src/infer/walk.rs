@@ -65,7 +65,7 @@ impl Walk<'_> {
         };
         let run = |model: Access, case: usize| {
             let state = model.get().start();
-            // Borrowed anew, for the cursor's shorter life.
+            #[expect(clippy::needless_match, reason = "it borrows anew, for the cursor's life")]
             let model = match model {
                 Access::Frozen(model) => Access::Frozen(model),
                 Access::Learning(model) => Access::Learning(model),
