@@ -2,18 +2,12 @@
 
 use std::borrow::Cow;
 
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+pub use predstate::data::composed;
 
 /// A cell as a name: without the spaces around it, and with its accents composed.
 #[inline]
 pub fn name(cell: &str) -> Cow<'_, str> {
     composed(cell.trim())
-}
-
-/// Text in Unicode's composed form, NFC.
-#[inline]
-pub fn composed(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect() }
 }
 
 #[inline]

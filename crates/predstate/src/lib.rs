@@ -1,5 +1,16 @@
 //! Predictive state representations: learn what comes next in logs of discrete events.
 //!
+//! ```
+//! use predstate::{EventLog, Learner};
+//!
+//! let log = EventLog::from_cases([["open", "assign", "close"]; 50]);
+//! let model = Learner::default().fit(&log)?;
+//! assert!(model.predict(&["open"])?["assign"] > 0.95);
+//! # Ok::<(), predstate::Error>(())
+//! ```
+//!
+//! The crate `predstate-formats` reads logs from files.
+//!
 //! Data flows one way: [`EventLog`] → [`Learner`] → [`Model`] → answer.
 //! Each module uses only those listed before it: [`data`], [`kernel`], [`model`], [`algebra`],
 //! [`infer`], [`learn`], [`table`], [`store`].

@@ -1,6 +1,15 @@
+use std::borrow::Cow;
+
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+/// Text in Unicode's composed form, NFC, so that an accent is the same however it was stored.
+#[inline]
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect() }
+}
 
 /// Distinct names, numbered from 0 in the order that they were added.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

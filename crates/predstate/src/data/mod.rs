@@ -6,7 +6,7 @@ mod sequences;
 mod sheet;
 mod vocabulary;
 
-pub use alphabet::Alphabet;
+pub use alphabet::{Alphabet, composed};
 pub use event_log::EventLog;
 pub use sequences::{MISSING, Sequence, Sequences, Shape, Step};
 pub use sheet::{Column, Sheet, Texts, serialize_count};

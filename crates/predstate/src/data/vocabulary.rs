@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Alphabet, EventLog, MISSING, Sequences, Shape, Step};
+use super::{Alphabet, EventLog, MISSING, Sequences, Shape, Step, composed};
 use crate::{Error, Result};
 
 /// How the end of a sequence is shown.
@@ -33,7 +33,10 @@ impl Vocabulary {
 
     /// The symbol of an event. An empty name is [`MISSING`].
     pub fn symbol(&self, name: &str) -> u32 {
-        self.events.id(name).unwrap_or(if name.is_empty() { MISSING } else { self.unseen() })
+        self.events
+            .id(name)
+            .or_else(|| self.events.id(&composed(name)))
+            .unwrap_or(if name.is_empty() { MISSING } else { self.unseen() })
     }
 
     /// The name of any symbol.

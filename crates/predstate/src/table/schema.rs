@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::TableLearner;
 use super::rows::{EMPTY, Rows};
 use super::variable::{Variable, number};
-use crate::data::{Alphabet, Column, Sheet, Texts};
+use crate::data::{Alphabet, Column, Sheet, Texts, composed};
 use crate::error::ensure;
 use crate::limits::Limit;
 use crate::{Error, Progress, Result};
@@ -53,11 +53,13 @@ impl Schema {
         }
         let (mut variables, mut notes) = (Vec::new(), Vec::new());
         for (name, column) in &sheet.columns {
+            let name = &composed(name.trim()).into_owned();
             if learner.ignore.contains(name) || learner.weight.as_ref() == Some(name) {
                 continue;
             }
             let texts = texts(column);
-            let mut counts: Vec<_> = texts.names.iter().map(|text| (text.trim(), 0)).collect();
+            let values: Vec<_> = texts.names.iter().map(|text| composed(text.trim())).collect();
+            let mut counts: Vec<_> = values.iter().map(|value| (&**value, 0)).collect();
             texts.codes.iter().for_each(|&code| counts[code as usize].1 += 1);
             counts.retain(|&(text, count)| count > 0 && !is_empty(text, &learner.missing));
             match Variable::infer(name, counts, learner.categorical.contains(name)) {
@@ -96,11 +98,11 @@ impl Schema {
         let (mut rows, mut notes, mut absent) =
             (Rows::blank(self.sizes(), sheet.rows()), vec![], vec![]);
         for (index, variable) in self.variables.iter().enumerate() {
-            let Some(found) = names.id(variable.name()) else {
+            let Some(found) = column_of(&names, variable.name()) else {
                 absent.push(variable.name());
                 continue;
             };
-            let (texts, mut new) = (texts(&sheet.columns[found as usize].1), Vec::new());
+            let (texts, mut new) = (texts(&sheet.columns[found].1), Vec::new());
             let code = |text| {
                 let filled = Some(str::trim(text)).filter(|text| !is_empty(text, &missing))?;
                 variable.code(filled).or_else(|| {
@@ -124,7 +126,8 @@ impl Schema {
         if !absent.is_empty() {
             notes.push(format!("absent columns count as empty: {}", some_of(&absent)));
         }
-        if let Some((name, column)) = self.weight.as_ref().and_then(|w| Some((w, sheet.column(w)?)))
+        if let Some((name, column)) =
+            self.weight.as_ref().and_then(|name| Some(&sheet.columns[column_of(&names, name)?]))
         {
             rows.weights = weights(column).map_err(|error| error.at(format!("column {name:?}")))?;
         }
@@ -136,6 +139,16 @@ impl Schema {
         ensure(named && self.variables.iter().all(Variable::is_sound), "its columns are unsound")?;
         VALUES.check(self.sizes().iter().sum())
     }
+}
+
+/// The column of that name, or else the only one that differs from it in letter case.
+pub(super) fn column_of(names: &Alphabet, name: &str) -> Option<usize> {
+    names.id(name).map(|id| id as usize).or_else(|| {
+        let name = name.to_lowercase();
+        let mut alike =
+            names.names().enumerate().filter(|(_, other)| other.trim().to_lowercase() == name);
+        alike.next().filter(|_| alike.next().is_none()).map(|(column, _)| column)
+    })
 }
 
 /// The index of a column, or an error that suggests others.
@@ -161,11 +174,17 @@ fn is_empty(text: &str, missing: &[String]) -> bool {
     text.trim().is_empty() || missing.iter().any(|marker| marker.trim() == text.trim())
 }
 
-fn column_names(sheet: &Sheet) -> Result<Alphabet> {
+pub(super) fn column_names(sheet: &Sheet) -> Result<Alphabet> {
     let mut names = Alphabet::default();
     for (index, (name, column)) in sheet.columns.iter().enumerate() {
         ensure(column.rows() == sheet.rows(), "the columns differ in length")?;
-        if names.intern(name) as usize != index {
+        // Columns with no name, as after a last separator, are told apart by their place.
+        let name = if name.trim().is_empty() {
+            " ".repeat(index + 1).into()
+        } else {
+            composed(name.trim())
+        };
+        if names.intern(&name) as usize != index {
             return Err(Error::input(format!("two columns are named {name:?}")).help("rename one"));
         }
     }

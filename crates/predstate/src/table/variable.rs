@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Alphabet;
+use crate::data::{Alphabet, composed};
 
 /// A column with no more distinct values than this is always read as categories.
 const FEW: usize = 20;
@@ -123,7 +123,11 @@ impl Variable {
             }
             self.values.names().position(|name| number(name) == Some(found))
         };
-        self.values.id(text).map(|id| id as usize).or_else(by_number).map(|code| code as u16)
+        self.values
+            .id(&composed(text))
+            .map(|id| id as usize)
+            .or_else(by_number)
+            .map(|code| code as u16)
     }
 
     /// The text for a cell of this value: for a range, its number at a `rank` in [0, 1).

@@ -101,3 +101,20 @@ fn bad_input_is_named() {
         ErrorKind::Limit
     );
 }
+
+#[test]
+fn spaces_letter_case_and_accents_stored_apart_change_nothing() {
+    let rows = |header: &str, drink: &str| {
+        let row = |row: usize| {
+            if row.is_multiple_of(2) { format!("{drink},hot") } else { "juice,cold".into() }
+        };
+        sheet([header.to_owned()].into_iter().chain((0..40).map(row)).chain([format!("{drink},")]))
+    };
+    let (clean, untidy) = (rows("drink,heat", "café"), rows(" drink ,heat ", " cafe\u{301}"));
+    let model = quick(TableMethod::Nbe).fit(&clean).unwrap();
+    assert!(model == quick(TableMethod::Nbe).fit(&untidy).unwrap());
+    let shouted = rows("DRINK,Heat", "cafe\u{301}");
+    assert_eq!(scores(&model, &shouted), scores(&model, &clean));
+    let filled = model.impute(&model.read(&shouted, &[]).unwrap(), &Default::default()).unwrap();
+    assert_eq!((texts(&filled, "DRINK")[40], texts(&filled, "Heat")[40]), ("cafe\u{301}", "hot"));
+}

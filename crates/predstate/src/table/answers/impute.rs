@@ -8,6 +8,7 @@ use crate::data::{Column, Sheet, Texts};
 use crate::random::stream;
 use crate::table::rows::likeliest;
 use crate::table::schema::texts;
+use crate::table::schema::{column_names, column_of};
 use crate::table::{Table, TableModel, Variable};
 use crate::{Error, Result};
 
@@ -41,12 +42,17 @@ impl TableModel {
             return Err(Error::setting("--draws must be at least 1"));
         }
         super::sample::CELLS.check_product(&[copies, count, table.sheet.columns.len()])?;
-        let (fillings, names) = (self.fillings(table, settings)?, self.schema.names());
+        let (fillings, names) = (self.fillings(table, settings)?, column_names(table.sheet)?);
+        let mut by_column = vec![&[][..]; names.len()];
+        for (variable, fillings) in self.variables().iter().zip(&fillings) {
+            column_of(&names, variable.name())
+                .into_iter()
+                .for_each(|column| by_column[column] = fillings);
+        }
         let (mut sheet, mut added) = (Sheet::default(), Vec::new());
-        for (name, column) in &table.sheet.columns {
+        for ((name, column), own) in table.sheet.columns.iter().zip(by_column) {
             let mut cells = texts(column).into_owned();
             cells.codes = cells.codes.repeat(copies);
-            let own = names.id(name).map_or(&[][..], |variable| &fillings[variable as usize]);
             let own: Vec<_> =
                 own.iter().filter(|f| table.is_empty_cell(cells.get(f.row))).collect();
             if !own.is_empty() {
