@@ -5,6 +5,8 @@
 
 mod grid;
 
+use std::cell::Cell;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
@@ -91,6 +93,11 @@ struct Trail {
     scales: Vec<f32>,
 }
 
+thread_local! {
+    /// Kept between passes, since fresh pages would cost a short pass a third of its time.
+    static TRAIL: Cell<Trail> = Cell::default();
+}
+
 /// Calls a method with the instruction set and the number of blocks in a row as constants.
 macro_rules! specialized {
     ($beam:ident.$method:ident($($argument:expr),*)) => {
@@ -109,13 +116,14 @@ macro_rules! specialized {
 impl Beam<'_> {
     /// The expected counts of the pieces.
     pub fn counts(self, pieces: &[Piece]) -> (Grids, Pass) {
-        let (mut counts, mut pass, mut trail) =
-            (self.model.zeros_like(), Pass::default(), Trail::default());
-        pass.squares = vec![0.0; counts.moves.columns()];
+        let mut counts = self.model.zeros_like();
+        let mut pass = Pass { squares: vec![0.0; counts.moves.columns()], ..Pass::default() };
+        let mut trail = TRAIL.take();
         for piece in pieces {
             specialized!(self.forward(piece, &mut trail, &mut pass));
             specialized!(self.backward(piece, &trail, &mut counts, &mut pass.squares));
         }
+        TRAIL.set(trail);
         counts.moves.combine(&self.model.moves, |gradient, probability| gradient * probability);
         (counts, pass)
     }
@@ -123,14 +131,13 @@ impl Beam<'_> {
     /// The log-likelihood lost by merging states `i` and `j` is about `found[i][j] + found[j][i]`,
     /// where `shares[i][j]` is the part of the pair's visits that go to `i`.
     pub fn merge_losses(self, pieces: &[Piece], shares: &Grid) -> (Grid, Pass) {
-        let states = shares.rows();
-        let (mut losses, mut pass, mut trail) =
-            (Grid::zeros(states, states), Pass::default(), Trail::default());
-        let reversed = self.model.moves.transposed_squares();
+        let (mut losses, mut pass) = (Grid::zeros(shares.rows(), shares.rows()), Pass::default());
+        let (reversed, mut trail) = (self.model.moves.transposed_squares(), TRAIL.take());
         for piece in pieces {
             specialized!(self.forward(piece, &mut trail, &mut pass));
             vectorized!(simd => self.add_merge_losses(simd, piece, &trail, &reversed, shares, &mut losses));
         }
+        TRAIL.set(trail);
         (losses, pass)
     }
 

@@ -1,3 +1,5 @@
+use rayon::prelude::*;
+
 use super::{Census, Fold, Learned, Learner, Method, Task, auto, ctw, folds, hmm, ngram, spectral};
 use crate::data::{EventLog, Sequences, Vocabulary};
 use crate::infer::anomalies::{Trial, calibrate};
@@ -47,7 +49,7 @@ impl Learner {
     }
 
     /// Learns a model from prepared data.
-    pub fn fit_training(&self, training: &Training) -> Result<Model> {
+    pub fn fit_training<'a>(&self, training: &'a Training) -> Result<Model> {
         self.check()?;
         let Training { vocabulary, data, folds, unseen } = training;
         let task =
@@ -63,9 +65,23 @@ impl Learner {
         }?;
         let tried = &folds[..trials.len()];
         let baseline = |(name, order): (&str, usize)| {
-            let plain: Vec<_> = tried.iter().map(|fold| ngram::fit(&fold.train, order)).collect();
+            let plain: Vec<_> =
+                tried.par_iter().map(|fold| ngram::fit(&fold.train, order)).collect();
             Some((name.to_owned(), training.held_out_loss(&plain)?))
         };
+        let named = |predictor| Model::new(vocabulary.clone(), predictor, *unseen);
+        let trial = |(model, Fold { train, held_out }): (_, &'a Fold)| Trial {
+            model: named(model),
+            train,
+            held_out,
+        };
+        let trials: Vec<_> = trials.into_iter().zip(tried).map(trial).collect();
+        let held_out =
+            || training.held_out_loss(trials.iter().map(|trial| trial.model.predictor()));
+        let losses =
+            || rayon::join(held_out, || BASELINES.into_par_iter().filter_map(baseline).collect());
+        let (calibration, (held_out_log_loss, baselines)) =
+            rayon::join(|| calibrate(data, &trials), losses);
         let summary = Summary {
             method: self.method.name().to_owned(),
             sequences: data.weights().iter().sum(),
@@ -74,23 +90,13 @@ impl Learner {
             ends: vocabulary.ends,
             last_events: Vec::new(),
             choices,
-            held_out_log_loss: training.held_out_loss(&trials),
-            baselines: BASELINES.into_iter().filter_map(baseline).collect(),
+            held_out_log_loss,
+            baselines,
             log_likelihoods,
             converged,
         };
-        let named = |predictor| Model::new(vocabulary.clone(), predictor, *unseen);
-        let trials: Vec<_> = trials
-            .into_iter()
-            .zip(tried)
-            .map(|(model, fold)| Trial {
-                model: named(model),
-                train: &fold.train,
-                held_out: &fold.held_out,
-            })
-            .collect();
         let mut model = named(predictor);
-        model.calibration = calibrate(data, &trials);
+        model.calibration = calibration;
         model.summary = Some(summary);
         Ok(model)
     }
@@ -116,9 +122,9 @@ impl Training {
     }
 
     /// Nats a known event over the first folds, each predicted by its own model.
-    fn held_out_loss(&self, trials: &[Predictor]) -> Option<f64> {
+    fn held_out_loss<'a>(&self, trials: impl IntoIterator<Item = &'a Predictor>) -> Option<f64> {
         let (mut loss, mut events) = (0.0, 0.0);
-        for (trial, Fold { held_out, .. }) in trials.iter().zip(&self.folds) {
+        for (trial, Fold { held_out, .. }) in trials.into_iter().zip(&self.folds) {
             let mut probabilities = step_probabilities(trial, held_out).into_iter();
             for sequence in held_out.iter() {
                 let own = probabilities.by_ref().take(sequence.len());

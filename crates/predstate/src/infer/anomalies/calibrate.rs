@@ -46,8 +46,11 @@ pub fn calibrate(data: &Sequences, trials: &[Trial]) -> Option<Calibration> {
         Normal::of(&trial.model, &held_out, profile(trial.train).as_ref(), &Progress::default())
             .ok()
     };
-    let normal: Option<Vec<_>> = trials.par_iter().map(of_trial).collect();
-    let calibration = Normal::calibration(normal?, profile(data), reliability(trials));
+    let (normal, (counts, reliability)): (Option<Vec<_>>, _) = rayon::join(
+        || trials.par_iter().map(of_trial).collect(),
+        || rayon::join(|| profile(data), || reliability(trials)),
+    );
+    let calibration = Normal::calibration(normal?, counts, reliability);
     calibration.validate(data.shape()).is_ok().then_some(calibration)
 }
 

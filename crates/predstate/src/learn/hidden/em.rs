@@ -103,7 +103,7 @@ impl Em {
                 squares.iter_mut().zip(pass.squares).for_each(|(sum, more)| *sum += more);
                 log_likelihood += pass.log_likelihood;
                 self.work += (25.0 + 3.0 * blocks) * pass.steps as f64
-                    + (1.2 + 0.6 * blocks) * pass.rows as f64;
+                    + (1.4 + 0.6 * blocks) * pass.rows as f64;
             }
         }
         self.work += (3.0 + 0.5 * jobs.len() as f64) * size as f64;
