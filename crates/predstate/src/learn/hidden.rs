@@ -32,6 +32,8 @@ const TURNS: usize = 6;
 const TURNS_ON_MANY_FOLDS: usize = 2;
 /// A search stalls after this many rounds without a gain, at the usual effort.
 const PATIENCE: f64 = 30.0;
+/// The search on the folds ends when three turns gain less evidence than this, in nats.
+const SLIGHT_GAIN: f64 = 5.0;
 /// Structure is sought on a sample of at most this many steps, at the usual effort.
 const SAMPLE: f64 = 300_000.0;
 /// The most entries in a model's moves or emissions. More would leave the cache.
@@ -69,6 +71,8 @@ pub(super) struct HiddenStates<'a> {
     /// The work allowed on the folds, and that done.
     allowed: f64,
     done: f64,
+    /// The leaders' evidence after each turn.
+    evidences: Vec<f64>,
 }
 
 impl<'a> HiddenStates<'a> {
@@ -89,6 +93,7 @@ impl<'a> HiddenStates<'a> {
             turn,
             allowed: turns_on_folds as f64 * turn,
             done: 0.0,
+            evidences: Vec::new(),
         };
         let start = |(index, fold): (usize, &super::Fold)| {
             hidden.race(&fold.train, hidden.fresh_searches(index))
@@ -108,13 +113,18 @@ impl<'a> HiddenStates<'a> {
             self.turn * (self.task.data.symbols().len() as f64 / 2e4).min(TURNS as f64 + 2.0);
     }
 
-    /// Searches on each fold for a while. False once every search has stalled.
+    /// Searches on each fold for a while. False once that no longer gains.
     pub fn take_turn(&mut self) -> Result<bool> {
         let (share, progress) = (self.turn / self.races.len() as f64, self.progress());
         let turn = |race: &mut Race| race.run(share, &progress);
         let ran: Vec<bool> = self.races.par_iter_mut().map(turn).collect::<Result<_>>()?;
         self.done += self.turn;
-        Ok(ran.contains(&true))
+        self.evidences.push(self.races.iter().map(|race| race.leader().evidence).sum());
+        let gains = match self.evidences[..] {
+            [.., earlier, _, _, now] => now - earlier > SLIGHT_GAIN,
+            _ => true,
+        };
+        Ok(gains && ran.contains(&true))
     }
 
     /// Each fold's model so far.
