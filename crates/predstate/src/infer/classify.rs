@@ -1,11 +1,15 @@
 //! The probability of each label, given a sequence.
 
 use super::predict::{Predicting, Prediction, ROWS, top_outcomes};
-use super::walk::{Walk, named};
-use crate::data::{Column, EventLog, Sheet};
+use super::walk::{Cursor, Walk, named};
+use crate::data::{Column, EventLog, Sequence, Sheet};
 use crate::kernel::normalize;
 use crate::model::classifier::Classifier;
 use crate::{Error, Matrix, Progress, Result};
+
+/// The chance that a case which is given as finished is still running. Without it, a stop that
+/// no label explains would be put down to the label that has the least data.
+const STILL_RUNNING: f64 = 1e-3;
 
 impl Classifier {
     /// The probability of each label after a history, which need not have ended.
@@ -28,7 +32,7 @@ impl Classifier {
             let progress = &progress.part(label as f64 * part..(label + 1) as f64 * part);
             let walk =
                 Walk { model: &class.model, data, adapt: false, progress, stage: "labelling" };
-            for (case, loss) in walk.map(|cursor, case| cursor.log_loss(case))?.iter().enumerate() {
+            for (case, loss) in walk.map(log_loss)?.iter().enumerate() {
                 joint[(case, label)] = class.share.ln() - loss;
             }
         }
@@ -45,6 +49,15 @@ impl Classifier {
         }
         Ok(joint)
     }
+}
+
+fn log_loss(cursor: &mut Cursor, case: Sequence) -> Result<f64> {
+    let end = cursor.model().vocabulary().shape().end();
+    let Some(last) = case.steps().next_back().filter(|last| Some(last.symbol) == end) else {
+        return cursor.log_loss(case);
+    };
+    let before = cursor.log_loss(case.slice(0..case.len() - 1))?;
+    Ok(before - (cursor.advance(last)? + STILL_RUNNING).ln())
 }
 
 impl Predicting {

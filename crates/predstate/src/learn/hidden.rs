@@ -34,6 +34,9 @@ const TURNS_ON_MANY_FOLDS: usize = 2;
 const PATIENCE: f64 = 30.0;
 /// The search on the folds ends when three turns gain less evidence than this, in nats.
 const SLIGHT_GAIN: f64 = 5.0;
+/// Hidden states that lead get one more turn for this many steps of data, up to a limit.
+const STEPS_FOR_A_TURN: f64 = 50_000.0;
+const MOST_EXTRA_TURNS: f64 = 8.0;
 /// Structure is sought on a sample of at most this many steps, at the usual effort.
 const SAMPLE: f64 = 300_000.0;
 /// The most entries in a model's moves or emissions. More would leave the cache.
@@ -107,10 +110,11 @@ impl<'a> HiddenStates<'a> {
         self.done + 0.5 * self.turn < self.allowed
     }
 
-    /// Allows more work on large data, as befits the leading kind of model.
+    /// Allows more turns on large data, as befits the leading kind of model.
     pub fn allow_more(&mut self) {
-        self.allowed +=
-            self.turn * (self.task.data.symbols().len() as f64 / 2e4).min(TURNS as f64 + 2.0);
+        let steps =
+            self.task.data.symbols().len() as f64 * self.task.settings.effort.scale().cbrt();
+        self.allowed += self.turn * (steps / STEPS_FOR_A_TURN).min(MOST_EXTRA_TURNS);
     }
 
     /// Searches on each fold for a while. False once that no longer gains.

@@ -39,3 +39,16 @@ fn labels_come_within_two_points_of_the_bayes_accuracy() {
     let bayes = accuracy(&|case| LABELS[usize::from(second[case] < first[case])]);
     assert!(bayes > 0.55 && ours > bayes - 0.02, "{ours} against {bayes}");
 }
+
+#[test]
+fn a_stop_that_no_label_explains_does_not_favour_the_rare_label() {
+    let cases =
+        (0..5500).map(|case| ["open", "work", if case < 5000 { "close" } else { "reject" }]);
+    let mut log = predstate::EventLog::from_cases(cases);
+    log.labels = Some((0..5500).map(|case| LABELS[usize::from(case >= 5000)]).collect());
+    let classifier = Learner::new(Method::Ctw).fit_classifier(&log).unwrap();
+    let running = predstate::EventLog::from_cases([["open", "work"]]);
+    let found = Predicting::default().labels(&classifier, &running).unwrap();
+    assert_eq!(texts(&found, "label")[0], LABELS[0]);
+    assert!(numbers(&found, "probability")[0] > 0.85);
+}
