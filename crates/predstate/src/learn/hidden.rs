@@ -35,8 +35,8 @@ const PATIENCE: f64 = 30.0;
 /// The search on the folds ends when three turns gain less evidence than this, in nats.
 const SLIGHT_GAIN: f64 = 5.0;
 /// Hidden states that lead get one more turn for this many steps of data, up to a limit.
-const STEPS_FOR_A_TURN: f64 = 50_000.0;
-const MOST_EXTRA_TURNS: f64 = 8.0;
+const STEPS_FOR_A_TURN: f64 = 30_000.0;
+const MOST_EXTRA_TURNS: f64 = 10.0;
 /// Structure is sought on a sample of at most this many steps, at the usual effort.
 const SAMPLE: f64 = 300_000.0;
 /// The most entries in a model's moves or emissions. More would leave the cache.
@@ -84,7 +84,7 @@ impl<'a> HiddenStates<'a> {
         let sample = (SAMPLE * scale.max(0.5)) as usize;
         // Work grows quickly with the data up to 5,000 steps, and slowly after that.
         let steps = task.data.symbols().len() as f64;
-        let turn = scale * 1e9 * (5.5 * (steps / 5e3).powf(1.5).min(1.0) + (steps / 25e3).min(3.0))
+        let turn = scale * 1e9 * (5.5 * (steps / 5e3).powf(1.5).min(1.0) + (steps / 25e3).min(1.5))
             / TURNS as f64;
         let turns_on_folds =
             [0, TURNS - 1].get(task.folds.len()).copied().unwrap_or(TURNS_ON_MANY_FOLDS);
