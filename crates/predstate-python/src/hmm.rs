@@ -8,7 +8,7 @@ use predstate::{Matrix, limits};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::work::{raise, run};
+use crate::work::{raise, run_pass};
 
 /// The start, the transitions and the emissions, whose shapes Python has checked.
 type Parameters<'py> =
@@ -115,7 +115,7 @@ impl Symbols {
         let (start, moves, shows) =
             (start.as_array().to_vec(), vec![matrix(moves)], vec![matrix(shows)]);
         let model = Hmm::new(self.0.shape(), start, moves, shows).emitting_first(true);
-        run(python, |progress| {
+        run_pass(python, |progress| {
             model.chain().watched(&progress, "hidden states", |chain| job(&model, chain))
         })
     }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use predstate::{Error, ErrorKind, Progress};
@@ -105,6 +105,31 @@ pub fn run<T: Send>(
     });
     bar.map(|bar| bar.call_method0(python, "close")).transpose()?;
     result
+}
+
+/// As [`run`], for a pass of the kernel. With one thread it runs on the caller's, which spares a
+/// short pass the cost of moving its data to another core.
+pub fn run_pass<T: Send>(
+    python: Python,
+    job: impl FnOnce(Progress) -> predstate::Result<T> + Send,
+) -> PyResult<T> {
+    if pool()?.current_num_threads() > 1 || rayon::current_num_threads() > 1 {
+        return run(python, job);
+    }
+    let signal = Arc::new(OnceLock::new());
+    let heard = signal.clone();
+    let progress =
+        Progress::new(move |_, _| match Python::attach(|python| python.check_signals()) {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(signal) => {
+                heard.get_or_init(|| signal);
+                ControlFlow::Break(())
+            }
+        });
+    let result = python.detach(|| job(progress));
+    result.map_err(|error| {
+        signal.get().map_or_else(|| raise(error), |signal| signal.clone_ref(python))
+    })
 }
 
 /// This process's threads. A child of `fork` has none of its parent's, so it makes its own.
