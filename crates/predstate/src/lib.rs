@@ -20,6 +20,7 @@ mod error;
 pub mod limits;
 mod progress;
 pub mod random;
+mod wording;
 
 pub mod algebra;
 pub mod data;

@@ -50,6 +50,11 @@ impl Grids {
         Self { starts: zeros(&self.starts), moves: zeros(&self.moves), shows: zeros(&self.shows) }
     }
 
+    /// Every entry of every grid, without the padding.
+    pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut f32> {
+        [&mut self.starts, &mut self.moves, &mut self.shows].into_iter().flat_map(Grid::entries_mut)
+    }
+
     /// [`Grid::combine`] on each grid.
     pub fn combine(&mut self, other: &Self, merge: impl Fn(f32, f32) -> f32) {
         let pairs = [

@@ -4,7 +4,7 @@ mod weights;
 
 use weights::HeldOut;
 
-use super::hidden::{HiddenStates, TURNS_TO_CATCH_UP, Wanted};
+use super::hidden::{Draws, HiddenStates, TURNS_TO_CATCH_UP, Wanted};
 use super::{Fold, Learned, Task, mixer};
 use crate::Result;
 use crate::model::{Blend, Predictor};
@@ -17,6 +17,8 @@ const ENOUGH_SEQUENCES: f64 = 2_000.0;
 const WORTH_BLENDING: f64 = 1.08;
 /// Hidden states with less weight than this are not worth more search, or an average.
 const SLIGHT_WEIGHT: f64 = 0.05;
+/// Draws with a smaller share of the hidden states' average are not worth making again.
+const SLIGHT_SHARE: f64 = 0.2;
 
 pub(super) fn learn(task: &Task) -> Result<Learned> {
     let folds =
@@ -29,10 +31,11 @@ pub(super) fn learn(task: &Task) -> Result<Learned> {
 
     let task = Task { folds, progress: task.progress.part(0.3..1.0), ..task.clone() };
     let hidden = search_while_it_pays(&task, &held_out, held_out.loss(&of_contexts))?;
-    let of_hidden = held_out.probabilities(&hidden.trials(Wanted::Average));
+    let mut of_hidden = held_out.probabilities(&hidden.trials(Wanted::Average));
+    let is_slight = held_out.fixed_weights([&of_hidden, &of_contexts])[0] < SLIGHT_WEIGHT;
+    let draws = if is_slight { None } else { draw_if_it_pays(&hidden, &held_out, &mut of_hidden)? };
     let (weights, tracking) = held_out.blend([&of_hidden, &of_contexts]);
-    let hidden =
-        hidden.finish(if weights[0] < SLIGHT_WEIGHT { Wanted::Sketch } else { Wanted::Average })?;
+    let hidden = hidden.finish(if is_slight { Wanted::Sketch } else { Wanted::Average }, draws)?;
 
     let blend = |hidden, contexts| -> Predictor {
         // The hidden states stay even without weight: `decode` and the algebra need them.
@@ -85,4 +88,21 @@ fn search_while_it_pays<'a>(
         }
     }
     Ok(hidden)
+}
+
+/// Draws from the posterior, with their share, if they improve on the held-out `probabilities` of
+/// the search's own average. Those then become the probabilities of the two together.
+fn draw_if_it_pays<'a>(
+    hidden: &HiddenStates<'a>,
+    held_out: &HeldOut,
+    probabilities: &mut [f64],
+) -> Result<Option<(Draws<'a>, f64)>> {
+    let Some(draws) = hidden.draws()? else { return Ok(None) };
+    let of_draws = held_out.probabilities(&draws.trials);
+    let [_, share] = held_out.fixed_weights([probabilities, &of_draws]);
+    if share < SLIGHT_SHARE {
+        return Ok(None);
+    }
+    probabilities.iter_mut().zip(of_draws).for_each(|(own, drawn)| *own += share * (drawn - *own));
+    Ok(Some((draws, share)))
 }

@@ -4,26 +4,30 @@
 //! over all the data.
 
 mod corpus;
+mod draws;
 mod em;
 mod missing;
 mod prior;
 mod race;
 mod reshape;
+mod sampler;
 mod search;
 mod tally;
 
 use rayon::prelude::*;
 
 use corpus::{Corpus, Layout};
-use race::Race;
+pub(super) use draws::Draws;
 pub(super) use race::TURNS_TO_CATCH_UP;
+use race::{Race, TRACKING};
 use search::{Bounds, Search};
 use tally::{Form, Tally};
 
 use super::{Learned, Task};
 use crate::data::Sequences;
 use crate::kernel::beam::MOST_STATES;
-use crate::model::Predictor;
+use crate::model::{Blend, Predictor};
+use crate::wording::counted;
 use crate::{Progress, Result, random};
 
 /// The usual work is cut into this many turns, between which searches are compared.
@@ -36,11 +40,13 @@ const PATIENCE: f64 = 30.0;
 const SLIGHT_GAIN: f64 = 5.0;
 /// Hidden states that lead get one more turn for this many steps of data, up to a limit.
 const STEPS_FOR_A_TURN: f64 = 30_000.0;
-const MOST_EXTRA_TURNS: f64 = 10.0;
+const MOST_EXTRA_TURNS: f64 = 7.0;
+/// Draws get this many turns, and as many more as the search was allowed.
+const TURNS_OF_DRAWS: f64 = 2.0;
 /// Structure is sought on a sample of at most this many steps, at the usual effort.
 const SAMPLE: f64 = 300_000.0;
-/// The most entries in a model's moves or emissions. More would leave the cache.
-const MOST_ENTRIES: usize = 1 << 20;
+/// The share of the progress that the search stands for; the draws have the rest.
+const SEARCHING: f64 = 0.8;
 /// The entries of square matrices that an average may cost at each step.
 const AVERAGE_SIZE: usize = 20_000;
 
@@ -48,7 +54,7 @@ const AVERAGE_SIZE: usize = 20_000;
 pub fn best_single(task: &Task, scale: f64) -> Result<Learned> {
     let mut hidden = HiddenStates::new(task, scale)?;
     while hidden.has_turns() && hidden.take_turn()? {}
-    hidden.finish(Wanted::Single)
+    hidden.finish(Wanted::Single, None)
 }
 
 /// What a search should end with.
@@ -74,6 +80,8 @@ pub(super) struct HiddenStates<'a> {
     /// The work allowed on the folds, and that done.
     allowed: f64,
     done: f64,
+    /// The turns that it was allowed for leading.
+    extra_turns: f64,
     /// The leaders' evidence after each turn.
     evidences: Vec<f64>,
 }
@@ -96,6 +104,7 @@ impl<'a> HiddenStates<'a> {
             turn,
             allowed: turns_on_folds as f64 * turn,
             done: 0.0,
+            extra_turns: 0.0,
             evidences: Vec::new(),
         };
         let start = |(index, fold): (usize, &super::Fold)| {
@@ -114,7 +123,8 @@ impl<'a> HiddenStates<'a> {
     pub fn allow_more(&mut self) {
         let steps =
             self.task.data.symbols().len() as f64 * self.task.settings.effort.scale().cbrt();
-        self.allowed += self.turn * (steps / STEPS_FOR_A_TURN).min(MOST_EXTRA_TURNS);
+        self.extra_turns = (steps / STEPS_FOR_A_TURN).min(MOST_EXTRA_TURNS);
+        self.allowed += self.turn * self.extra_turns;
     }
 
     /// Searches on each fold for a while. False once that no longer gains.
@@ -142,8 +152,18 @@ impl<'a> HiddenStates<'a> {
         if wanted == Wanted::Average && !is_large { AVERAGE_SIZE } else { 0 }
     }
 
-    /// Carries on over all the data.
-    pub fn finish(mut self, wanted: Wanted) -> Result<Learned> {
+    /// Draws around each fold's best model, unless the data is too large for that.
+    pub fn draws(&self) -> Result<Option<Draws<'a>>> {
+        if self.average_size(Wanted::Average) == 0 {
+            return Ok(None);
+        }
+        let leaders: Vec<_> = self.races.iter().map(|race| &race.leader().tally).collect();
+        let work = self.turn * (TURNS_OF_DRAWS + self.extra_turns);
+        Draws::on_folds(self.task, &leaders, work, &self.progress())
+    }
+
+    /// Carries on over all the data. With `draws`, they get the given share of the average.
+    pub fn finish(mut self, wanted: Wanted, draws: Option<(Draws, f64)>) -> Result<Learned> {
         let (trials, size) = (self.trials(wanted), self.average_size(wanted));
         let turns = match self.races.len() {
             0 => TURNS,
@@ -164,25 +184,29 @@ impl<'a> HiddenStates<'a> {
             race.refit(Corpus::new(self.layout, self.task.data, usize::MAX))?;
         }
         let (predictor, best) = (race.average(size), &race.leader().tally);
-        let states = match best.states() {
-            1 => "1 hidden state".to_owned(),
-            states => format!("{states} hidden states"),
-        };
-        let form = if best.form == Form::Transitions && best.states() > 1 {
-            " that emit on transitions"
-        } else {
-            ""
-        };
-        let mut choice = format!("{states}{form}");
+        let mut choice = counted(best.states(), "hidden state");
+        if best.form == Form::Transitions && best.states() > 1 {
+            choice += " that emit on transitions";
+        }
         if let Predictor::Blend(blend) = &predictor {
             choice += &format!(", the best of {} models that are averaged", blend.parts().len());
         }
-        Ok(Learned::new(predictor, trials, vec![choice]))
+        let Some((mut draws, share)) = draws else {
+            return Ok(Learned::new(predictor, trials, vec![choice]));
+        };
+        let blend = |searched, drawn| -> Predictor {
+            Blend::new([(searched, 1.0 - share), (drawn, share)], TRACKING).into()
+        };
+        let trials = trials.into_iter().zip(std::mem::take(&mut draws.trials));
+        let trials = trials.map(|(searched, drawn)| blend(searched, drawn)).collect();
+        let (drawn, description) = draws.finish(best, &self.task.progress.part(SEARCHING..1.0))?;
+        choice += &format!("; {:.0}% of that is {description} around it", 100.0 * share);
+        Ok(Learned::new(blend(predictor, drawn), trials, vec![choice]))
     }
 
     /// The progress so far, for passes to report while they run.
     fn progress(&self) -> Progress {
-        let done = self.done / (self.allowed + self.turn).max(TURNS as f64 * self.turn);
+        let done = SEARCHING * self.done / (self.allowed + self.turn).max(TURNS as f64 * self.turn);
         self.task.progress.part(done..done)
     }
 
@@ -195,11 +219,10 @@ impl<'a> HiddenStates<'a> {
     fn fresh_searches(&self, fold: usize) -> Vec<Search> {
         let (layout, settings) = (self.layout, self.task.settings);
         let search = |form: Form| {
-            let room =
-                (MOST_ENTRIES / form.movers(layout)).isqrt().min(MOST_ENTRIES / form.shows(layout));
+            let room = form.room(layout);
             let is_distinct = form != Form::StatesAndActions || layout.shape.actions > 1;
             let bounds = Bounds {
-                room: room.clamp(2, MOST_STATES),
+                room,
                 states: settings.states.unwrap_or(MOST_STATES),
                 // Some structures only show when many states are tried at once.
                 opening: if fold % 2 == 1 || self.task.folds.len() == 1 { 16 } else { 2 },

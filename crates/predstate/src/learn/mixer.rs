@@ -3,6 +3,7 @@
 mod contexts;
 mod describe;
 mod pieces;
+mod schedule;
 mod screen;
 mod training;
 

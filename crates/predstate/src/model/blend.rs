@@ -49,17 +49,18 @@ pub struct BlendState {
 }
 
 impl Blend {
-    /// Averages models of one shape, each with its weight.
+    /// Averages models of one shape, each with its weight. The first that is linear stands for
+    /// the blend wherever one linear model is needed.
     pub fn new(parts: impl IntoIterator<Item = (Predictor, f64)>, tracking: Tracking) -> Self {
         let mut parts: Vec<_> = parts.into_iter().collect();
-        parts.sort_by(|a, b| b.1.total_cmp(&a.1));
+        parts.sort_by_key(|&(_, weight)| weight <= 0.0);
         let (parts, mut weights): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         normalize(&mut weights);
         weights.retain(|&weight| weight > 0.0);
         Self { parts, weights, tracking }
     }
 
-    /// The parts, heaviest first.
+    /// The parts, in the order given, but with those of weight 0 last.
     pub fn parts(&self) -> &[Predictor] {
         &self.parts
     }

@@ -3,14 +3,9 @@ use bytemuck::{Pod, Zeroable};
 pub(super) const LANES: usize = 16;
 
 /// One cache line, and one AVX-512 vector.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub(super) struct Block(pub [f32; LANES]);
-
-// SAFETY: sixteen floats fill the block, with no padding.
-unsafe impl Zeroable for Block {}
-// SAFETY: as above.
-unsafe impl Pod for Block {}
 
 /// A matrix of `f32` whose rows are padded with zeros to whole blocks.
 #[derive(Clone)]
@@ -72,6 +67,11 @@ impl Grid {
     pub fn row_mut(&mut self, i: usize) -> &mut [f32] {
         let columns = self.columns;
         &mut bytemuck::cast_slice_mut(self.blocks_mut(i))[..columns]
+    }
+
+    pub(super) fn entries_mut(&mut self) -> impl Iterator<Item = &mut f32> {
+        let (columns, rows) = (self.columns, self.blocks.chunks_exact_mut(self.blocks_in_row));
+        rows.flat_map(move |row| &mut bytemuck::cast_slice_mut(row)[..columns])
     }
 
     /// The sum of a row.

@@ -72,7 +72,7 @@ impl<'a> HeldOut<'a> {
 
     /// The best fixed mixture, by bisecting the slope of its concave log-likelihood. Half a step
     /// that only each part explains keeps it off the ends.
-    fn fixed_weights(&self, [first, second]: [&[f64]; 2]) -> [f64; 2] {
+    pub fn fixed_weights(&self, [first, second]: [&[f64]; 2]) -> [f64; 2] {
         let slope = |share: f64| {
             let steps = self.weights().zip(first.iter().zip(second));
             let data: f64 = steps

@@ -29,6 +29,13 @@ pub(super) enum Estimate {
     Posterior,
 }
 
+impl Estimate {
+    /// Lets any move grow back while new states find their use.
+    pub const EXPLORING: Self = Self::Quick { discount: 0.1, spread: 1.0 };
+    /// Drives out the moves that the data do not need.
+    pub const SETTLING: Self = Self::Quick { discount: 0.5, spread: 0.01 };
+}
+
 /// Rows of counts, each in a group.
 pub(super) struct Grouped<'a> {
     pub counts: &'a Grid,

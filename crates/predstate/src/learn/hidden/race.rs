@@ -1,7 +1,10 @@
+//! Searches that compete for work.
+
 use rayon::prelude::*;
 
 use super::corpus::Corpus;
 use super::search::{Candidate, LEAST_GAIN, Search};
+use super::tally::Tally;
 use crate::model::blend::Tracking;
 use crate::model::{Blend, Predictor};
 use crate::{Progress, Result};
@@ -15,7 +18,7 @@ const TEMPERING: f64 = 0.3;
 /// The most models in an average.
 const MOST_MEMBERS: usize = 8;
 /// Members are slow to gain weight, so that a long sequence finds their best average.
-const TRACKING: Tracking = Tracking { rate: 0.003, relapse: 1e-5 };
+pub(super) const TRACKING: Tracking = Tracking { rate: 0.003, relapse: 1e-5 };
 
 /// Searches on one corpus. Work goes to those that lead, or that gain fast enough to catch up.
 pub(super) struct Race {
@@ -116,15 +119,16 @@ impl Race {
         let weight = |member: &Candidate| ((member.evidence - best.evidence) / temperature).exp();
         members.truncate((size / best.tally.states().pow(2)).clamp(1, MOST_MEMBERS));
         members.retain(|member| weight(member) > 0.02);
-        let model = |member: &Candidate| member.tally.to_predictor();
-        match members[..] {
-            [only] => model(only),
-            _ => Blend::new(members.iter().map(|member| (model(member), weight(member))), TRACKING)
-                .into(),
-        }
+        average(members.iter().map(|member| (&member.tally, weight(member))))
     }
 
     fn rank(&mut self) {
         self.runners.sort_by(|a, b| b.search.best().evidence.total_cmp(&a.search.best().evidence));
     }
+}
+
+/// The weighted average of one or more models.
+pub(super) fn average<'a>(members: impl Iterator<Item = (&'a Tally, f64)>) -> Predictor {
+    let mut parts: Vec<_> = members.map(|(tally, weight)| (tally.to_predictor(), weight)).collect();
+    if parts.len() == 1 { parts.remove(0).0 } else { Blend::new(parts, TRACKING).into() }
 }

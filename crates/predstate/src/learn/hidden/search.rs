@@ -17,10 +17,6 @@ use crate::{Progress, Result};
 pub(super) const LEAST_GAIN: f64 = 1.0;
 /// A result that is worse by this many nats is still gone on from, with probability `1/e`.
 const TEMPERATURE: f64 = 10.0;
-/// Lets any move grow back while new states find their use.
-const EXPLORING: Estimate = Estimate::Quick { discount: 0.1, spread: 1.0 };
-/// Drives out the moves that the data do not need.
-const SETTLING: Estimate = Estimate::Quick { discount: 0.5, spread: 0.01 };
 /// Passes after a split, growing to three times as many as rounds fail.
 const EXPLORING_PASSES: usize = 30;
 /// Passes before the first merge, after each, and after the last.
@@ -86,7 +82,7 @@ impl Search {
     pub fn move_to(&mut self, pieces: &[Piece]) -> Result<()> {
         let mut tally = self.kept.swap_remove(0).tally;
         self.kept.clear();
-        self.em.climb(&mut tally, pieces, 1, EXPLORING)?;
+        self.em.climb(&mut tally, pieces, 1, Estimate::EXPLORING)?;
         self.current = self.settle(tally, pieces, SETTLING_PASSES[2])?;
         self.failures = 0;
         Ok(())
@@ -133,9 +129,9 @@ impl Search {
                 if self.is_growing { STEPS_FOR_A_STATE * (4 + tally.states()) } else { usize::MAX };
             let samples = divide(pieces, steps_in(pieces) / enough);
             let sample = samples.choose(&mut self.random).unwrap_or(&pieces);
-            self.em.climb(&mut tally, sample, passes, EXPLORING)?;
+            self.em.climb(&mut tally, sample, passes, Estimate::EXPLORING)?;
             if tally.states() >= opening {
-                self.em.climb(&mut tally, pieces, 1, EXPLORING)?;
+                self.em.climb(&mut tally, pieces, 1, Estimate::EXPLORING)?;
                 return self.settle(tally, pieces, SETTLING_PASSES[0] / samples.len().clamp(1, 3));
             }
         }
@@ -165,7 +161,8 @@ impl Search {
     }
 
     fn settle(&mut self, mut tally: Tally, pieces: &[Piece], passes: usize) -> Result<Candidate> {
-        let evidence = self.em.climb(&mut tally, pieces, passes, SETTLING)? - tally.cost();
+        let evidence =
+            self.em.climb(&mut tally, pieces, passes, Estimate::SETTLING)? - tally.cost();
         let found = Candidate { tally, evidence };
         self.remember(&found);
         Ok(found)

@@ -3,10 +3,12 @@
 use super::corpus::{FROM_AVERAGE, FROM_START, Layout};
 use super::prior::{Estimate, Grouped};
 use crate::Matrix;
-use crate::kernel::beam::{Grid, Grids, Route};
+use crate::kernel::beam::{Grid, Grids, MOST_STATES, Route};
 use crate::kernel::{Operator, normalize};
 use crate::model::{Hmm, Predictor, Psr};
 
+/// The most entries in a model's moves or emissions.
+const MOST_ENTRIES: usize = 1 << 20;
 /// Visits that make a state more than a rounding error.
 const IN_USE: f64 = 2.0;
 /// How many times narrower than its prior a typical parameter of a visible state is: e⁴.
@@ -48,6 +50,12 @@ impl Form {
     /// The number of rows of shows. On transitions there is one, of ones.
     pub fn shows(self, layout: Layout) -> usize {
         if self == Self::Transitions { 1 } else { self.emitters(layout) * layout.shape.symbols }
+    }
+
+    /// The most states whose moves and emissions stay in the cache.
+    pub fn room(self, layout: Layout) -> usize {
+        let fitting = (MOST_ENTRIES / self.movers(layout)).isqrt();
+        fitting.min(MOST_ENTRIES / self.shows(layout)).clamp(2, MOST_STATES)
     }
 
     pub fn routes(self, layout: Layout) -> Vec<Route> {
@@ -162,6 +170,11 @@ impl Tally {
             .zip(self.certainties())
             .map(|(cost, certainty)| cost * (certainty * PRECISION).ln_1p() / PRECISION.ln_1p())
             .collect()
+    }
+
+    /// The mean posterior of the true state: 1 if the data show it.
+    pub fn certainty(&self) -> f64 {
+        f64::from(self.squares.iter().sum::<f32>() / self.visits().iter().sum::<f32>()).min(1.0)
     }
 
     /// For each state, the share of the variance in being there that the data explain.

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rand::seq::SliceRandom;
 
 use super::pieces::{self, Piece, walk};
+use super::schedule::Schedule;
 use crate::data::Sequences;
 use crate::model::Mixer;
 use crate::model::mixer::{Activations, Evidence, Layout, Network, Table, Trainer};
@@ -49,20 +50,6 @@ impl<'a> Meter<'a> {
     }
 }
 
-/// How far training has come: it ends when either its steps or its work run out.
-struct Schedule {
-    steps: usize,
-    work: usize,
-    most_steps: usize,
-    most_work: f64,
-}
-
-impl Schedule {
-    fn done(&self) -> f64 {
-        (self.steps as f64 / self.most_steps as f64).max(self.work as f64 / self.most_work)
-    }
-}
-
 /// Trains a mixer of one network, in at most the given work.
 pub(super) fn train(
     layout: &Layout,
@@ -80,7 +67,7 @@ pub(super) fn train(
         copies.iter().map(|copy| copy.steps.weight).sum::<f64>() / copies.len() as f64;
 
     let most_steps = (PASSES * steps).min(steps.max(REPEATED_STEPS)).max(1);
-    let mut schedule = Schedule { steps: 0, work: 0, most_steps, most_work };
+    let mut schedule = Schedule::new(most_steps, most_work);
     let mut network = Network::new(layout, &mut random);
     let mut trainer = Trainer::new(&network, (most_steps / FEWEST_UPDATES).clamp(1, BATCH));
     let (mut evidence, mut activations) = (Evidence::default(), Activations::default());
@@ -102,9 +89,9 @@ pub(super) fn train(
                     network.forward(&evidence, &mut activations);
                     let (target, _) = evidence.candidates.locate(&table, rank);
                     trainer.rate = (FIRST_RATE * (1.0 - schedule.done())) as f32;
-                    trainer.learn(&mut network, &evidence, &mut activations, target, weight);
-                    schedule.steps += 1;
-                    schedule.work += evidence.work();
+                    let own =
+                        trainer.learn(&mut network, &evidence, &mut activations, target, weight);
+                    schedule.note(weight, own, evidence.chain_probability(target), evidence.work());
                 });
             }
             add(layout, &mut table, group, 1);

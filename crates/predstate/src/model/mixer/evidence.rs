@@ -90,6 +90,11 @@ impl Evidence {
         (votes + candidates) / 2 + self.inputs.len() + 8 * self.sources.len()
     }
 
+    /// The probability that the chain alone gives a candidate.
+    pub fn chain_probability(&self, candidate: usize) -> f32 {
+        self.candidates.odds[candidate] * self.escape
+    }
+
     /// Each source, with its votes and the candidate of each.
     pub(super) fn by_source(&self) -> impl Iterator<Item = (&Source, &[[f32; 2]], &[u32])> {
         let mut start = 0;

@@ -37,7 +37,7 @@ impl Trainer {
         Self { rate: LIVE_RATE, batch, steps: 0, gradient, mean_squares, errors: Vec::new() }
     }
 
-    /// Learns from a forward pass that `target` was the right candidate.
+    /// Learns from a forward pass that `target` was the right candidate. Returns its probability.
     pub fn learn(
         &mut self,
         network: &mut Network,
@@ -45,8 +45,9 @@ impl Trainer {
         activations: &mut Activations,
         target: usize,
         weight: f32,
-    ) {
+    ) -> f32 {
         let scale = weight * softmax(&activations.logits, &mut self.errors) as f32;
+        let probability = self.errors[target] * scale / weight;
         self.errors[target] -= weight / scale;
         for error in &mut self.errors {
             *error = if (*error * scale).abs() > LEAST_ERROR { *error * scale } else { 0.0 };
@@ -56,6 +57,7 @@ impl Trainer {
         if self.steps.is_multiple_of(self.batch) {
             self.update(network);
         }
+        probability
     }
 
     fn update(&mut self, network: &mut Network) {

@@ -1,0 +1,75 @@
+//! When a network's training ends: its steps or its work run out, or it stops improving.
+//!
+//! Each step is predicted before it is learned, from counts that lack it, so its loss is a held-out
+//! loss. The chain's loss on the same step takes most of the noise out of it.
+
+use crate::model::mixer::ln;
+
+/// The first review. Each later one comes after twice the steps.
+const FIRST_REVIEW: usize = 1 << 14;
+/// Twice the steps must lower the loss by this share.
+const WORTHWHILE_SHARE: f64 = 1e-3;
+/// Once they do not, the rate of learning falls to 0 over this share of the steps so far.
+const WINDING_DOWN: f64 = 0.5;
+
+pub(super) struct Schedule {
+    steps: usize,
+    most_steps: usize,
+    most_work: f64,
+    work: f64,
+    /// How far it has come in winding down, and how much further each step takes it.
+    wound: f64,
+    winding: f64,
+    /// The losses of the network and of the chain since the last review.
+    losses: (f64, f64),
+    /// Their ratio at the last review.
+    ratio: f64,
+}
+
+impl Schedule {
+    pub fn new(most_steps: usize, most_work: f64) -> Self {
+        let (work, wound, winding, losses) = Default::default();
+        Self { steps: 0, most_steps, most_work, work, wound, winding, losses, ratio: f64::INFINITY }
+    }
+
+    /// The share done, which reaches 1 at the end.
+    pub fn done(&self) -> f64 {
+        (self.steps as f64 / self.most_steps as f64).max(self.work / self.most_work).max(self.wound)
+    }
+
+    /// Counts a step, to which the network and the chain gave these probabilities.
+    pub fn note(&mut self, weight: f32, of_network: f32, of_chain: f32, work: usize) {
+        self.steps += 1;
+        self.work += work as f64;
+        self.wound += self.winding;
+        self.losses.0 -= f64::from(weight * ln(of_network));
+        self.losses.1 -= f64::from(weight * ln(of_chain));
+        if self.steps >= FIRST_REVIEW && self.steps.is_power_of_two() && self.winding == 0.0 {
+            let (network, chain) = std::mem::take(&mut self.losses);
+            let before = std::mem::replace(&mut self.ratio, network / chain);
+            if self.ratio > before * (1.0 - WORTHWHILE_SHARE) {
+                self.wound = self.done();
+                self.winding = (1.0 - self.wound) / (WINDING_DOWN * self.steps as f64);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn steps_taken(probability: impl Fn(f32) -> f32) -> usize {
+        let mut schedule = Schedule::new(1_000_000, f64::INFINITY);
+        while schedule.done() < 1.0 {
+            schedule.note(1.0, probability(schedule.steps as f32), 0.1, 1);
+        }
+        schedule.steps
+    }
+
+    #[test]
+    fn it_goes_on_only_while_the_loss_falls() {
+        assert_eq!(steps_taken(|steps| 0.1 + 0.01 * steps.ln_1p()), 1_000_000);
+        assert!(steps_taken(|_| 0.2).abs_diff(3 * FIRST_REVIEW) <= 1);
+    }
+}
