@@ -1,6 +1,6 @@
 //! `.pomdp` files and JSON arrays: every way of writing a model, and every way of getting it wrong.
 
-use predstate::algebra::Equal;
+use predstate::algebra::Comparing;
 use predstate::data::Step;
 use predstate::model::Process;
 use predstate::{ErrorKind, Model};
@@ -21,7 +21,7 @@ fn with(start: &str, more: &str) -> Model {
 
 #[track_caller]
 fn assert_same(first: &Model, second: &Model) {
-    let found = Equal { rewards: true, ..Equal::default() }.compare(first, second).unwrap();
+    let found = Comparing { rewards: true, ..Comparing::default() }.compare(first, second).unwrap();
     assert!(found.equal, "{found}");
 }
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use predstate::infer::predict::Predicting;
-use predstate::model::classifier;
+use predstate::infer::Predicting;
+use predstate::model;
 use predstate::{Learner, Stored};
 use pyo3::prelude::*;
 
@@ -11,7 +11,7 @@ use crate::work::{Told, run, settings, tell};
 
 /// A model of sequences for each label.
 #[pyclass(frozen, module = "predstate._core")]
-pub struct Classifier(pub classifier::Classifier);
+pub struct Classifier(pub model::Classifier);
 
 #[pymethods]
 impl Classifier {

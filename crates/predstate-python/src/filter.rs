@@ -1,5 +1,5 @@
 use numpy::PyArray1;
-use predstate::infer::filter;
+use predstate::infer;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
@@ -10,12 +10,12 @@ use crate::work::raise;
 /// Follows one sequence as it happens, at a constant cost a step. Make it with `Model.filter`.
 #[pyclass(module = "predstate")]
 pub struct Filter {
-    filter: filter::Filter,
+    filter: infer::Filter,
     names: Vec<Py<PyString>>,
 }
 
 impl Filter {
-    pub fn new(python: Python, filter: filter::Filter) -> Self {
+    pub fn new(python: Python, filter: infer::Filter) -> Self {
         let names = filter
             .model()
             .outcome_names()

@@ -2,12 +2,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray4, PyArrayMethods};
-use predstate::algebra::{self, Check, Equal, Minimize};
-use predstate::infer::anomalies::Detecting;
-use predstate::infer::predict::Predicting;
-use predstate::infer::query::Query;
-use predstate::infer::sample::Sampling;
-use predstate::infer::score::Scoring;
+use predstate::algebra::{self, Checking, Comparing, Minimizing};
+use predstate::infer::Detecting;
+use predstate::infer::Predicting;
+use predstate::infer::Querying;
+use predstate::infer::Sampling;
+use predstate::infer::Scoring;
 use predstate::model::{Process, Psr};
 use predstate::{Error, Learner, Method, limits};
 use predstate_formats::{models, write};
@@ -109,7 +109,7 @@ impl Model {
     }
 
     fn filter(&self, python: Python, adapt: bool) -> Filter {
-        Filter::new(python, predstate::infer::filter::Filter::new(self.0.clone()).adapting(adapt))
+        Filter::new(python, predstate::infer::Filter::new(self.0.clone()).adapting(adapt))
     }
 
     fn predict(&self, python: Python, log: &Log, predicting: &str) -> PyResult<Cells> {
@@ -140,8 +140,8 @@ impl Model {
     }
 
     fn query(&self, python: Python, log: &Log, asking: &str) -> PyResult<Cells> {
-        let query: Query = settings(asking)?;
-        run(python, |progress| Query { progress, ..query }.cases(&self.0, &log.0)).map(Cells)
+        let query: Querying = settings(asking)?;
+        run(python, |progress| Querying { progress, ..query }.cases(&self.0, &log.0)).map(Cells)
     }
 
     fn sample(&self, python: Python, sampling: &str) -> Noted {
@@ -167,9 +167,9 @@ impl Model {
     }
 
     fn minimize(&self, python: Python, minimizing: &str, merge: bool) -> PyResult<(Self, Told)> {
-        let minimize: Minimize = settings(minimizing)?;
+        let minimize: Minimizing = settings(minimizing)?;
         run(python, |progress| {
-            let minimize = Minimize { progress, ..minimize };
+            let minimize = Minimizing { progress, ..minimize };
             match merge {
                 true => minimize
                     .merge_states(&self.0)
@@ -182,13 +182,15 @@ impl Model {
     }
 
     fn check(&self, python: Python, checking: &str) -> PyResult<Told> {
-        let check: Check = settings(checking)?;
-        run(python, |progress| Ok(tell(&Check { progress, ..check }.check(&self.0)?)))
+        let check: Checking = settings(checking)?;
+        run(python, |progress| Ok(tell(&Checking { progress, ..check }.check(&self.0)?)))
     }
 
     fn equal(&self, python: Python, other: &Self, comparing: &str) -> PyResult<Told> {
-        let equal: Equal = settings(comparing)?;
-        run(python, |progress| Ok(tell(&Equal { progress, ..equal }.compare(&self.0, &other.0)?)))
+        let equal: Comparing = settings(comparing)?;
+        run(python, |progress| {
+            Ok(tell(&Comparing { progress, ..equal }.compare(&self.0, &other.0)?))
+        })
     }
 
     fn convert(&self, python: Python, to: &str) -> PyResult<(Self, Vec<String>)> {

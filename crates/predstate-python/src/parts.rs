@@ -1,7 +1,7 @@
 //! Fitting in parts. Everything that travels between machines is bytes.
 
 use predstate::data::Sequences;
-use predstate::learn::Census;
+use predstate::learn::parts::Census;
 use predstate::learn::parts::{self, Request, Statistics};
 use predstate::{Error, Learner, Result};
 use pyo3::prelude::*;

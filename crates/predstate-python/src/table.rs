@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use numpy::PyArray2;
 use predstate::Stored;
-use predstate::table::{self, Imputing, Question, Table, TableLearner};
+use predstate::table::{self, Imputing, Querying, Table, TableLearner};
 use pyo3::prelude::*;
 
 use crate::data::Cells;
@@ -69,7 +69,7 @@ impl TableModel {
     }
 
     fn query(&self, python: Python, rows: Option<Rows>, question: &str) -> Noted<Cells> {
-        let question: Question = settings(question)?;
+        let question: Querying = settings(question)?;
         match rows {
             Some(rows) => {
                 self.answer(python, rows, |table| self.0.query_rows(table, &question).map(Cells))

@@ -1,6 +1,6 @@
 //! The most surprising cases of a log, event by event.
 
-use predstate::infer::anomalies::{Detecting, SurprisingCase};
+use predstate::infer::{Detecting, SurprisingCase};
 use predstate::{EventLog, Model, Result};
 
 use crate::wording::{chance, name};

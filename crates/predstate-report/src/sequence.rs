@@ -1,7 +1,7 @@
 //! The page of a sequence model.
 
 use askama::Template;
-use predstate::algebra::{Minimize, Reduction};
+use predstate::algebra::{Minimizing, Reduction};
 use predstate::model::{Predictor, Summary};
 use predstate::{EventLog, Model, Result};
 
@@ -52,7 +52,7 @@ impl<'a> Page<'a> {
             reliability: bins.map(|bin| Dot::new(bin.predicted, bin.observed, bin.count)).collect(),
             spectrum: predictor.to_psr().and_then(|psr| Spectrum::of(psr.ok()?.as_ref())),
             reduction: matches!(predictor, Predictor::Pomdp(_))
-                .then(|| Ok(Minimize::default().minimize(model)?.reduction)),
+                .then(|| Ok(Minimizing::default().minimize(model)?.reduction)),
             cases,
         })
     }

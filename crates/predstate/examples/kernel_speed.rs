@@ -1,99 +1,97 @@
-//! Times the kernel's passes, in nanoseconds a step.
+//! Times a linear model's passes and jobs, beside their arithmetic at this machine's peak.
 //!
-//! `cargo run --release --example kernel_speed -- FORM:STATES[:SYMBOLS[:ACTIONS[:STEPS]]] …`,
-//! where FORM is `hmm`, `first` (it emits first), `sticky` (slow to forget), `still` (it never
-//! does), `dense` or `sparse` (a few states a symbol).
+//! `cargo run --release --example kernel_speed -- FORM:STATES[:SYMBOLS[:ACTIONS]] …`, where FORM is
+//! `hmm`, `sticky` (slow to forget its start) or `dense` (a matrix for each step).
 
 use std::hint::black_box;
 use std::time::Instant;
 
-use predstate::Matrix;
-use predstate::data::{Sequences, Shape, Step};
-use predstate::kernel::{Chain, Instructions, Operator, Sparse, normalize};
-use predstate::model::Hmm;
+use predstate::data::{Alphabet, Sequences, Shape, Vocabulary};
+use predstate::infer::{Sampling, Scoring};
+use predstate::kernel::Instructions;
+use predstate::model::{Hmm, Predictor};
 use predstate::random::{Random, stream};
+use predstate::{EventLog, Matrix, Model, Result};
 use rand::RngExt;
 
-fn main() {
+const HEADER: &str = "| model | data | counts | likelihood | Viterbi | smoothed | `score --per sequence` \
+                      | `score` | `sample` |\n|---|---|---|---|---|---|---|---|---|";
+
+fn main() -> Result<()> {
+    let (square, threads) = (Matrix::identity(384), rayon::current_num_threads() as f64);
+    let peak = threads * 384_f64.powi(3) / nanoseconds(|| square.times(&square));
+    let instructions = Instructions::chosen().name();
     println!(
-        "{:32}{:>9}{:>9}{:>9}{:>9}",
-        Instructions::chosen().name(),
-        "counts",
-        "score",
-        "viterbi",
-        "smoothed"
+        "\nNanoseconds a step with {instructions}, and the share of the peak: that of a large"
     );
-    for case in std::env::args().skip(1) {
-        let parts: Vec<_> = case.split(':').collect();
-        let number =
-            |k: usize, usual| parts.get(k).map_or(usual, |text| text.parse().expect("a number"));
-        let (states, steps, random) = (number(1, 16), number(4, 200_000), &mut stream(0, 0));
-        let shape = Shape { symbols: number(2, 16), actions: number(3, 1), ends: false };
-        let start = stochastic(1, states, random).into_values();
-        let mut each =
-            |columns| (0..shape.actions).map(|_| stochastic(states, columns, random)).collect();
-        let (mut moves, shows): (Vec<_>, Vec<_>) = (each(states), each(shape.symbols));
-        let leaves = match parts[0] {
-            "sticky" => 0.002,
-            "still" => 0.0,
-            _ => 1.0,
-        };
-        for matrix in &mut moves {
-            *matrix = Matrix::from_fn(states, states, |i, j| {
-                leaves * matrix[(i, j)] + (1.0 - leaves) * f64::from(i == j)
-            });
-        }
-        let hmm = Hmm::new(shape, start, moves, shows).emitting_first(parts[0] == "first");
-        let operators = match parts[0] {
-            "dense" => hmm.to_psr().expect("a size within the limits").operators().to_vec(),
-            "sparse" => (0..shape.pairs()).map(|pair| tied(states, shape, pair, random)).collect(),
-            _ => Vec::new(),
-        };
-        let ones = vec![1.0; states];
-        let chain = match operators.is_empty() {
-            true => hmm.chain(),
-            false => Chain::of_operators(hmm.start_vector(), &operators, &ones),
-        };
-        for (name, lengths) in [("stream", steps..steps + 1), ("ragged", 5..36)] {
-            let mut data = Sequences::new(shape);
-            while data.symbols().len() < steps {
-                let length = random.random_range(lengths.clone());
-                let steps: Vec<Step> = (0..length)
-                    .map(|_| shape.step(random.random_range(0..shape.pairs())))
-                    .collect();
-                data.push(steps, 1.0);
-            }
-            print!("{case:24}{name:8}");
-            time(&data, || drop(black_box(chain.gradient(&data))));
-            time(&data, || drop(black_box(chain.log_likelihoods(&data))));
-            time(&data, || drop(black_box(chain.viterbi(&data))));
-            time(&data, || drop(black_box(chain.smoothed(&data))));
-            println!();
-        }
-    }
+    println!("matrix product, {peak:.0} multiply-adds a nanosecond.\n\n{HEADER}");
+    std::env::args().skip(1).try_for_each(|case| time_case(&case, peak))
 }
 
-/// Prints the best of the runs that fit in 20 ms, and of at least two.
-fn time(data: &Sequences, pass: impl Fn()) {
+fn time_case(case: &str, peak: f64) -> Result<()> {
+    let parts: Vec<_> = case.split(':').collect();
+    let number =
+        |k: usize, usual| parts.get(k).map_or(usual, |text| text.parse().expect("a number"));
+    let (states, random) = (number(1, 16), &mut stream(0, 0));
+    let shape = Shape { symbols: number(2, 16), actions: number(3, 1), ends: false };
+    let hmm = random_hmm(shape, states, if parts[0] == "sticky" { 0.002 } else { 1.0 }, random);
+    let psr = (parts[0] == "dense").then(|| hmm.to_psr()).transpose()?;
+    let chain = psr.as_ref().map_or(hmm.chain(), |psr| psr.chain());
+    let actions = Alphabet::numbered(if shape.actions > 1 { shape.actions } else { 0 });
+    let names = Vocabulary { events: Alphabet::numbered(shape.symbols), actions, ends: false };
+    let predictor: Predictor = psr.clone().map_or(hmm.clone().into(), Into::into);
+    let model = Model::new(names.clone(), predictor, 0.0);
+
+    let steps = 200_000.min(20_000_000 / states.max(shape.symbols / 8));
+    for (name, length) in [("one stream", steps), ("cases of 20", 20)] {
+        let sampling =
+            Sampling { count: steps / length, length: Some(length), ..Sampling::default() };
+        let log: EventLog = sampling.sample(&model)?;
+        let data: &Sequences = &log.sequences;
+        let (moving, predicting) = (states * states, states * (states + shape.symbols));
+        let timed = [
+            (3 * moving, nanoseconds(|| chain.gradient(data))),
+            (moving, nanoseconds(|| chain.log_likelihoods(data))),
+            (2 * moving, nanoseconds(|| chain.viterbi(data))),
+            (2 * moving, nanoseconds(|| chain.smoothed(data))),
+            (moving, nanoseconds(|| Scoring::default().per_sequence(&model, &log))),
+            (predicting, nanoseconds(|| model.score(&log))),
+            (predicting, nanoseconds(|| sampling.sample(&model))),
+        ];
+        let cells = timed.map(|(multiplications, took)| {
+            let each = took / data.symbols().len() as f64;
+            format!("{each:.1} ({:.0}%)", 100.0 * multiplications as f64 / peak / each)
+        });
+        println!("| {case} | {name} | {} |", cells.join(" | "));
+    }
+    Ok(())
+}
+
+/// The best of the runs that fit in 50 ms, and of at least two.
+fn nanoseconds<T>(job: impl Fn() -> T) -> f64 {
     let (began, mut times) = (Instant::now(), Vec::new());
-    while times.len() < 2 || began.elapsed().as_millis() < 20 {
+    while times.len() < 2 || began.elapsed().as_millis() < 50 {
         let before = Instant::now();
-        pass();
-        times.push(before.elapsed().as_nanos() as f64 / data.symbols().len() as f64);
+        black_box(job());
+        times.push(before.elapsed().as_nanos() as f64);
     }
-    print!("{:9.1}", times.into_iter().fold(f64::INFINITY, f64::min));
+    times.into_iter().fold(f64::INFINITY, f64::min)
 }
 
-fn stochastic(rows: usize, columns: usize, random: &mut Random) -> Matrix {
-    let mut matrix = Matrix::from_fn(rows, columns, |_, _| random.random::<f64>().powi(2));
-    (0..rows).for_each(|i| _ = normalize(matrix.row_mut(i)));
-    matrix
-}
-
-/// An operator that leads only to the states tied to its symbol.
-fn tied(states: usize, shape: Shape, pair: usize, random: &mut Random) -> Operator {
-    let own = (pair % shape.symbols % states..states).step_by(shape.symbols);
-    let row =
-        |_| own.clone().map(|j| (j, random.random::<f64>() / states as f64)).collect::<Vec<_>>();
-    Operator::Sparse(Sparse::from_rows(states, (0..states).map(row)))
+/// A model in which a state moves at random with probability `leaves`, and otherwise stays.
+fn random_hmm(shape: Shape, states: usize, leaves: f64, random: &mut Random) -> Hmm {
+    let mut stochastic = |rows, columns| {
+        let raw = Matrix::from_fn(rows, columns, |_, _| random.random::<f64>().powi(2));
+        let totals: Vec<f64> = (0..rows).map(|i| raw.row(i).iter().sum()).collect();
+        Matrix::from_fn(rows, columns, |i, j| raw[(i, j)] / totals[i])
+    };
+    let start = stochastic(1, states).into_values();
+    let shows = (0..shape.actions).map(|_| stochastic(states, shape.symbols)).collect();
+    let moves = (0..shape.actions).map(|_| {
+        let moves = stochastic(states, states);
+        Matrix::from_fn(states, states, |i, j| {
+            leaves * moves[(i, j)] + (1.0 - leaves) * f64::from(i == j)
+        })
+    });
+    Hmm::new(shape, start, moves.collect(), shows)
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use predstate::Result;
-use predstate::infer::anomalies::Detecting;
+use predstate::infer::Detecting;
 use predstate_formats::{Arrival, models};
 
 use crate::input::LogFlags;

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use predstate::infer::decode::Decoding;
+use predstate::infer::Decoding;
 
 use crate::flags::one_of;
 use crate::input::LogFlags;

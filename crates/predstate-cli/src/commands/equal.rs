@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use predstate::Result;
-use predstate::algebra::Equal;
+use predstate::algebra::Comparing;
 use predstate_formats::models;
 
 use crate::print::Printer;
@@ -16,7 +16,7 @@ pub struct Args {
     /// The model to compare it with
     second: PathBuf,
     /// The relative gap up to which two probabilities count as the same
-    #[arg(long, value_name = "GAP", default_value_t = Equal::default().tolerance)]
+    #[arg(long, value_name = "GAP", default_value_t = Comparing::default().tolerance)]
     tolerance: f64,
     /// Answer no if only the expected rewards differ, too
     #[arg(long)]
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(Args { first, second, tolerance, rewards }: Args, printer: &Printer) -> Result<bool> {
-    let settings = Equal { tolerance, rewards, progress: printer.progress() };
+    let settings = Comparing { tolerance, rewards, progress: printer.progress() };
     let equality = settings.compare(&models::open(&first)?, &models::open(&second)?)?;
     printer.report(&equality, &equality.to_string())?;
     Ok(equality.equal)

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use predstate::Result;
-use predstate::algebra::{Beliefs, Keep, Merged, Minimize, Minimized};
+use predstate::algebra::{Beliefs, Keep, Merged, Minimized, Minimizing};
 use predstate::store::write_atomically;
 use predstate_formats::models::{self, ModelFormat, pomdp};
 
@@ -35,7 +35,7 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
     let Args { model: input, output, keep, from, tolerance } = args;
     output.iter().try_for_each(|output| refuse_overwrite(output, [&input]))?;
     let model = models::open(&input)?;
-    let settings = Minimize { keep, from, tolerance, progress: printer.progress() };
+    let settings = Minimizing { keep, from, tolerance, progress: printer.progress() };
     let at_input = |error: predstate::Error| error.at(input.display());
     if let Some(output) =
         output.as_ref().filter(|output| ModelFormat::of(output) == ModelFormat::Pomdp)

@@ -2,8 +2,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use predstate::infer::predict::Predicting;
-use predstate::model::classifier::Classifier;
+use predstate::infer::Predicting;
+use predstate::model::Classifier;
 use predstate::store::Kind;
 use predstate::{Error, EventLog, Model, Result, Stored};
 use predstate_formats::{Arrival, models};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use predstate::Result;
-use predstate::infer::query::Query;
+use predstate::infer::Querying;
 use predstate_formats::models;
 
 use super::predict::Histories;
@@ -39,7 +39,7 @@ pub struct Args {
     #[arg(long, num_args = 1.., value_name = "ACTION")]
     plan: Vec<String>,
     /// How many futures to draw where there are too many to list
-    #[arg(long, default_value_t = Query::default().samples, value_name = "N")]
+    #[arg(long, default_value_t = Querying::default().samples, value_name = "N")]
     samples: usize,
     /// The seed of those draws
     #[arg(long, default_value_t = 0, value_name = "N")]
@@ -53,6 +53,6 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
     let log = args.histories.read(&model, &args.reading, printer)?;
     let Args { next, reach, within, steps_left, plan, samples, seed, .. } = args;
     let progress = printer.progress();
-    let query = Query { next, reach, within, steps_left, plan, samples, seed, progress };
+    let query = Querying { next, reach, within, steps_left, plan, samples, seed, progress };
     printer.sheet(&query.cases(&model, &log)?)
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use predstate::Result;
-use predstate::infer::sample::Sampling;
+use predstate::infer::Sampling;
 use predstate_formats::{models, write};
 
 use crate::input::refuse_overwrite;

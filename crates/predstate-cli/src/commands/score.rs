@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use predstate::Result;
-use predstate::infer::score::Scoring;
+use predstate::infer::Scoring;
 use predstate_formats::models;
 
 use crate::input::LogFlags;

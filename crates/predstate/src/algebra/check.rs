@@ -24,7 +24,7 @@ const DEPTH: Limit = Limit { of: "steps of search", most: 1000 };
 /// How to check a model.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Check {
+pub struct Checking {
     /// The longest sequence that the search for a negative prediction tries.
     pub depth: usize,
     /// Hears how far the work has come.
@@ -32,7 +32,7 @@ pub struct Check {
     pub progress: Progress,
 }
 
-impl Default for Check {
+impl Default for Checking {
     fn default() -> Self {
         Self { depth: 50, progress: Progress::default() }
     }
@@ -70,7 +70,7 @@ pub struct Checked {
     pub notes: Vec<String>,
 }
 
-impl Check {
+impl Checking {
     /// Checks the bare model, before any repair of its predictions.
     pub fn check(&self, model: &Model) -> Result<Checked> {
         DEPTH.check(self.depth)?;

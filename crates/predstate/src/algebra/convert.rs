@@ -6,7 +6,7 @@ use super::matrices::DENSE_DIMENSION;
 use super::minimize::{shrink, stable_tests_of};
 use super::sparse::Entries;
 use super::system::System;
-use super::{Beliefs, Equal, Keep, Policy};
+use super::{Beliefs, Comparing, Keep, Policy};
 use crate::data::{Alphabet, Shape, Vocabulary};
 use crate::error::ensure;
 use crate::kernel::{Operator, add_scaled, dot, vector_times_matrix};
@@ -57,7 +57,7 @@ pub fn convert(model: &Model, form: Form, progress: &Progress) -> Result<Convert
     }
     let (converted, mut notes) = (linear.named(linear.to_psr()), linear.notes);
     if form != Form::Linear {
-        let equal = Equal { progress: progress.clone(), ..Equal::default() };
+        let equal = Comparing { progress: progress.clone(), ..Comparing::default() };
         notes.extend(equal.compare(model, &converted)?.difference.map(|difference| {
             format!("This form loses digits here, and `minimize` would not. Before and after:{difference}")
         }));

@@ -23,7 +23,7 @@ const CANCELLATION: f64 = 1e-12;
 /// How to compare two models.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Equal {
+pub struct Comparing {
     /// The relative gap up to which two probabilities count as the same.
     pub tolerance: f64,
     /// Whether the expected rewards must agree too.
@@ -33,7 +33,7 @@ pub struct Equal {
     pub progress: Progress,
 }
 
-impl Default for Equal {
+impl Default for Comparing {
     fn default() -> Self {
         Self { tolerance: 1e-9, rewards: false, progress: Progress::default() }
     }
@@ -67,7 +67,7 @@ pub struct Equality {
     pub notes: Vec<String>,
 }
 
-impl Equal {
+impl Comparing {
     /// Compares two models from their starts. Events and actions are matched by name, and the
     /// share kept for unseen events is left out.
     pub fn compare(&self, first: &Model, second: &Model) -> Result<Equality> {

@@ -59,9 +59,7 @@ impl Field for f64 {
     }
 
     fn add_scaled(sum: &mut [Self], factor: Self, term: &[Self]) {
-        vectorized!(_simd => for (sum, term) in sum.iter_mut().zip(term) {
-            *sum += factor * term;
-        })
+        crate::kernel::add_scaled(sum, factor, term);
     }
 
     fn rescale(vector: &mut [Self]) {

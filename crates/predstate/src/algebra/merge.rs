@@ -15,7 +15,7 @@ use super::field::{Field, Residue};
 use super::reduction::write_some;
 use super::sparse::gather;
 use super::system::ExactTables;
-use super::{Beliefs, Keep, Minimize};
+use super::{Beliefs, Keep, Minimizing};
 use crate::kernel::Sparse;
 use crate::model::pomdp::PomdpTables;
 use crate::model::{Pomdp, Process};
@@ -44,7 +44,7 @@ pub struct Merging {
     pub notes: Vec<String>,
 }
 
-impl Minimize {
+impl Minimizing {
     /// Merges the states of a POMDP or an HMM, as far as the result is still one.
     pub fn merge_states(&self, model: &Model) -> Result<Merged> {
         if self.tolerance.is_some() {

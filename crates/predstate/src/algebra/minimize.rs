@@ -48,7 +48,7 @@ named_choices! {
 /// How to minimize a model.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Minimize {
+pub struct Minimizing {
     /// What the smaller model must still predict.
     pub keep: Keep,
     /// The beliefs that it must be right for.
@@ -69,7 +69,7 @@ pub struct Minimized {
     pub reduction: Reduction,
 }
 
-impl Minimize {
+impl Minimizing {
     /// The smallest linear PSR that predicts as the model, or as a blend's linear part, does.
     pub fn minimize(&self, model: &Model) -> Result<Minimized> {
         if self.tolerance.is_some_and(|tolerance| !(tolerance > 0.0 && tolerance < 1.0)) {

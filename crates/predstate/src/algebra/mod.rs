@@ -24,16 +24,16 @@ mod system;
 mod test;
 
 pub use approximate::Approximation;
-pub use check::{Check, Checked, Condition};
+pub use check::{Checked, Checking, Condition};
 pub use convert::{Converted, Form, convert, from_automaton};
 pub use dependent::DependentState;
-pub use equal::{Difference, Equal, Equality};
+pub use equal::{Comparing, Difference, Equality};
 pub use matrices::{
     hankel_matrix, hankel_spectrum, sequences_up_to, steady_state, steady_state_matrix,
     system_matrix,
 };
 pub use merge::{Merged, Merging};
-pub use minimize::{Beliefs, Keep, Minimize, Minimized};
+pub use minimize::{Beliefs, Keep, Minimized, Minimizing};
 pub use negative::NegativePrediction;
 pub use policy::Policy;
 pub use reduction::Reduction;

@@ -168,6 +168,12 @@ impl Sequences {
         found
     }
 
+    /// The first sequences, the last of them cut so that they hold at most `most` steps.
+    pub(crate) fn first_steps(&self, most: usize) -> Self {
+        let starts = self.iter().zip(&self.offsets).take_while(|&(_, &start)| start < most);
+        self.with(starts.map(|(whole, start)| whole.slice(0..whole.len().min(most - start))))
+    }
+
     /// About `share` of the steps: evenly spread sequences, or the last stretch of a stream.
     #[must_use]
     pub fn thinned(&self, share: f64) -> Self {

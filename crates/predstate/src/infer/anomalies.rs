@@ -11,7 +11,7 @@ mod stretches;
 
 use serde::{Deserialize, Serialize};
 
-pub use calibrate::{Trial, calibrate};
+pub(crate) use calibrate::{Trial, calibrate};
 pub use live::LiveAnomalies;
 
 use super::walk::{Cursor, Walk};
@@ -27,7 +27,7 @@ const DEFAULT_FALSE_ALARMS: f64 = 0.001;
 /// How to look for anomalies.
 ///
 /// ```
-/// use predstate::infer::anomalies::Detecting;
+/// use predstate::infer::Detecting;
 /// use predstate::{EventLog, Learner, Method};
 ///
 /// let normal = EventLog::from_cases([["open", "pay", "ship"]; 2000]);

@@ -4,7 +4,7 @@ use super::predict::{Predicting, Prediction, ROWS, top_outcomes};
 use super::walk::{Cursor, Walk, named};
 use crate::data::{Column, EventLog, Sequence, Sheet};
 use crate::kernel::normalize;
-use crate::model::classifier::Classifier;
+use crate::model::Classifier;
 use crate::{Error, Matrix, Progress, Result};
 
 /// The chance that a case which is given as finished is still running. Without it, a stop that

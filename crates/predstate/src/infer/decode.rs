@@ -1,7 +1,8 @@
 //! The hidden states, or the predictive state, at each step of a log.
 
-use crate::data::{Column, END_NAME, EventLog, Sequences, Sheet, Texts};
-use crate::kernel::Chain;
+use super::walk::named;
+use crate::data::{Column, EventLog, Sequences, Sheet, Texts};
+use crate::kernel::{Chain, likeliest};
 use crate::limits::Limit;
 use crate::model::{Predictor, Process, Psr};
 use crate::{Error, Matrix, Model, Progress, Result, named_choices};
@@ -52,10 +53,8 @@ impl Model {
             Predictor::Hmm(hmm) => (hmm.chain(), &[][..], hmm.states(), None),
             _ => {
                 psr = part.to_psr().ok_or_else(stateless)??;
-                let chain =
-                    Chain::of_operators(psr.start_vector(), psr.operators(), psr.normalizer());
                 (
-                    chain,
+                    psr.chain(),
                     &psr.labels[..],
                     psr.dimension(),
                     (!psr.has_hidden_states()).then_some(&*psr),
@@ -88,7 +87,7 @@ impl Model {
         }
         let names: Vec<_> =
             (0..size).map(|i| labels.get(i).cloned().unwrap_or_else(|| i.to_string())).collect();
-        let sheet = steps(log, &data);
+        let sheet = self.steps(log, &data);
         if let Some(psr) = signed {
             let sheet =
                 with_numbers(sheet, "q", &names, &predictive_states(psr, &data, progress)?, |_| {
@@ -97,7 +96,7 @@ impl Model {
             return Ok(Decoded { sheet, notes });
         }
         let (states, beliefs) =
-            chain.watched(progress, "decoding", |chain| likeliest(chain, &data, method, size))?;
+            chain.watched(progress, "decoding", |chain| states_of(chain, &data, method, size))?;
         let is_known = |row: usize| (states[row] as usize) < size;
         notes.extend(impossible_cases(log, &data, is_known));
         let state = || {
@@ -113,10 +112,28 @@ impl Model {
         };
         Ok(Decoded { sheet, notes })
     }
+
+    /// The columns that say which step a row is, in the log's own names.
+    fn steps(&self, log: &EventLog, data: &Sequences) -> Sheet {
+        let rows = data.iter().enumerate();
+        let rows = rows.flat_map(|(case, own)| (0..own.len()).map(move |t| (case, t)));
+        let mut sheet = Sheet::default()
+            .with("case", named(&log.cases, rows.clone().map(|(case, _)| case)))
+            .with("position", Column::Integer(rows.clone().map(|(_, t)| t as i64 + 1).collect()));
+        if !log.actions.is_empty() {
+            let action = |(case, t): (usize, usize)| match log.sequences.get(case) {
+                own if t < own.len() => own.step(t).action as usize,
+                _ => log.actions.len(),
+            };
+            let names = log.actions.names().chain([""]);
+            sheet = sheet.with("action", named(names, rows.clone().map(action)));
+        }
+        sheet.with("event", Column::Text(self.names_at(log, rows)))
+    }
 }
 
 /// Each step's state, which is `size` if there is none, and the posteriors if the method has them.
-fn likeliest(chain: Chain, data: &Sequences, method: Decoding, size: usize) -> (Vec<u32>, Matrix) {
+fn states_of(chain: Chain, data: &Sequences, method: Decoding, size: usize) -> (Vec<u32>, Matrix) {
     let beliefs = match method {
         Decoding::Smoothed => chain.smoothed(data),
         Decoding::Filtered | Decoding::Predictive => chain.filtered(data),
@@ -130,11 +147,7 @@ fn likeliest(chain: Chain, data: &Sequences, method: Decoding, size: usize) -> (
             return (paths.states, Matrix::default());
         }
     };
-    let best = |row: &[f64]| {
-        let better =
-            |best: (usize, f64), (i, &p): (usize, &f64)| if p > best.1 { (i, p) } else { best };
-        row.iter().enumerate().fold((size, 0.0), better).0 as u32
-    };
+    let best = |row: &[f64]| Some(likeliest(row)).filter(|&i| row[i] > 0.0).unwrap_or(size) as u32;
     (beliefs.values().chunks(size).map(best).collect(), beliefs)
 }
 
@@ -154,28 +167,6 @@ fn predictive_states(psr: &Psr, data: &Sequences, progress: &Progress) -> Result
         }
     }
     Ok(found)
-}
-
-/// The columns that say which step a row is, in the log's own names.
-fn steps(log: &EventLog, data: &Sequences) -> Sheet {
-    let rows =
-        || data.iter().enumerate().flat_map(|(case, own)| (0..own.len()).map(move |t| (case, t)));
-    let named = |names: &mut dyn Iterator<Item = &str>, code: &dyn Fn(usize, usize) -> u32| {
-        let codes = rows().map(|(case, t)| code(case, t)).collect();
-        Column::Text(Texts { names: names.map(str::to_owned).collect(), codes })
-    };
-    let step =
-        |case, t| Some(log.sequences.get(case)).filter(|own| t < own.len()).map(|own| own.step(t));
-    let (events, actions) = (log.events.len() as u32, log.actions.len() as u32);
-    let mut sheet = Sheet::default()
-        .with("case", named(&mut log.cases.iter().map(String::as_str), &|case, _| case as u32))
-        .with("position", Column::Integer(rows().map(|(_, t)| t as i64 + 1).collect()));
-    if actions > 0 {
-        let action = |case, t| step(case, t).map_or(actions, |step| step.action);
-        sheet = sheet.with("action", named(&mut log.actions.names().chain([""]), &action));
-    }
-    let event = |case, t| step(case, t).map_or(events + 1, |step| step.symbol.min(events));
-    sheet.with("event", named(&mut log.events.names().chain(["", END_NAME]), &event))
 }
 
 fn with_numbers(

@@ -10,7 +10,7 @@ use crate::{Model, Result};
 /// A model and its state in one running sequence. A step allocates nothing.
 ///
 /// ```
-/// use predstate::infer::filter::Filter;
+/// use predstate::infer::Filter;
 /// use predstate::{EventLog, Learner, Method};
 ///
 /// let model = Learner::new(Method::Ctw).fit(&EventLog::from_cases([["ping", "pong"]; 50]))?;

@@ -67,7 +67,7 @@ impl<Kept: Default> Cases<Kept> {
 /// Predicts for interleaved cases, an event at a time.
 ///
 /// ```
-/// use predstate::infer::predict::Predicting;
+/// use predstate::infer::Predicting;
 /// use predstate::{EventLog, Learner, Method};
 ///
 /// let model = Learner::new(Method::Ctw).fit(&EventLog::from_cases([["open", "close"]; 50]))?;

@@ -1,15 +1,26 @@
-//! Questions put to a model, written once on its state interface.
+//! Questions put to a [`Model`](crate::Model), written once on its state interface.
+//!
+//! Each job has a struct of settings, named after it, whose methods take a model and a log.
 
-pub mod anomalies;
+pub(crate) mod anomalies;
 mod classify;
 mod continuations;
-pub mod decode;
-pub mod filter;
+mod decode;
+mod filter;
 mod history;
-pub mod live;
+mod live;
 mod plan;
-pub mod predict;
-pub mod query;
-pub mod sample;
-pub mod score;
+mod predict;
+mod query;
+mod sample;
+pub(crate) mod score;
 mod walk;
+
+pub use anomalies::{Anomalies, Detecting, LiveAnomalies, SurprisingCase};
+pub use decode::{Decoded, Decoding};
+pub use filter::Filter;
+pub use live::LivePredictions;
+pub use predict::{Predicting, Prediction};
+pub use query::{Estimate, Querying};
+pub use sample::Sampling;
+pub use score::{Score, Scoring};

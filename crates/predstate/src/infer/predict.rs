@@ -196,11 +196,6 @@ pub(super) fn spell(model: &Model, symbols: &[u32]) -> String {
     symbols.iter().map(|&symbol| model.outcome_name(symbol)).collect::<Vec<_>>().join(" → ")
 }
 
-/// The first outcome of the highest probability.
-pub(super) fn likeliest(next: &[f64]) -> usize {
-    (1..next.len()).fold(0, |best, outcome| if next[outcome] > next[best] { outcome } else { best })
-}
-
 /// The `top` likeliest outcomes with their probabilities, likeliest first.
 pub(super) fn top_outcomes(next: &[f64], top: usize) -> Vec<(u32, f64)> {
     let order = |a: &(u32, f64), b: &(u32, f64)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));

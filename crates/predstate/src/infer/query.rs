@@ -20,18 +20,18 @@ use question::Question;
 /// The end is in a set only if it is named: `(end)`.
 ///
 /// ```
-/// use predstate::infer::query::Query;
+/// use predstate::infer::Querying;
 /// use predstate::{EventLog, Learner, Method};
 ///
 /// let cases = [["open", "check", "pay"], ["open", "check", "reject"]].repeat(500);
 /// let model = Learner::new(Method::Ctw).fit(&EventLog::from_cases(cases))?;
-/// let rejected = Query { reach: Some("reject".into()), ..Query::default() };
+/// let rejected = Querying { reach: Some("reject".into()), ..Querying::default() };
 /// assert!((rejected.after(&model, &["open"])?.value - 0.5).abs() < 0.02);
 /// # Ok::<(), predstate::Error>(())
 /// ```
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Query {
+pub struct Querying {
     /// The probability that the next steps are in these sets, one each.
     pub next: Vec<String>,
     /// The probability of an event of this set before the end.
@@ -51,14 +51,14 @@ pub struct Query {
     pub progress: Progress,
 }
 
-impl Default for Query {
+impl Default for Querying {
     fn default() -> Self {
         let (next, reach, within, plan, progress) = Default::default();
         Self { next, reach, within, steps_left: false, plan, samples: 2_000, seed: 0, progress }
     }
 }
 
-/// The answer to a [`Query`].
+/// The answer to a [`Querying`].
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Estimate {
     /// The probability, or the expected number of steps.
@@ -69,7 +69,7 @@ pub struct Estimate {
     pub method: &'static str,
 }
 
-impl Query {
+impl Querying {
     /// The answer after one history, given as for [`Model::history`].
     pub fn after(&self, model: &Model, history: &[&str]) -> Result<Estimate> {
         let no_plan = || Error::setting("the model has actions").help("give some with --plan");

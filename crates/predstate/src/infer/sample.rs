@@ -22,7 +22,7 @@ const STEPS_BETWEEN_REPORTS: usize = 1024;
 /// What to draw.
 ///
 /// ```
-/// use predstate::infer::sample::Sampling;
+/// use predstate::infer::Sampling;
 /// use predstate::{EventLog, Learner, Method};
 ///
 /// let model = Learner::new(Method::Ctw).fit(&EventLog::from_cases([["open", "close"]; 50]))?;

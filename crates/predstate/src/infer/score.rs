@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::predict::likeliest;
 use super::walk::{Cursor, Walk, named};
 use crate::data::{Column, EventLog, MISSING, Sequence, Sequences, Sheet, serialize_count};
+use crate::kernel::likeliest;
 use crate::model::Process;
 use crate::{Error, Model, Progress, Result};
 
@@ -36,7 +36,7 @@ pub struct Score {
 /// How to score a log.
 ///
 /// ```
-/// use predstate::infer::score::Scoring;
+/// use predstate::infer::Scoring;
 /// use predstate::{EventLog, Learner, Method};
 ///
 /// let model = Learner::new(Method::Ctw).fit(&EventLog::from_cases([["a", "b"]; 9]))?;
@@ -56,12 +56,22 @@ pub struct Scoring {
 }
 
 /// The probability that a bare model gives each step, in order: 1 for a hidden step.
-pub fn step_probabilities(model: &impl Process, data: &Sequences) -> Vec<f64> {
+pub(crate) fn step_probabilities(model: &impl Process, data: &Sequences) -> Vec<f64> {
     let of_sequence = |index| {
         let mut state = model.start();
         data.get(index).steps().map(move |step| model.advance(&mut state, step))
     };
     (0..data.len()).into_par_iter().flat_map_iter(of_sequence).collect()
+}
+
+/// A bare model's total log loss, by weight.
+pub(crate) fn total_loss(model: &impl Process, data: &Sequences) -> f64 {
+    let of_sequence = |index| {
+        let (mut state, sequence) = (model.start(), data.get(index));
+        let logs = sequence.steps().map(|step| model.advance(&mut state, step).ln());
+        -sequence.weight * logs.sum::<f64>()
+    };
+    (0..data.len()).into_par_iter().map(of_sequence).collect::<Vec<_>>().iter().sum()
 }
 
 impl Model {
@@ -71,7 +81,7 @@ impl Model {
     }
 
     /// Scores sequences that are already in the model's symbols. An impossible event costs infinity.
-    pub fn score_sequences(&self, data: &Sequences) -> Score {
+    pub(crate) fn score_sequences(&self, data: &Sequences) -> Score {
         let tallies = Scoring::default().walk(self, data).map(Tally::of);
         Score::of(data, tallies.expect("nobody listens, so nobody interrupts").iter())
     }

@@ -10,9 +10,9 @@ use std::cell::Cell;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
+use super::lanes::{LANES, Lanes};
 use super::vectorized;
 pub(crate) use grid::Grid;
-use grid::{Block, LANES};
 
 /// The most states that a pass takes.
 pub(crate) const MOST_STATES: usize = 12 * LANES;
@@ -217,7 +217,7 @@ impl Beam<'_> {
         let states = self.model.moves.columns();
         let gradients = counts.moves.as_rows_mut::<V>();
         let per_copy = 1.0 / piece.weight;
-        let mut future = [Block::default(); V];
+        let mut future = [Lanes::default(); V];
         for (state, _) in trail.at(piece.steps.len()) {
             future[state / LANES].0[state % LANES] = piece.weight;
         }
@@ -233,7 +233,7 @@ impl Beam<'_> {
             for block in 0..V {
                 ahead[block] *= show[block] * trail.scales[time + 1];
             }
-            future = [Block::default(); V];
+            future = [Lanes::default(); V];
             let moves = &moves[mover as usize * states..][..states];
             let gradients = &mut gradients[mover as usize * states..][..states];
             for (state, belief) in trail.at(time) {
@@ -267,7 +267,7 @@ impl Beam<'_> {
         losses: &mut Grid,
     ) {
         let states = shares.rows();
-        let vector = |block: &Block| f32x16::load_array_ref(simd, &block.0);
+        let vector = |block: &Lanes| block.load(simd);
         let (mut future, mut ahead, mut past) =
             (Grid::zeros(1, states), Grid::zeros(1, states), Grid::zeros(1, states));
         future.row_mut(0).fill(1.0);
@@ -281,7 +281,7 @@ impl Beam<'_> {
             {
                 (vector(future) * vector(show)).store_array(&mut ahead.0);
             }
-            future.blocks_mut(0).fill(Block::default());
+            future.blocks_mut(0).fill(Lanes::default());
             for (j, &weight) in ahead.row(0).iter().enumerate() {
                 for (sum, column) in future
                     .blocks_mut(0)
@@ -291,7 +291,7 @@ impl Beam<'_> {
                     vector(column).mul_add(weight, vector(sum)).store_array(&mut sum.0);
                 }
             }
-            past.blocks_mut(0).fill(Block::default());
+            past.blocks_mut(0).fill(Lanes::default());
             let mut total = 0.0;
             for (state, belief) in trail.at(time) {
                 past.row_mut(0)[state] = belief;
@@ -332,10 +332,10 @@ impl Trail {
 }
 
 #[inline(always)]
-fn load<S: Simd, const V: usize>(simd: S, row: &[Block; V]) -> [f32x16<S>; V] {
+fn load<S: Simd, const V: usize>(simd: S, row: &[Lanes; V]) -> [f32x16<S>; V] {
     let mut vectors = [f32x16::splat(simd, 0.0); V];
     for block in 0..V {
-        vectors[block] = f32x16::load_array_ref(simd, &row[block].0);
+        vectors[block] = row[block].load(simd);
     }
     vectors
 }

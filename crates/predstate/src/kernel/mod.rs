@@ -7,6 +7,7 @@ mod block;
 mod chain;
 mod gradient;
 mod instructions;
+pub(crate) mod lanes;
 mod layout;
 mod operator;
 mod pass;
@@ -14,12 +15,17 @@ mod posteriors;
 mod products;
 pub(crate) mod rows;
 mod semiring;
+#[cfg(test)]
+pub(crate) mod tests;
 mod viterbi;
 
+pub(crate) use aligned::Aligned;
 pub use chain::Chain;
 pub use gradient::Gradient;
 pub use instructions::Instructions;
 pub(crate) use instructions::vectorized;
 pub use operator::{Operator, Sparse};
-pub use products::{add_scaled, dot, matrix_times_vector, normalize, vector_times_matrix};
+pub(crate) use products::{
+    add_scaled, dot, likeliest, matrix_times_vector, normalize, sum_of, vector_times_matrix,
+};
 pub use viterbi::Paths;

@@ -11,7 +11,7 @@ const SHORT: usize = 12;
 
 /// `Σ a[i]·b[i]`.
 #[inline]
-pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     if a.len() < SHORT { a.iter().zip(b).map(|(a, b)| a * b).sum() } else { long_dot(a, b) }
 }
 
@@ -33,7 +33,7 @@ pub(super) fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
 
 /// `sum += factor·term`.
 #[inline]
-pub fn add_scaled(sum: &mut [f64], factor: f64, term: &[f64]) {
+pub(crate) fn add_scaled(sum: &mut [f64], factor: f64, term: &[f64]) {
     if sum.len() < 2 * SHORT { add_each(sum, factor, term) } else { add_long(sum, factor, term) }
 }
 
@@ -48,19 +48,12 @@ fn add_each(sum: &mut [f64], factor: f64, term: &[f64]) {
 
 /// Divides by the sum, unless it is 0, and returns the sum.
 #[inline]
-pub fn normalize(values: &mut [f64]) -> f64 {
+pub(crate) fn normalize(values: &mut [f64]) -> f64 {
     if values.len() < SHORT { divide(values, values.iter().sum()) } else { normalize_long(values) }
 }
 
 fn normalize_long(values: &mut [f64]) -> f64 {
-    vectorized!(simd => {
-        let (chunks, rest) = values.as_chunks::<8>();
-        let mut sum = f64x8::splat(simd, 0.0);
-        for chunk in chunks {
-            sum += f64x8::from_slice(simd, chunk);
-        }
-        divide(values, sum.reduce_sum() + rest.iter().sum::<f64>())
-    })
+    vectorized!(_simd => divide(values, sum_of(values, |value| value)))
 }
 
 #[inline(always)]
@@ -72,7 +65,7 @@ fn divide(values: &mut [f64], total: f64) -> f64 {
 }
 
 /// `out = vectorᵀ·matrix`.
-pub fn vector_times_matrix(vector: &[f64], matrix: &Matrix, out: &mut [f64]) {
+pub(crate) fn vector_times_matrix(vector: &[f64], matrix: &Matrix, out: &mut [f64]) {
     let (values, out) = (matrix.values(), &mut out[..matrix.columns()]);
     vectorized!(simd => match out.len() {
         32.. => combine_rows::<_, f64x8<_>, 4>(simd, vector, values, out),
@@ -112,10 +105,44 @@ fn combine_rows<S: Simd, V: SimdFloat<S, Element = f64>, const COUNT: usize>(
 }
 
 /// `out = matrix·vector`.
-pub fn matrix_times_vector(matrix: &Matrix, vector: &[f64], out: &mut [f64]) {
+pub(crate) fn matrix_times_vector(matrix: &Matrix, vector: &[f64], out: &mut [f64]) {
     vectorized!(simd => {
         for (i, out) in out.iter_mut().enumerate() {
             *out = dot_with(simd, matrix.row(i), vector);
         }
     });
+}
+
+/// `Σ term(value)`.
+#[inline(always)]
+pub(crate) fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    reduce(values, 0.0, term, |a, b| a + b)
+}
+
+/// The index of the largest number, the first of equals.
+pub(crate) fn likeliest(values: &[f64]) -> usize {
+    let most = reduce(values, f64::NEG_INFINITY, |value| value, |a, b| if b > a { b } else { a });
+    values.iter().position(|&value| value == most).unwrap_or(0)
+}
+
+/// Joins the terms in eight lanes, so that no step waits on the one before.
+#[inline(always)]
+fn reduce(
+    values: &[f64],
+    none: f64,
+    term: impl Fn(f64) -> f64,
+    join: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    let (chunks, rest) = values.as_chunks::<8>();
+    let of_rest = rest.iter().fold(none, |joined, &value| join(joined, term(value)));
+    if chunks.is_empty() {
+        return of_rest;
+    }
+    let mut lanes = [none; 8];
+    for chunk in chunks {
+        for (joined, &value) in lanes.iter_mut().zip(chunk) {
+            *joined = join(*joined, term(value));
+        }
+    }
+    lanes.into_iter().fold(of_rest, join)
 }

@@ -1,9 +1,9 @@
 //! The likeliest path: the forward pass in `(max, +)`, and a trace back through its scores.
 
-use super::Chain;
 use super::layout::Layout;
 use super::pass::{self, Batch, Job};
 use super::semiring::Semiring;
+use super::{Chain, likeliest};
 use crate::data::Sequences;
 
 /// The likeliest hidden states.
@@ -39,7 +39,8 @@ impl Job for Trace {
         batch.forward(&mut |_| {});
         current.clear();
         for (row, piece) in batch.pieces.iter().enumerate() {
-            current.push(first_best(piece.after.map_or(batch.last_alpha(row), |cut| &cut.beta)));
+            current
+                .push(likeliest(piece.after.map_or(batch.last_alpha(row), |cut| &cut.beta)) as u32);
         }
         batch.replay(&mut |at| {
             let (rows, moves) = (at.block.rows, at.block.moves());
@@ -54,13 +55,8 @@ impl Job for Trace {
         });
         for (piece, &state) in batch.pieces.iter().zip(&*current) {
             if let Some(cut) = piece.before {
-                cut.confirm(first_best(&cut.beta) == state);
+                cut.confirm(likeliest(&cut.beta) == state as usize);
             }
         }
     }
-}
-
-fn first_best(scores: &[f64]) -> u32 {
-    let most = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    scores.iter().position(|&score| score == most).unwrap_or(0) as u32
 }

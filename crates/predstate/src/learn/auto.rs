@@ -17,6 +17,8 @@ const ENOUGH_SEQUENCES: f64 = 2_000.0;
 const WORTH_BLENDING: f64 = 1.08;
 /// Hidden states with less weight than this are not worth more search, or an average.
 const SLIGHT_WEIGHT: f64 = 0.05;
+/// With this much weight, they are worth draws from the posterior too.
+const WORTH_DRAWING: f64 = 0.4;
 /// Draws with a smaller share of the hidden states' average are not worth making again.
 const SLIGHT_SHARE: f64 = 0.2;
 
@@ -32,10 +34,14 @@ pub(super) fn learn(task: &Task) -> Result<Learned> {
     let task = Task { folds, progress: task.progress.part(0.3..1.0), ..task.clone() };
     let hidden = search_while_it_pays(&task, &held_out, held_out.loss(&of_contexts))?;
     let mut of_hidden = held_out.probabilities(&hidden.trials(Wanted::Average));
-    let is_slight = held_out.fixed_weights([&of_hidden, &of_contexts])[0] < SLIGHT_WEIGHT;
-    let draws = if is_slight { None } else { draw_if_it_pays(&hidden, &held_out, &mut of_hidden)? };
+    let [weight, _] = held_out.fixed_weights([&of_hidden, &of_contexts]);
+    let draws = match weight {
+        WORTH_DRAWING.. => draw_if_it_pays(&hidden, &held_out, &mut of_hidden)?,
+        _ => None,
+    };
     let (weights, tracking) = held_out.blend([&of_hidden, &of_contexts]);
-    let hidden = hidden.finish(if is_slight { Wanted::Sketch } else { Wanted::Average }, draws)?;
+    let wanted = if weights[0] < SLIGHT_WEIGHT { Wanted::Sketch } else { Wanted::Average };
+    let hidden = hidden.finish(wanted, draws)?;
 
     let blend = |hidden, contexts| -> Predictor {
         // The hidden states stay even without weight: `decode` and the algebra need them.

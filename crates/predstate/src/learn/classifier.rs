@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Learner, Training, folds};
 use crate::data::{EventLog, Sequence};
 use crate::limits::Limit;
-use crate::model::classifier::{Class, Classifier};
+use crate::model::{Class, Classifier};
 use crate::{Error, Result};
 
 /// Each label costs a whole fit.

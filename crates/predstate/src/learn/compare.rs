@@ -6,7 +6,7 @@ use super::{Fold, Learner, Method, Training, folds};
 use crate::data::{Column, EventLog, Sheet};
 use crate::infer::score::Score;
 use crate::model::Process;
-use crate::model::context_tree::{Counts, Smoothing};
+use crate::model::context_tree::{ContextCounts, Smoothing};
 use crate::{Error, ErrorKind, Model, Result};
 
 /// The steps that the plain n-gram looks back.
@@ -69,7 +69,8 @@ impl Learner {
             Ok(())
         };
         enter(format!("{}-gram", NGRAM_CONTEXT + 1), &|| {
-            let counts = Counts::of(&training.data, NGRAM_CONTEXT, &self.progress.part(0.0..0.0))?;
+            let counts =
+                ContextCounts::of(&training.data, NGRAM_CONTEXT, &self.progress.part(0.0..0.0))?;
             Ok(Model::new(
                 training.vocabulary.clone(),
                 counts.to_tree(Smoothing::WITTEN_BELL),

@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 
 use super::{Fold, Learned, Task};
-use crate::data::Sequences;
-use crate::model::context_tree::{CONTEXTS, Counts, Smoothing};
-use crate::model::{ContextTree, Predictor, Process};
+use crate::infer::score::total_loss;
+use crate::model::context_tree::{CONTEXTS, ContextCounts, Smoothing};
+use crate::model::{ContextTree, Predictor};
+use crate::wording::counted;
 use crate::{ErrorKind, Progress, Result};
 
 /// The depths tried, in order.
@@ -42,16 +43,16 @@ pub fn learn(task: &Task) -> Result<Learned> {
     };
     trial.choose_strength(folds, &task.progress.part(0.6..0.7))?;
     let (smoothing, progress) = (trial.smoothing, task.progress.part(0.7..1.0));
-    let grow = |data| Ok(Counts::of(data, depth, &progress)?.to_tree(smoothing));
+    let grow = |data| Ok(ContextCounts::of(data, depth, &progress)?.to_tree(smoothing));
     let (tree, more) = rayon::join(
         || grow(task.data),
         || later.par_iter().map(|fold| grow(&fold.train)).collect::<Result<Vec<_>>>(),
     );
     let (tree, trials) = (tree?, trial.trees.into_iter().chain(more?).map(Predictor::from));
     let choice = format!(
-        "a tree of {} contexts, each of up to {depth} step{}, with smoothing {}",
-        tree.contexts(),
-        if depth == 1 { "" } else { "s" },
+        "a tree of {}, each of up to {}, with smoothing {}",
+        counted(tree.contexts(), "context"),
+        counted(depth, "step"),
         smoothing.strength
     );
     Ok(Learned::new(tree, trials.collect(), vec![choice]))
@@ -82,9 +83,11 @@ fn choose_depth(folds: &[Fold], progress: &Progress) -> Result<(usize, Trial)> {
 
 impl Trial {
     fn new(folds: &[Fold], depth: usize, progress: &Progress) -> Result<Self> {
-        let tree = |fold: &Fold| Ok(Counts::of(&fold.train, depth, progress)?.to_tree(SMOOTHING));
+        let tree =
+            |fold: &Fold| Ok(ContextCounts::of(&fold.train, depth, progress)?.to_tree(SMOOTHING));
         let trees = folds.par_iter().map(tree).collect::<Result<Vec<_>>>()?;
-        let loss = trees.iter().zip(folds).map(|(tree, fold)| loss(tree, &fold.held_out)).sum();
+        let loss =
+            trees.iter().zip(folds).map(|(tree, fold)| total_loss(tree, &fold.held_out)).sum();
         progress.report("counting", 1.0)?;
         Ok(Self { trees, smoothing: SMOOTHING, loss })
     }
@@ -98,7 +101,7 @@ impl Trial {
                     Smoothing { strength: self.smoothing.strength * factor, ..SMOOTHING };
                 let smoothed = self.trees.par_iter_mut().zip(folds).map(|(tree, fold)| {
                     tree.smooth(smoothing);
-                    loss(tree, &fold.held_out)
+                    total_loss(tree, &fold.held_out)
                 });
                 let loss = smoothed.collect::<Vec<_>>().iter().sum();
                 if loss >= self.loss {
@@ -110,14 +113,4 @@ impl Trial {
         self.trees.par_iter_mut().for_each(|tree| tree.smooth(self.smoothing));
         Ok(())
     }
-}
-
-/// The total log loss, by weight.
-fn loss(tree: &ContextTree, data: &Sequences) -> f64 {
-    let losses = data.iter().map(|sequence| {
-        let mut state = tree.start();
-        let steps = sequence.steps().map(|step| -tree.advance(&mut state, step).ln());
-        sequence.weight * steps.sum::<f64>()
-    });
-    losses.sum()
 }

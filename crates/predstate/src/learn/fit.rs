@@ -1,9 +1,10 @@
 use rayon::prelude::*;
 
-use super::{Census, Fold, Learned, Learner, Method, Task, auto, ctw, folds, hmm, ngram, spectral};
+use super::census::Census;
+use super::{Fold, Learned, Learner, Method, Task, auto, ctw, folds, hmm, ngram, spectral};
 use crate::data::{EventLog, Sequences, Vocabulary};
 use crate::infer::anomalies::{Trial, calibrate};
-use crate::infer::score::step_probabilities;
+use crate::infer::score::total_loss;
 use crate::model::{Predictor, Summary};
 use crate::{Model, Result};
 
@@ -13,7 +14,7 @@ const LAST_EVENTS_SHOWN: usize = 5;
 
 /// A log made ready to learn from: encoded, merged and split.
 #[derive(Clone, Debug)]
-pub struct Training {
+pub(super) struct Training {
     /// The names of its symbols.
     pub vocabulary: Vocabulary,
     /// All of it, shuffled, each distinct sequence once with its weight.
@@ -40,7 +41,11 @@ impl Learner {
     }
 
     /// Makes a log ready to learn from.
-    pub fn prepare(&self, log: &EventLog, validation: Option<&EventLog>) -> Result<Training> {
+    pub(super) fn prepare(
+        &self,
+        log: &EventLog,
+        validation: Option<&EventLog>,
+    ) -> Result<Training> {
         let census = Census::of(log);
         let vocabulary = census.vocabulary(self.ends).map_err(|error| error.at(&log.source))?;
         let data = census.encode(log, &vocabulary)?;
@@ -49,7 +54,7 @@ impl Learner {
     }
 
     /// Learns a model from prepared data.
-    pub fn fit_training<'a>(&self, training: &'a Training) -> Result<Model> {
+    pub(super) fn fit_training<'a>(&self, training: &'a Training) -> Result<Model> {
         self.check()?;
         let Training { vocabulary, data, folds, unseen } = training;
         let task =
@@ -125,11 +130,7 @@ impl Training {
     fn held_out_loss<'a>(&self, trials: impl IntoIterator<Item = &'a Predictor>) -> Option<f64> {
         let (mut loss, mut events) = (0.0, 0.0);
         for (trial, Fold { held_out, .. }) in trials.into_iter().zip(&self.folds) {
-            let mut probabilities = step_probabilities(trial, held_out).into_iter();
-            for sequence in held_out.iter() {
-                let own = probabilities.by_ref().take(sequence.len());
-                loss -= sequence.weight * own.map(f64::ln).sum::<f64>();
-            }
+            loss += total_loss(trial, held_out);
             events += held_out.symbol_counts().iter().sum::<f64>();
         }
         Some(loss / events - (1.0 - self.unseen).ln()).filter(|loss| loss.is_finite())

@@ -41,7 +41,7 @@ const SLIGHT_GAIN: f64 = 5.0;
 /// Hidden states that lead get one more turn for this many steps of data, up to a limit.
 const STEPS_FOR_A_TURN: f64 = 30_000.0;
 const MOST_EXTRA_TURNS: f64 = 7.0;
-/// Draws get this many turns, and as many more as the search was allowed.
+/// Draws get this many turns, and the extra ones.
 const TURNS_OF_DRAWS: f64 = 2.0;
 /// Structure is sought on a sample of at most this many steps, at the usual effort.
 const SAMPLE: f64 = 300_000.0;
@@ -80,8 +80,6 @@ pub(super) struct HiddenStates<'a> {
     /// The work allowed on the folds, and that done.
     allowed: f64,
     done: f64,
-    /// The turns that it was allowed for leading.
-    extra_turns: f64,
     /// The leaders' evidence after each turn.
     evidences: Vec<f64>,
 }
@@ -104,7 +102,6 @@ impl<'a> HiddenStates<'a> {
             turn,
             allowed: turns_on_folds as f64 * turn,
             done: 0.0,
-            extra_turns: 0.0,
             evidences: Vec::new(),
         };
         let start = |(index, fold): (usize, &super::Fold)| {
@@ -121,10 +118,11 @@ impl<'a> HiddenStates<'a> {
 
     /// Allows more turns on large data, as befits the leading kind of model.
     pub fn allow_more(&mut self) {
-        let steps =
-            self.task.data.symbols().len() as f64 * self.task.settings.effort.scale().cbrt();
-        self.extra_turns = (steps / STEPS_FOR_A_TURN).min(MOST_EXTRA_TURNS);
-        self.allowed += self.turn * self.extra_turns;
+        self.allowed += self.turn * self.extra_turns();
+    }
+
+    fn extra_turns(&self) -> f64 {
+        (self.task.data.symbols().len() as f64 / STEPS_FOR_A_TURN).min(MOST_EXTRA_TURNS)
     }
 
     /// Searches on each fold for a while. False once that no longer gains.
@@ -158,7 +156,7 @@ impl<'a> HiddenStates<'a> {
             return Ok(None);
         }
         let leaders: Vec<_> = self.races.iter().map(|race| &race.leader().tally).collect();
-        let work = self.turn * (TURNS_OF_DRAWS + self.extra_turns);
+        let work = self.turn * (TURNS_OF_DRAWS + self.extra_turns());
         Draws::on_folds(self.task, &leaders, work, &self.progress())
     }
 

@@ -6,13 +6,14 @@ mod forms;
 use std::marker::PhantomData;
 
 pub use baum_welch::{BaumWelch, Run};
-pub use forms::{Trainable, maximize};
+pub use forms::Trainable;
 use rayon::prelude::*;
 
 use super::{Emit, Fold, Learned, Task};
 use crate::data::Sequences;
 use crate::kernel::dot;
 use crate::model::{Hmm, Psr};
+use crate::wording::counted;
 use crate::{Progress, Result, limits, random};
 
 /// The numbers of states to try, in turn.
@@ -211,12 +212,7 @@ impl<'a, M: Trainable> Search<'a, M> {
 
     /// The first steps of data that is already shuffled.
     fn sample(&self, data: &Sequences) -> Sequences {
-        let mut left = (SAMPLE_STEPS * self.task.settings.effort.scale()) as usize;
-        data.with(data.iter().map_while(|sequence| {
-            let taken = (left > 0).then_some(sequence.len().min(left))?;
-            left -= taken;
-            Some(sequence.slice(0..taken))
-        }))
+        data.first_steps((SAMPLE_STEPS * self.task.settings.effort.scale()) as usize)
     }
 
     /// The time of a pass and its M-step, counted in multiplications of the kernel.
@@ -227,7 +223,6 @@ impl<'a, M: Trainable> Search<'a, M> {
     }
 
     fn describe(&self, states: usize, why: &str, starts: usize, run: &Run<M>) -> Vec<String> {
-        let plural = |count| if count == 1 { "" } else { "s" };
         let kind =
             if self.task.data.shape().actions > 1 { "a POMDP" } else { "a hidden Markov model" };
         let form = match self.task.settings.emit {
@@ -247,7 +242,7 @@ impl<'a, M: Trainable> Search<'a, M> {
             }
         };
         vec![
-            format!("{kind}{form} with {states} state{}, {why}", plural(states)),
+            format!("{kind}{form} with {}, {why}", counted(states, "state")),
             format!("{origin}, {outcome}"),
         ]
     }

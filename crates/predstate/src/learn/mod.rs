@@ -1,23 +1,26 @@
-//! Learners, one a module. Each turns a [`Task`] into what it [`Learned`].
+//! Learning a [`Model`](crate::Model): a [`Learner`] holds the settings, and each [`Method`] is a module.
 
 mod auto;
 mod census;
-pub mod classifier;
-pub mod compare;
-pub mod ctw;
+mod classifier;
+mod compare;
+mod ctw;
 mod fit;
 mod folds;
-pub mod hidden;
-pub mod hmm;
-pub mod mixer;
-pub mod ngram;
+mod hidden;
+mod hmm;
+mod mixer;
+mod ngram;
 pub mod parts;
 mod settings;
-pub mod spectral;
+mod spectral;
 mod task;
+#[cfg(test)]
+mod tests;
 
-pub use census::Census;
-pub use fit::Training;
-pub use folds::Fold;
+pub use compare::Comparison;
+use fit::Training;
+use folds::Fold;
 pub use settings::{Effort, Emit, Learner, Method};
-pub use task::{Learned, Task};
+pub use spectral::Hankel;
+use task::{Learned, Task};

@@ -3,12 +3,13 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use super::census::Census;
 use super::hmm::{BaumWelch, Run, Trainable};
 use super::spectral::Hankel;
-use super::{Census, Emit, Learner, Method, Training};
+use super::{Emit, Learner, Method, Training};
 use crate::data::Sequences;
 use crate::kernel::Gradient;
-use crate::model::context_tree::Counts;
+use crate::model::context_tree::ContextCounts;
 use crate::model::{Hmm, Model, Predictor, Psr};
 use crate::{Error, Progress, Result, random};
 
@@ -34,7 +35,7 @@ pub enum Request {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Statistics {
     /// Context counts.
-    Contexts(Counts),
+    Contexts(ContextCounts),
     /// Hankel counts.
     Hankel(Hankel),
     /// Expected counts, as a gradient.
@@ -45,7 +46,9 @@ impl Request {
     /// Computes a part's statistics.
     pub fn answer(&self, part: &Sequences, progress: &Progress) -> Result<Statistics> {
         Ok(match self {
-            Self::Contexts(depth) => Statistics::Contexts(Counts::of(part, *depth, progress)?),
+            Self::Contexts(depth) => {
+                Statistics::Contexts(ContextCounts::of(part, *depth, progress)?)
+            }
             Self::Hankel(depth) => Statistics::Hankel(Hankel::count(part, *depth, progress)?),
             Self::States(model) => Statistics::Gradient(model.as_chain().gradient(part)),
             Self::Transitions(model) => Statistics::Gradient(model.as_chain().gradient(part)),

@@ -8,7 +8,7 @@ mod climb;
 mod evidence;
 mod hankel;
 mod judge;
-mod likelihood;
+pub(super) mod likelihood;
 mod policy;
 mod psr;
 mod sharpen;
@@ -17,7 +17,6 @@ mod tpsr;
 mod trie;
 
 pub use hankel::Hankel;
-pub use likelihood::{Slope, likelihood};
 pub use psr::psr;
 pub use sharpen::sharpen;
 pub use suffix_history::suffix_history;

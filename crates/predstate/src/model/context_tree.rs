@@ -6,7 +6,7 @@ mod node;
 
 use serde::{Deserialize, Serialize};
 
-pub use counts::Counts;
+pub use counts::ContextCounts;
 use node::Node;
 
 use super::Process;

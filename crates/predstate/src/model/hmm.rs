@@ -1,13 +1,11 @@
 //! Hidden states that emit: `M(a,o) = T(a)·diag(O(a,o))`.
 
-use std::ops::AddAssign;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Process, Psr};
-use crate::data::{Sequences, Shape, Step};
+use crate::data::{Shape, Step};
 use crate::error::ensure;
-use crate::kernel::{Chain, Gradient, Operator, Paths, add_scaled, normalize, vector_times_matrix};
+use crate::kernel::{Chain, Gradient, Operator, normalize, vector_times_matrix};
 use crate::{Matrix, Result, limits};
 
 /// A hidden Markov model, or with actions a POMDP. Each step moves, and then the new state emits.
@@ -20,10 +18,9 @@ pub struct Hmm {
     emits_first: bool,
 }
 
-/// How often each part of an [`Hmm`] is expected to be used, given data. Those of parts of the
-/// data add up to those of the whole.
+/// How often each part of an [`Hmm`] is expected to be used, given data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Counts {
+pub struct ExpectedCounts {
     /// The weighted log-likelihood of the data.
     pub log_likelihood: f64,
     /// Starts in each state.
@@ -32,17 +29,6 @@ pub struct Counts {
     pub transitions: Vec<Matrix>,
     /// For each action, emissions: states × symbols.
     pub emissions: Vec<Matrix>,
-}
-
-impl AddAssign<&Self> for Counts {
-    fn add_assign(&mut self, other: &Self) {
-        self.log_likelihood += other.log_likelihood;
-        add_scaled(&mut self.start, 1.0, &other.start);
-        let sums = self.transitions.iter_mut().chain(&mut self.emissions);
-        for (sum, term) in sums.zip(other.transitions.iter().chain(&other.emissions)) {
-            add_scaled(sum.values_mut(), 1.0, term.values());
-        }
-    }
 }
 
 /// The state of an [`Hmm`].
@@ -98,45 +84,21 @@ impl Hmm {
         &self.emissions
     }
 
-    /// The model as the kernel takes it.
+    /// The model as the kernel takes it, for likelihoods, paths, posteriors and gradients.
     pub fn chain(&self) -> Chain<'_> {
         Chain::factored(&self.start, &self.transitions, &self.emissions, self.emits_first)
     }
 
-    /// The log-likelihood of each sequence, unweighted.
-    pub fn log_likelihoods(&self, data: &Sequences) -> Vec<f64> {
-        self.chain().log_likelihoods(data)
-    }
-
-    /// The likeliest hidden states of each sequence.
-    pub fn viterbi(&self, data: &Sequences) -> Paths {
-        self.chain().viterbi(data)
-    }
-
-    /// `P(state | the whole sequence)`, a row a step.
-    pub fn smoothed(&self, data: &Sequences) -> Matrix {
-        self.chain().smoothed(data)
-    }
-
-    /// `P(state | the steps so far)`, a row a step.
-    pub fn filtered(&self, data: &Sequences) -> Matrix {
-        self.chain().filtered(data)
-    }
-
-    /// Baum-Welch's E-step. A hidden step's count is shared among the events that it may have been.
-    pub fn expected_counts(&self, data: &Sequences) -> Counts {
-        self.counts(self.chain().gradient(data))
-    }
-
-    /// The expected counts that a gradient of its [`chain`](Self::chain) amounts to.
-    pub fn counts(&self, gradient: Gradient) -> Counts {
+    /// Baum-Welch's E-step: the expected counts that a gradient of its [`chain`](Self::chain)
+    /// amounts to. A hidden step's count is shared among the events that it may have been.
+    pub fn counts(&self, gradient: Gradient) -> ExpectedCounts {
         let size = self.states();
         let counts = |mut derivatives: Vec<f64>, values: &[f64]| {
             derivatives.iter_mut().zip(values).for_each(|(count, value)| *count *= value);
             derivatives
         };
         let moves = gradient.operators.into_iter().zip(&self.transitions);
-        Counts {
+        ExpectedCounts {
             log_likelihood: gradient.log_likelihood,
             start: counts(gradient.start, &self.start),
             transitions: moves

@@ -1,26 +1,27 @@
 //! Sequence models, all behind one state interface: [`Process`].
 
-pub mod blend;
-pub mod calibration;
-pub mod classifier;
-pub mod context_tree;
-pub mod hmm;
-pub mod mixer;
+mod blend;
+pub(crate) mod calibration;
+mod classifier;
+pub(crate) mod context_tree;
+mod hmm;
+pub(crate) mod mixer;
 mod named;
 pub mod pomdp;
 mod predictor;
 mod process;
-pub mod psr;
+pub(crate) mod psr;
 mod summary;
 
-pub use blend::Blend;
-pub use calibration::Calibration;
-pub use context_tree::ContextTree;
-pub use hmm::Hmm;
-pub use mixer::Mixer;
+pub use blend::{Blend, BlendState, Tracking};
+pub use calibration::{Calibration, ReliabilityBin};
+pub use classifier::{Class, Classifier, ClassifierSummary};
+pub use context_tree::{ContextCounts, ContextState, ContextTree, Smoothing};
+pub use hmm::{ExpectedCounts, Hmm, HmmState};
+pub use mixer::{Mixer, MixerState};
 pub use named::Model;
 pub use pomdp::Pomdp;
 pub use predictor::{Predictor, State};
 pub use process::Process;
-pub use psr::{Psr, Rewards};
+pub use psr::{Psr, PsrState, Repair, Rewards};
 pub use summary::Summary;

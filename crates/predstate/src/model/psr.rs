@@ -12,7 +12,7 @@ use repair::{Masses, ROUNDING};
 use super::Process;
 use crate::data::{Shape, Step};
 use crate::error::ensure;
-use crate::kernel::{Operator, add_scaled, dot, vector_times_matrix};
+use crate::kernel::{Chain, Operator, add_scaled, dot, vector_times_matrix};
 use crate::{Matrix, Result};
 
 /// In a signed model a probability under this may be a rounded 0, and is not divided by.
@@ -106,6 +106,11 @@ impl Psr {
     /// The predictor of the empty test, `m_ε`.
     pub fn normalizer(&self) -> &[f64] {
         &self.normalizer
+    }
+
+    /// The model as the kernel takes it, with no repair.
+    pub fn chain(&self) -> Chain<'_> {
+        Chain::of_operators(&self.start, &self.operators, &self.normalizer)
     }
 
     /// The operator of a step. That of a hidden step is the sum over the events.

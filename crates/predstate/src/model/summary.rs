@@ -3,6 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::data::serialize_count;
+use crate::wording::counted;
 
 /// What a fit read, what it chose, and how well that predicted held-out data.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,11 +37,8 @@ pub struct Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { method, sequences, events, distinct_events, .. } = self;
-        let plural = if *sequences == 1.0 { "" } else { "s" };
-        write!(
-            f,
-            "Read {events} events of {distinct_events} kinds, in {sequences} sequence{plural}"
-        )?;
+        let (events, kinds) = (counted(events, "event"), counted(distinct_events, "kind"));
+        write!(f, "Read {events} of {kinds}, in {}", counted(sequences, "sequence"))?;
         f.write_str(if self.ends { ", whose ends are predicted too." } else { "." })?;
         if self.ends && !self.last_events.is_empty() {
             let share = |(name, share): &(String, f64)| format!("{name} ({:.1}%)", 100.0 * share);

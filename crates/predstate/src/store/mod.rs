@@ -1,8 +1,6 @@
 //! The model file: a fixed header and a MessagePack body, as `docs/model-file.md` describes.
 
 mod atomic;
-mod classifier;
-mod table;
 
 use std::fs::File;
 use std::io::Read;
@@ -13,6 +11,8 @@ use serde::de::DeserializeOwned;
 
 pub use atomic::write_atomically;
 
+use crate::model::Classifier;
+use crate::table::TableModel;
 use crate::{Error, Model, Result, limits};
 
 const MAGIC: &[u8; 10] = b"predstate\n";
@@ -117,6 +117,22 @@ pub trait Stored: Serialize + DeserializeOwned {
 
 impl Stored for Model {
     const KIND: Kind = Kind::Sequences;
+
+    fn check_loaded(&self) -> Result<()> {
+        self.validate()
+    }
+}
+
+impl Stored for TableModel {
+    const KIND: Kind = Kind::Table;
+
+    fn check_loaded(&self) -> Result<()> {
+        self.validate()
+    }
+}
+
+impl Stored for Classifier {
+    const KIND: Kind = Kind::Classifier;
 
     fn check_loaded(&self) -> Result<()> {
         self.validate()

@@ -4,8 +4,8 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::nbe::Nbe;
-use super::rows::likeliest;
 use crate::error::ensure;
+use crate::kernel::likeliest;
 use crate::kernel::{add_scaled, dot, vector_times_matrix};
 use crate::{Error, Matrix, Result, limits};
 

@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use super::patterns::Patterns;
 use super::tree::Tree;
+use crate::kernel::Aligned;
 use crate::kernel::rows::messages::{FACTORS, gather, scatter, sum, times};
 use crate::kernel::rows::products::{multiply, transpose};
-use crate::kernel::rows::{Aligned, Real, width};
+use crate::kernel::rows::{Real, width};
 
 /// Where each column's matrices lie, when they are padded for the kernel.
 pub(crate) struct Layout {

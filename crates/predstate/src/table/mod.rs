@@ -32,9 +32,9 @@ mod tree;
 mod tree_lidd;
 mod variable;
 
-pub use answers::{Imputing, Question, TableScore};
+pub use answers::{Imputing, Querying, TableScore};
 pub use classes::Classes;
-pub use learn::{Characterizer, Cores, Shape, TableLearner, TableMethod};
+pub use learn::{Characterizer, Cores, LiddShape, TableLearner, TableMethod};
 pub use lidd::{Lidd, Primitive};
 pub use model::{Link, TableModel};
 pub use nbe::Nbe;

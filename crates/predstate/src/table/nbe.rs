@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::density::Density;
 use super::rows::{EMPTY, Rows, Sparse};
 use crate::error::ensure;
+use crate::kernel::Aligned;
 use crate::kernel::dot;
-use crate::kernel::rows::{Aligned, classes};
+use crate::kernel::rows::classes;
 use crate::random::{Random, draw};
 use crate::{Matrix, Result};
 

@@ -3,6 +3,8 @@
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
+use crate::kernel::likeliest;
+
 /// The code of an empty cell.
 pub(crate) const EMPTY: u16 = u16::MAX;
 
@@ -177,9 +179,4 @@ impl Sparse {
             }
         }
     }
-}
-
-/// The index of the largest number, the first of equals.
-pub(crate) fn likeliest(weights: &[f64]) -> usize {
-    (0..weights.len()).rev().max_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap_or(0)
 }

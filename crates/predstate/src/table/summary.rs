@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::data::serialize_count;
+use crate::wording::counted;
 
 /// What a fit read, what it chose, and how well that predicted held-out rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,12 +57,8 @@ pub struct ClassCount {
 impl fmt::Display for TableSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { method, rows, columns, empty_cells, .. } = self;
-        let (rows, columns) = (counted(rows.round(), "row"), counted(*columns as f64, "column"));
-        write!(
-            f,
-            "Read {rows} of {columns}, with {}.",
-            counted(*empty_cells as f64, "empty cell")
-        )?;
+        let (rows, columns) = (counted(rows.round(), "row"), counted(columns, "column"));
+        write!(f, "Read {rows} of {columns}, with {}.", counted(empty_cells, "empty cell"))?;
         write!(f, "\nMethod {method} chose:")?;
         self.choices.iter().try_for_each(|choice| write!(f, "\n  {choice}"))?;
         if let Some(score) = self.held_out_log_likelihood {
@@ -88,10 +85,4 @@ impl fmt::Display for TableSummary {
         }
         Ok(())
     }
-}
-
-/// A count and its noun.
-pub(super) fn counted(count: f64, noun: &str) -> String {
-    let ending = if noun.ends_with('s') { "es" } else { "s" };
-    format!("{count} {noun}{}", if count == 1.0 { "" } else { ending })
 }

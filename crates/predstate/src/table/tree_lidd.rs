@@ -8,7 +8,7 @@ use super::patterns::Patterns;
 use super::rows::{EMPTY, Rows};
 use super::tree::Tree;
 use crate::error::ensure;
-use crate::kernel::rows::Aligned;
+use crate::kernel::Aligned;
 use crate::kernel::rows::products::multiply;
 use crate::kernel::{add_scaled, dot, normalize};
 use crate::random::{Random, draw};

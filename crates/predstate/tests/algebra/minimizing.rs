@@ -1,4 +1,4 @@
-use predstate::algebra::{Beliefs, Equal, Keep, Minimize, hankel_matrix};
+use predstate::algebra::{Beliefs, Comparing, Keep, Minimizing, hankel_matrix};
 use predstate::kernel::Sparse;
 use predstate::model::pomdp::PomdpTables;
 use predstate::model::{Pomdp, Process};
@@ -6,8 +6,8 @@ use predstate::{Matrix, Model};
 
 use crate::random_pomdps::*;
 
-fn settings(keep: Keep, from: Beliefs) -> Minimize {
-    Minimize { keep, from, ..Minimize::default() }
+fn settings(keep: Keep, from: Beliefs) -> Minimizing {
+    Minimizing { keep, from, ..Minimizing::default() }
 }
 
 /// The model with exact decimals, and the same in floats.
@@ -60,7 +60,7 @@ fn minimizing_keeps_every_probability_and_reward() {
 #[test]
 fn a_dependent_state_shrinks_the_psr_and_predicts_as_its_combination() {
     for pomdp in (0..40).map(pomdp) {
-        let found = Minimize::default().minimize(&named(pomdp.clone())).unwrap().reduction;
+        let found = Minimizing::default().minimize(&named(pomdp.clone())).unwrap().reduction;
         assert!(found.observation_dimension <= found.independent_states);
         assert!(found.independent_states < found.states);
         assert_eq!(found.independent_states + found.dependent_states.len(), found.states);
@@ -94,7 +94,7 @@ fn coins(chances: [f64; 2]) -> Pomdp {
 #[test]
 fn decimals_are_exact_where_floats_have_a_tolerance() {
     let dimension =
-        |model: &Model| Minimize::default().minimize(model).unwrap().reduction.dimension;
+        |model: &Model| Minimizing::default().minimize(model).unwrap().reduction.dimension;
     assert_eq!(both_fields(&coins([0.5, 0.500_000_000_000_1])).each_ref().map(dimension), [2, 1]);
 }
 
@@ -102,7 +102,7 @@ fn decimals_are_exact_where_floats_have_a_tolerance() {
 fn a_tolerance_gives_a_smaller_model_and_states_its_error() {
     let model = named(coins([0.5, 0.51]));
     let within = |tolerance| {
-        Minimize { tolerance: Some(tolerance), ..Minimize::default() }.minimize(&model).unwrap()
+        Minimizing { tolerance: Some(tolerance), ..Minimizing::default() }.minimize(&model).unwrap()
     };
     let rough = within(0.01);
     assert_eq!((rough.reduction.dimension, within(1e-6).reduction.dimension), (1, 2));
@@ -135,7 +135,7 @@ fn equal_accepts_a_minimized_model_and_finds_a_shortest_difference() {
     for seed in 0..40 {
         let (first, model) = (pomdp(seed), named(pomdp(seed)));
         let small = settings(Keep::Rewards, Beliefs::Start).minimize(&model).unwrap().model;
-        let same = Equal::default().compare(&model, &small).unwrap();
+        let same = Comparing::default().compare(&model, &small).unwrap();
         assert!(same.equal && same.same_rewards == Some(true), "{same}");
 
         let mut tables = first.written().clone();
@@ -153,7 +153,7 @@ fn equal_accepts_a_minimized_model_and_finds_a_shortest_difference() {
         };
         let shortest = tests_up_to(4).into_iter().find(differs).map(|test| test.len());
         for other in both_fields(&second) {
-            let found = Equal::default().compare(&model, &other).unwrap().difference;
+            let found = Comparing::default().compare(&model, &other).unwrap().difference;
             assert_eq!(found.map(|found| found.test.split(' ').count() / 2), shortest);
         }
     }

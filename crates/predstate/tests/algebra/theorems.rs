@@ -1,6 +1,6 @@
 use predstate::algebra::*;
 use predstate::data::{Alphabet, Step};
-use predstate::kernel::{Operator, dot};
+use predstate::kernel::Operator;
 use predstate::model::{Process, Psr};
 use predstate::{EventLog, Learner, Matrix, Method, Model, Progress};
 
@@ -19,8 +19,8 @@ fn steps(label: &str) -> Vec<Step> {
 fn theorems_3_4_and_9_hold_of_every_process_and_fail_once_it_leaks() {
     for model in (0..15).map(pomdp).map(named) {
         let signed = in_form(&model, Form::Tests);
-        let check = |psr| Check { depth: 5, ..Check::default() }.check(&named(psr)).unwrap();
-        assert!(Check::default().check(&model).is_ok_and(|found| found.valid && found.proved));
+        let check = |psr| Checking { depth: 5, ..Checking::default() }.check(&named(psr)).unwrap();
+        assert!(Checking::default().check(&model).is_ok_and(|found| found.valid && found.proved));
         assert!(check(signed.clone()).valid);
 
         let mut operators = signed.operators().to_vec();
@@ -115,7 +115,7 @@ fn lemma_7_turns_an_automaton_into_a_process_that_is_negative_only_if_it_is() {
             let value = weight * 0.5_f64.powi(n + 1) + (1.0 - weight) * 0.75 * 0.25_f64.powi(n);
             assert_close(linear(&model).probability(&string), value);
         }
-        let checked = Check::default().check(&model).unwrap();
+        let checked = Checking::default().check(&model).unwrap();
         assert!(checked.conditions.iter().all(|condition| condition.holds));
         assert_eq!(checked.negative.is_none(), valid);
     }
@@ -197,7 +197,7 @@ fn theorem_11_and_corollary_12_give_the_long_run_average_of_a_test() {
         let predictor = Test::Sequence(test.clone()).predictor(&psr);
         let (mut state, mut average) = (psr.start_vector().to_vec(), 0.0);
         for _ in 0..2000 {
-            average += dot(&state, &predictor) / 2000.0;
+            average += state.iter().zip(&predictor).map(|(q, m)| q * m).sum::<f64>() / 2000.0;
             psr.operator(Step::from(predstate::data::MISSING)).forward(&state.clone(), &mut state);
         }
         let steady =

@@ -1,4 +1,4 @@
-use predstate::infer::anomalies::Detecting;
+use predstate::infer::Detecting;
 use predstate::{EventLog, Learner, Method, Model};
 use rand::RngExt;
 

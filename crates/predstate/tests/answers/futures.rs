@@ -1,7 +1,7 @@
 use predstate::Model;
-use predstate::infer::predict::Predicting;
-use predstate::infer::query::Query;
-use predstate::infer::sample::Sampling;
+use predstate::infer::Predicting;
+use predstate::infer::Querying;
+use predstate::infer::Sampling;
 use predstate::model::Blend;
 
 use crate::{chained, numbers, random_model, strings, texts};
@@ -20,7 +20,7 @@ fn a_continuation_with_sets_is_the_sum_over_its_members() {
         let after =
             |first: &&str| ["b", "(end)"].map(|last| chained(&model, &["b"], &[*first, "a", last]));
         let expected: f64 = firsts.iter().flat_map(after).sum();
-        let query = Query { next: strings(&["*", "a", "b|(end)"]), ..Query::default() };
+        let query = Querying { next: strings(&["*", "a", "b|(end)"]), ..Querying::default() };
         let linear = query.after(&model, &["b"]).unwrap();
         assert_eq!((linear.method, linear.error > 0.0), ("linear algebra", unseen > 0.0));
         assert!((linear.value - expected).abs() < 1e-12 + linear.error);
@@ -35,7 +35,7 @@ fn reaching_an_event_is_the_sum_over_the_ways_there() {
     let model = random_model(3, &[], 0.0);
     let way = |steps: usize| chained(&model, &["a"], &[vec!["a"; steps], vec!["b"]].concat());
     for (within, ways) in [(Some(3), 3), (None, 120)] {
-        let query = Query { reach: Some("!a".into()), within, ..Query::default() };
+        let query = Querying { reach: Some("!a".into()), within, ..Querying::default() };
         let found = query.after(&model, &["a"]).unwrap().value;
         assert!((found - (0..ways).map(way).sum::<f64>()).abs() < 1e-9);
     }
@@ -44,9 +44,9 @@ fn reaching_an_event_is_the_sum_over_the_ways_there() {
 #[test]
 fn sampling_and_algebra_agree_under_a_plan() {
     let model = random_model(4, &["left", "right"], 0.0);
-    let base = Query { plan: strings(&["left", "right", "right"]), ..Query::default() };
-    let reach = Query { reach: Some("b".into()), ..base.clone() };
-    for query in [reach, Query { steps_left: true, ..base }] {
+    let base = Querying { plan: strings(&["left", "right", "right"]), ..Querying::default() };
+    let reach = Querying { reach: Some("b".into()), ..base.clone() };
+    for query in [reach, Querying { steps_left: true, ..base }] {
         let exact = query.after(&model, &["right", "a"]).unwrap();
         let drawn = query.after(&disguised(&model), &["right", "a"]).unwrap();
         assert_eq!((exact.method, drawn.method), ("linear algebra", "sampling"));
@@ -57,7 +57,7 @@ fn sampling_and_algebra_agree_under_a_plan() {
 
 #[test]
 fn a_malformed_query_points_at_the_place() {
-    let query = Query { next: strings(&["a", "a|bb"]), ..Query::default() };
+    let query = Querying { next: strings(&["a", "a|bb"]), ..Querying::default() };
     let error = query.after(&random_model(0, &[], 0.0), &[]).unwrap_err().to_string();
     assert!(error.contains("step 2") && error.contains("\"bb\""), "{error}");
 }

@@ -1,7 +1,7 @@
-use predstate::infer::predict::Predicting;
-use predstate::infer::sample::Sampling;
-use predstate::infer::score::Scoring;
-use predstate::model::classifier::Classifier;
+use predstate::infer::Predicting;
+use predstate::infer::Sampling;
+use predstate::infer::Scoring;
+use predstate::model::Classifier;
 use predstate::{EventLog, Learner, Method, Model, Stored};
 
 use crate::{numbers, random_model, texts};

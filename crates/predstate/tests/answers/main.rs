@@ -1,6 +1,7 @@
 //! Scores, predictions, samples, queries, labels and anomalies, against enumeration and closed forms.
 
 mod anomalies;
+mod decoding;
 mod futures;
 mod labels;
 mod scores;

@@ -1,5 +1,5 @@
-use predstate::infer::predict::Predicting;
-use predstate::infer::score::Scoring;
+use predstate::infer::Predicting;
+use predstate::infer::Scoring;
 use predstate::{EventLog, Learner, Method};
 
 use crate::{chained, numbers, random_model, texts};

@@ -1,6 +1,6 @@
 use predstate::Matrix;
 use predstate::data::Shape;
-use predstate::model::blend::Tracking;
+use predstate::model::Tracking;
 use predstate::model::{Blend, Hmm, Predictor, Process};
 
 fn coin(heads: f64) -> Predictor {

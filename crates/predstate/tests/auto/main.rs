@@ -1,6 +1,4 @@
-//! The default learner, its blend, and what every fit shares.
+//! Blends, and the model file.
 
 mod blend;
-mod fit;
-mod search;
 mod store;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use predstate::table::{Imputing, Question, Shape};
+use predstate::table::{Imputing, LiddShape, Querying};
 use predstate::{Progress, Stored};
 
 use super::*;
@@ -12,7 +12,7 @@ const HEADER: &str = "a,b,c,d,e,f,g";
 /// The non-negative models. With 20 states, a vector fills more than one register, and not two.
 static MODELS: LazyLock<Vec<TableModel>> = LazyLock::new(|| {
     let lidd = TableLearner { states: Some(20), trees: Some(2), ..quick(TableMethod::Lidd) };
-    let chain = TableLearner { shape: Shape::Chain, states: Some(3), ..lidd.clone() };
+    let chain = TableLearner { shape: LiddShape::Chain, states: Some(3), ..lidd.clone() };
     let learners = [quick(TableMethod::Nbe), lidd, chain, quick(TableMethod::Auto)];
     learners.iter().map(|learner| learner.fit(&star(300)).unwrap()).collect()
 });
@@ -86,7 +86,7 @@ fn a_filled_cell_is_the_likeliest_and_has_its_probability() {
 #[test]
 fn a_query_is_a_ratio_of_sums() {
     let question =
-        Question { of: vec!["c".into(), "a".into()], given: vec![("g".into(), "1".into())] };
+        Querying { of: vec!["c".into(), "a".into()], given: vec![("g".into(), "1".into())] };
     for model in MODELS.iter() {
         let row = sheet(["a,b", "2,0"]);
         let for_row = model.query_rows(&model.read(&row, &[]).unwrap(), &question).unwrap();

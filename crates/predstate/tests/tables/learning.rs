@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use predstate::table::Shape;
+use predstate::table::LiddShape;
 use predstate::{ErrorKind, Progress};
 
 use super::*;
@@ -31,7 +31,8 @@ fn a_tree_finds_a_shuffled_chain_and_its_entropy() {
     let flip = -0.15 * 0.15_f64.ln() - 0.85 * 0.85_f64.ln();
     assert_close(mean(&model), -2.0_f64.ln() - 11.0 * flip, 0.08);
     assert!(
-        mean(&model) > mean(&TableLearner { shape: Shape::Chain, ..learner }.fit(&train).unwrap())
+        mean(&model)
+            > mean(&TableLearner { shape: LiddShape::Chain, ..learner }.fit(&train).unwrap())
     );
     let step = |column: usize| model.variables()[column].name().parse::<u32>().unwrap();
     assert_eq!(model.links().len(), 11);

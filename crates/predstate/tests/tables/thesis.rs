@@ -1,7 +1,7 @@
 //! The LiDD of the thesis's chapter 7.
 
 use predstate::Matrix;
-use predstate::table::{Characterizer, Cores, Lidd, Nbe, Primitive, Question};
+use predstate::table::{Characterizer, Cores, Lidd, Nbe, Primitive, Querying};
 
 use super::*;
 
@@ -73,7 +73,7 @@ fn with_enough_core_queries_the_learner_counts_rows() {
 fn a_column_asked_about_twice_is_sampled_twice() {
     let model =
         TableLearner { states: Some(3), ..quick(TableMethod::Nbe) }.fit(&star(300)).unwrap();
-    let question = Question { of: vec!["b".into()], given: vec![("b".into(), "1".into())] };
+    let question = Querying { of: vec!["b".into()], given: vec![("b".into(), "1".into())] };
     let classes = model.classes();
     let moment = |n| {
         classes

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use predstate::table::{Imputing, Question, Table, TableModel};
+use predstate::table::{Imputing, Querying, Table, TableModel};
 use predstate::{Result, Stored};
 
 use crate::input::SheetFlags;
@@ -130,7 +130,7 @@ pub struct Query {
 impl Query {
     pub fn run(self, printer: &Printer) -> Result<()> {
         let (model, question) =
-            (TableModel::load(&self.model)?, Question { of: self.of, given: self.given });
+            (TableModel::load(&self.model)?, Querying { of: self.of, given: self.given });
         printer.sheet(&if self.data.is_empty() {
             model.query(&question)?
         } else {

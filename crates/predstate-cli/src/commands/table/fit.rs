@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use predstate::table::{
-    Characterizer, Classes, Cores, Shape, TableLearner, TableMethod, TableSummary,
+    Characterizer, Classes, Cores, LiddShape, TableLearner, TableMethod, TableSummary,
 };
 use predstate::{Effort, Result, Stored};
 use serde::Serialize;
@@ -59,8 +59,8 @@ struct Learning {
     #[arg(long, value_name = "N")]
     trees: Option<usize>,
     /// How a LiDD joins the columns
-    #[arg(long, default_value = "tree", value_parser = one_of::<Shape>(Shape::NAMES))]
-    shape: Shape,
+    #[arg(long, default_value = "tree", value_parser = one_of::<LiddShape>(LiddShape::NAMES))]
+    shape: LiddShape,
     /// How the spectral learner finds core queries
     #[arg(long, default_value = "variance", value_parser = one_of::<Cores>(Cores::NAMES))]
     cores: Cores,

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::evidence::{Evidence, accumulate};
-use crate::data::{EventLog, MISSING, Sequence, Sequences};
+use crate::data::{EventLog, MISSING, Sequences};
 use crate::infer::walk::Walk;
 use crate::model::calibration::{CountProfile, Reference, ReliabilityBin};
 use crate::model::{Calibration, Model};
@@ -23,7 +23,7 @@ const RELIABILITY_BINS: usize = 10;
 const RELIABILITY_PREDICTIONS: usize = 500_000;
 
 /// A model that did not train on `held_out`.
-pub struct Trial<'a> {
+pub(crate) struct Trial<'a> {
     /// Trained on `train`.
     pub model: Model,
     /// What it trained on.
@@ -33,7 +33,7 @@ pub struct Trial<'a> {
 }
 
 /// Measures how surprising normal data is, for the model trained on all of `data`.
-pub fn calibrate(data: &Sequences, trials: &[Trial]) -> Option<Calibration> {
+pub(crate) fn calibrate(data: &Sequences, trials: &[Trial]) -> Option<Calibration> {
     let first = trials.first()?;
     let cases = |data: &Sequences| data.weights().iter().sum::<f64>();
     let was_cut =
@@ -42,7 +42,7 @@ pub fn calibrate(data: &Sequences, trials: &[Trial]) -> Option<Calibration> {
     let profile = |data: &Sequences| if is_stream { None } else { CountProfile::of(data) };
     let of_trial = |trial: &Trial| {
         let most = if is_stream { STREAM_STEPS / trials.len() } else { usize::MAX };
-        let held_out = trial.held_out.with(first_steps(trial.held_out, most)).as_stream(is_stream);
+        let held_out = trial.held_out.first_steps(most).as_stream(is_stream);
         Normal::of(&trial.model, &held_out, profile(trial.train).as_ref(), &Progress::default())
             .ok()
     };
@@ -153,17 +153,12 @@ fn count_weight(finished: &[&(Evidence, f64)]) -> f64 {
     spread(|own| own.worst.score()) / spread(Evidence::count_surprise)
 }
 
-/// The first sequences, the last of them cut so that they hold at most `most` steps.
-fn first_steps(data: &Sequences, most: usize) -> impl Iterator<Item = Sequence<'_>> {
-    let starts = data.iter().zip(data.offsets()).take_while(move |&(_, &start)| start < most);
-    starts.map(move |(sequence, start)| sequence.slice(0..sequence.len().min(most - start)))
-}
-
 fn reliability(trials: &[Trial]) -> Vec<ReliabilityBin> {
     let sums_of = |Trial { model, held_out, .. }: &Trial| {
         let mut sums = [ReliabilityBin::default(); RELIABILITY_BINS];
         let mut next = vec![0.0; model.outcomes()];
-        for case in first_steps(held_out, RELIABILITY_PREDICTIONS / next.len() / trials.len()) {
+        for case in held_out.first_steps(RELIABILITY_PREDICTIONS / next.len() / trials.len()).iter()
+        {
             let mut state = model.start();
             for step in case.steps() {
                 model.distribution(&mut state, step.action, &mut next);

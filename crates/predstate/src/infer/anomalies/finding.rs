@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::stretches::Stretch;
 use crate::data::{Column, MISSING, Sequence, Sheet};
-use crate::infer::predict::likeliest;
 use crate::infer::walk::Cursor;
+use crate::kernel::likeliest;
 use crate::model::Calibration;
 use crate::model::calibration::{CountProfile, Nearest};
 use crate::{Model, Result};

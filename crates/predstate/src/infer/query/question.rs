@@ -1,7 +1,7 @@
 //! Every query in one form: at each step, an outcome may count, and the future may go on.
 //! The answer is the expected count.
 
-use super::Query;
+use super::Querying;
 use crate::limits::Limit;
 use crate::{Error, Model, Result};
 
@@ -28,7 +28,7 @@ impl Question {
         &self.rules[depth % self.rules.len()]
     }
 
-    pub fn parse(query: &Query, model: &Model) -> Result<Self> {
+    pub fn parse(query: &Querying, model: &Model) -> Result<Self> {
         if query.samples < 2 {
             return Err(Error::setting("--samples must be at least 2"));
         }

@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use super::question::Question;
-use super::{Estimate, Query};
+use super::{Estimate, Querying};
 use crate::data::Step;
 use crate::infer::plan::Plan;
 use crate::model::State;
@@ -21,7 +21,7 @@ const STANDARD_ERRORS: f64 = 1.96;
 const STEPS_BETWEEN_REPORTS: usize = 1024;
 
 struct Search<'a> {
-    query: &'a Query,
+    query: &'a Querying,
     model: &'a Model,
     question: &'a Question,
     plan: &'a Plan,
@@ -31,7 +31,7 @@ struct Search<'a> {
 }
 
 pub(super) fn estimate(
-    query: &Query,
+    query: &Querying,
     model: &Model,
     state: &State,
     question: &Question,

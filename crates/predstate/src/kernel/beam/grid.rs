@@ -1,18 +1,11 @@
-use bytemuck::{Pod, Zeroable};
-
-pub(super) const LANES: usize = 16;
-
-/// One cache line, and one AVX-512 vector.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C, align(64))]
-pub(super) struct Block(pub [f32; LANES]);
+use crate::kernel::lanes::{LANES, Lanes};
 
 /// A matrix of `f32` whose rows are padded with zeros to whole blocks.
 #[derive(Clone)]
 pub(crate) struct Grid {
     columns: usize,
     blocks_in_row: usize,
-    blocks: Vec<Block>,
+    blocks: Vec<Lanes>,
 }
 
 impl Grid {
@@ -24,7 +17,7 @@ impl Grid {
             9..=11 => 12,
             blocks => blocks,
         };
-        Self { columns, blocks_in_row, blocks: vec![Block::default(); rows * blocks_in_row] }
+        Self { columns, blocks_in_row, blocks: vec![Lanes::default(); rows * blocks_in_row] }
     }
 
     pub fn from_fn(
@@ -50,7 +43,7 @@ impl Grid {
 
     /// Drops the last rows, or adds rows of zeros.
     pub fn resize(&mut self, rows: usize) {
-        self.blocks.resize(rows * self.blocks_in_row, Block::default());
+        self.blocks.resize(rows * self.blocks_in_row, Lanes::default());
     }
 
     /// The number of entries, padding included.
@@ -103,22 +96,22 @@ impl Grid {
     }
 
     #[inline]
-    pub(super) fn blocks(&self, i: usize) -> &[Block] {
+    pub(super) fn blocks(&self, i: usize) -> &[Lanes] {
         &self.blocks[i * self.blocks_in_row..][..self.blocks_in_row]
     }
 
     #[inline]
-    pub(super) fn blocks_mut(&mut self, i: usize) -> &mut [Block] {
+    pub(super) fn blocks_mut(&mut self, i: usize) -> &mut [Lanes] {
         &mut self.blocks[i * self.blocks_in_row..][..self.blocks_in_row]
     }
 
     #[inline]
-    pub(super) fn as_rows<const V: usize>(&self) -> &[[Block; V]] {
+    pub(super) fn as_rows<const V: usize>(&self) -> &[[Lanes; V]] {
         self.blocks.as_chunks().0
     }
 
     #[inline]
-    pub(super) fn as_rows_mut<const V: usize>(&mut self) -> &mut [[Block; V]] {
+    pub(super) fn as_rows_mut<const V: usize>(&mut self) -> &mut [[Lanes; V]] {
         self.blocks.as_chunks_mut().0
     }
 }

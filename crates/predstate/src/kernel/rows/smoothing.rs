@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::Aligned;
+use crate::kernel::Aligned;
 use crate::kernel::vectorized;
 
 /// No entry of a matrix is less, so that no row is impossible and no product underflows.

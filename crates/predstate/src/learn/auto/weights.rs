@@ -3,7 +3,7 @@
 use crate::infer::score::step_probabilities;
 use crate::learn::Fold;
 use crate::model::Predictor;
-use crate::model::blend::Tracking;
+use crate::model::Tracking;
 
 /// From weights that seek the best average over a long sequence to weights that switch quickly.
 const TRACKINGS: [Tracking; 4] = [

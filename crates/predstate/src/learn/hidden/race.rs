@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::corpus::Corpus;
 use super::search::{Candidate, LEAST_GAIN, Search};
 use super::tally::Tally;
-use crate::model::blend::Tracking;
+use crate::model::Tracking;
 use crate::model::{Blend, Predictor};
 use crate::{Progress, Result};
 

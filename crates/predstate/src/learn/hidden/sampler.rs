@@ -3,6 +3,8 @@
 //! A parameter is held as `u`, the root of its count. There an M-step is a step up the gradient,
 //! and a count's sampling error has the same size whatever the count, so noise of one size is right
 //! for all: `u ← √(c − d·u²/(u² + ε)) + N(0, (1 − μ)/2)`, after repeating `μ` of the last move.
+//! That has the posterior's spread where EM is slow. Where it is quick the data show the counts,
+//! and the mean serves.
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -67,7 +69,7 @@ impl Sampler {
             return Ok(None);
         }
         // The cost of a pass goes as the square of the states.
-        let affordable = (passes / (0.3 * allowance.passes)).sqrt();
+        let affordable = (passes / (0.7 * allowance.passes)).sqrt();
         let growth = (SPARE_STATES / tally.certainty().powf(0.7)).min(affordable);
         let states = ((growth * tally.states() as f64).round() as usize).min(room);
         while tally.states() < states {
@@ -132,5 +134,33 @@ impl Sampler {
         }
         self.em.work += 15.0 * self.roots.len() as f64;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::corpus::Layout;
+    use super::super::tally::Form;
+    use super::*;
+    use crate::data::{MISSING, Sequences, Shape};
+
+    /// Nearly every toss of a coin is missing, so EM crawls, and the posterior is still Beta.
+    #[test]
+    fn draws_spread_as_the_posterior_does() {
+        let mut data = Sequences::new(Shape { symbols: 2, actions: 1, ends: false });
+        for (symbol, weight) in [(0, 60.0), (1, 140.0), (MISSING, 100_000.0)] {
+            data.push([symbol], weight);
+        }
+        let (layout, quiet) = (Layout::of(&data), Progress::default());
+        let (model, corpus) = (Tally::new(layout, Form::States), Corpus::new(layout, &data, 3));
+        let allowance = Allowance { passes: 40_000.0, work: f64::INFINITY };
+        let sampler =
+            Sampler::new(&model, &corpus, 1, allowance, crate::random::stream(0, 0), &quiet);
+        let draws = sampler.unwrap().unwrap().draw(&corpus, allowance, 10_000, &quiet).unwrap();
+        let heads = draws.iter().map(|draw| f64::from(draw.probabilities(PLAIN).shows.row(0)[0]));
+        let mean = heads.clone().sum::<f64>() / draws.len() as f64;
+        let variance = heads.map(|p| (p - mean).powi(2)).sum::<f64>() / draws.len() as f64;
+        assert!((mean - 0.3).abs() < 0.01, "{mean}");
+        assert!((variance / (0.3 * 0.7 / 201.0) - 1.0).abs() < 0.2, "{variance}");
     }
 }

@@ -6,7 +6,7 @@ use rand_distr::Exp1;
 use crate::Matrix;
 use crate::data::{Sequences, Shape};
 use crate::kernel::{Chain, Gradient, Operator, add_scaled, normalize};
-use crate::model::hmm::Counts;
+use crate::model::ExpectedCounts;
 use crate::model::{Hmm, Predictor, Process, Psr};
 use crate::random::Random;
 
@@ -32,8 +32,8 @@ pub trait Trainable: Process + Clone + Send + Into<Predictor> {
 
 /// The M-step: each row is its expected counts plus `prior`, over their sum. The prior is spread
 /// evenly over states, and over symbols by their frequency. A stream starts from its average state.
-pub fn maximize(shape: Shape, counts: Counts, prior: f64, is_stream: bool) -> Hmm {
-    let Counts { mut start, mut transitions, mut emissions, .. } = counts;
+fn maximize(shape: Shape, counts: ExpectedCounts, prior: f64, is_stream: bool) -> Hmm {
+    let ExpectedCounts { mut start, mut transitions, mut emissions, .. } = counts;
     let (states, mut symbols) = (start.len(), vec![0.0; shape.symbols]);
     let (even, mut visits) = (vec![1.0 / states as f64; states], vec![0.0; states]);
     for shows in &emissions {
@@ -92,7 +92,7 @@ impl Trainable for Psr {
     }
 
     fn as_chain(&self) -> Chain<'_> {
-        Chain::of_operators(self.start_vector(), self.operators(), self.normalizer())
+        self.chain()
     }
 
     fn improved(&self, gradient: Gradient, prior: f64, is_stream: bool) -> Self {

@@ -3,7 +3,7 @@
 //! Each step is predicted before it is learned, from counts that lack it, so its loss is a held-out
 //! loss. The chain's loss on the same step takes most of the noise out of it.
 
-use crate::model::mixer::ln;
+use crate::kernel::lanes::ln;
 
 /// The first review. Each later one comes after twice the steps.
 const FIRST_REVIEW: usize = 1 << 14;

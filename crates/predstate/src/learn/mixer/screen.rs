@@ -6,7 +6,8 @@ use foldhash::fast::FixedState;
 use rayon::prelude::*;
 
 use super::pieces::{Piece, walk};
-use crate::model::mixer::{Layout, ln};
+use crate::kernel::lanes::ln;
+use crate::model::mixer::Layout;
 
 /// The pseudo-counts tried, for each distinct follower of a key.
 const STRENGTHS: [f32; 3] = [2.0, 8.0, 32.0];

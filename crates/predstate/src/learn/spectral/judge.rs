@@ -2,8 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::evidence::USUAL_STRENGTH;
+use super::evidence::{USUAL_STRENGTH, check_size};
+use super::hankel::Hankel;
 use crate::data::{Sequences, Shape};
+use crate::infer::score::total_loss;
 use crate::learn::{Fold, Learned, Task};
 use crate::model::{Predictor, Process, Psr};
 use crate::{Progress, Result};
@@ -71,6 +73,15 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// The data of each fold in use, and last all the data, each with its counts.
+    pub fn count(&self, task: &Task<'a>) -> Result<Vec<(&'a Sequences, Hankel)>> {
+        check_size(self.shape, self.most_dimensions())?;
+        let parts = self.folds.par_iter().map(|fold| &fold.train).chain([task.data]);
+        parts
+            .map(|data| Ok((data, Hankel::count(data, task.settings.depth, &task.progress)?)))
+            .collect()
+    }
+
     /// The largest dimension that [`choose_dimension`](Self::choose_dimension) may try.
     pub fn most_dimensions(&self) -> usize {
         let room = (MOST_NUMBERS / self.shape.pairs()).isqrt();
@@ -79,13 +90,14 @@ impl<'a> Judge<'a> {
 
     /// The total held-out log loss of a model for each fold.
     pub fn loss(&self, models: &[impl Process]) -> f64 {
-        let losses = models.par_iter().zip(&self.held_out).map(|(model, data)| loss(model, data));
+        let losses =
+            models.par_iter().zip(&self.held_out).map(|(model, data)| total_loss(model, data));
         losses.collect::<Vec<_>>().iter().sum()
     }
 
     /// The held-out log loss of one fold's model.
     pub fn fold_loss(&self, fold: usize, model: &Psr) -> f64 {
-        loss(model, &self.held_out[fold])
+        total_loss(model, &self.held_out[fold])
     }
 
     /// Judges a model for each fold, at the best strength near the given one.
@@ -106,7 +118,7 @@ impl<'a> Judge<'a> {
         let (strength, loss) = descend(trial.strength, &[STRENGTH_FACTOR], |strength| {
             self.progress.report("validating", 1.0)?;
             set_strength(model, strength);
-            Ok(loss(model, &self.sample))
+            Ok(total_loss(model, &self.sample))
         })?;
         set_strength(model, strength);
         Ok(loss)
@@ -170,17 +182,6 @@ impl AsRef<Trial> for Trial {
     }
 }
 
-/// The total log loss, by weight.
-fn loss(model: &impl Process, data: &Sequences) -> f64 {
-    let (start, mut total) = (model.start(), 0.0);
-    for sequence in data.iter() {
-        let mut state = start.clone();
-        let logs = sequence.steps().map(|step| model.advance(&mut state, step).ln());
-        total -= sequence.weight * logs.sum::<f64>();
-    }
-    total
-}
-
 pub(super) fn set_strength(model: &mut Psr, strength: f64) {
     model.repair.iter_mut().for_each(|repair| repair.strength = strength);
 }
@@ -219,6 +220,5 @@ fn sample(data: &Sequences, steps: usize) -> Sequences {
         });
         return data.with(cuts.step_by(stride));
     }
-    let starts = data.iter().zip(data.offsets()).take_while(|&(_, &offset)| offset < steps);
-    data.with(starts.map(|(whole, _)| whole.slice(0..whole.len().min(steps))))
+    data.first_steps(steps)
 }

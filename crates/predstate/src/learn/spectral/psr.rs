@@ -13,6 +13,7 @@ use crate::data::Sequences;
 use crate::kernel::{add_scaled, normalize};
 use crate::learn::{Learned, Task, hidden};
 use crate::model::{Predictor, Process, Psr};
+use crate::wording::counted;
 use crate::{Matrix, Result};
 
 /// The share of the usual work that the search for hidden states is given.
@@ -120,8 +121,8 @@ impl Route {
                 gains && heights.len() < self.steps
             })?;
         }
-        let (steps, plural) = (heights.len(), if heights.len() == 1 { "" } else { "s" });
-        let route = format!("{steps} step{plural} up the likelihood from {}", self.name);
+        let steps = counted(heights.len(), "step");
+        let route = format!("{steps} up the likelihood from {}", self.name);
         let choices = vec![judge.describe(model.dimension()), route];
         Ok(Learned { log_likelihoods: heights, ..self.trial.learned(model, choices) })
     }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use futures::Futures;
 
 use super::basis::Basis;
-use super::evidence::{Evidence, check_size};
+use super::evidence::Evidence;
 use super::hankel::Hankel;
 use super::judge::{Judge, Trial};
 use super::tpsr::{FIRST_GUESS, singular_evidence};
@@ -16,6 +16,7 @@ use crate::data::Sequences;
 use crate::kernel::dot;
 use crate::learn::{Learned, Task};
 use crate::model::Psr;
+use crate::wording::counted;
 use crate::{Matrix, Progress, Result};
 
 /// The most rounds, unless the user says, and how many may pass without a gain.
@@ -50,21 +51,18 @@ pub fn sharpen(task: &Task) -> Result<Learned> {
     let (judge, progress) = (Judge::new(task, 2), &task.progress);
     let (model, trial, rounds) = sharpened(task, &judge)?;
     progress.report("sharpening", 1.0)?;
-    let plural = if rounds == 1 { "" } else { "s" };
-    let choices =
-        vec![judge.describe(model.dimension()), format!("{rounds} round{plural} of sharpening")];
+    let choices = vec![
+        judge.describe(model.dimension()),
+        format!("{} of sharpening", counted(rounds, "round")),
+    ];
     Ok(trial.learned(model, choices))
 }
 
 /// The model of all the data, its trials, and the number of rounds that it took.
-pub(super) fn sharpened(task: &Task, judge: &Judge) -> Result<(Psr, Trial, usize)> {
+pub(super) fn sharpened<'a>(task: &Task<'a>, judge: &Judge<'a>) -> Result<(Psr, Trial, usize)> {
     let (settings, progress) = (task.settings, &task.progress);
-    check_size(task.data.shape(), judge.most_dimensions())?;
-    let parts: Vec<_> = judge.folds.iter().map(|fold| &fold.train).chain([task.data]).collect();
-    let counts = parts.par_iter().map(|data| Hankel::count(data, settings.depth, progress));
-    let counts = counts.collect::<Result<Vec<_>>>()?;
-    let studies = parts.par_iter().zip(&counts);
-    let studies = studies.map(|(data, counts)| Study::new(data, counts, judge, progress));
+    let counts = judge.count(task)?;
+    let studies = counts.par_iter().map(|(data, counts)| Study::new(data, counts, judge, progress));
     let mut studies = studies.collect::<Result<Vec<_>>>()?;
     let whole = studies.pop().expect("the last is that of all the data");
     let most_rounds = settings.iterations.unwrap_or(ROUNDS);

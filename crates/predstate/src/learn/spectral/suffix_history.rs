@@ -3,8 +3,7 @@
 use rayon::prelude::*;
 
 use super::basis::Basis;
-use super::evidence::{check_size, not_finite};
-use super::hankel::Hankel;
+use super::evidence::not_finite;
 use super::judge::Judge;
 use super::tpsr::describe;
 use super::trie::Word;
@@ -38,13 +37,9 @@ struct Cores {
 /// Learns a PSR on core tests that it discovers, and labels the state with them.
 pub fn suffix_history(task: &Task) -> Result<Learned> {
     let judge = Judge::new(task, 2);
-    check_size(task.data.shape(), judge.most_dimensions())?;
-    let parts: Vec<_> = judge.folds.iter().map(|fold| &fold.train).chain([task.data]).collect();
-    let counts =
-        parts.par_iter().map(|data| Hankel::count(data, task.settings.depth, &task.progress));
-    let counts = counts.collect::<Result<Vec<_>>>()?;
+    let counts = judge.count(task)?;
     let mut bases: Vec<_> =
-        counts.par_iter().map(|counts| Basis::new(counts, judge.most_dimensions())).collect();
+        counts.par_iter().map(|(_, counts)| Basis::new(counts, judge.most_dimensions())).collect();
     let whole = bases.pop().expect("the last is that of all the data");
     let try_form = |form| -> Result<_> {
         let estimated = discover(&whole, form, None, task)?.tests.len();

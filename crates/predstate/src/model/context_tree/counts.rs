@@ -16,7 +16,7 @@ const STEPS_BETWEEN_REPORTS: usize = 1 << 16;
 ///
 /// Counting parts of the data and merging them gives the same tree as counting it whole.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Counts {
+pub struct ContextCounts {
     shape: Shape,
     depth: usize,
     marks_start: bool,
@@ -27,7 +27,7 @@ pub struct Counts {
     followers: IndexMap<(u32, u32), f64, FixedState>,
 }
 
-impl Counts {
+impl ContextCounts {
     /// Counts the data in contexts of up to `depth` steps.
     pub fn of(data: &Sequences, depth: usize, progress: &Progress) -> Result<Self> {
         let shallower = "ask for shorter contexts with --depth, or leave it out to have it chosen";

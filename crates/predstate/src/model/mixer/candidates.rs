@@ -1,7 +1,7 @@
 //! The symbols that are weighed one by one at a step, so that its cost is not the alphabet's size.
 
-use super::lanes::exp;
 use super::{Layout, Table};
+use crate::kernel::lanes::exp;
 use crate::kernel::vectorized;
 
 /// The commonest symbols are candidates at every step; others only if some source names them.

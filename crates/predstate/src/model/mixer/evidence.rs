@@ -3,10 +3,10 @@
 use super::candidates::Candidates;
 use super::context::MOST_CONTEXTS;
 use super::history::VISIBLE_LAGS;
-use super::lanes::ln;
 use super::rows::Rows;
 use super::table::Follower;
 use super::{History, Layout, Table};
+use crate::kernel::lanes::ln;
 use crate::kernel::vectorized;
 
 /// The chain's `d`: what it takes off each count.

@@ -13,9 +13,9 @@ use fearless_simd::prelude::*;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::lanes::{LANES, Lanes};
 use super::rows::Rows;
 use super::{Evidence, Layout};
+use crate::kernel::lanes::{LANES, Lanes};
 use crate::kernel::vectorized;
 use crate::random::Random;
 
@@ -239,5 +239,57 @@ impl Network {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Context, History, Summary, Table};
+    use super::*;
+    use crate::data::{Sequences, Shape};
+
+    #[test]
+    fn the_gradient_matches_finite_differences() {
+        let (mut data, mut random) = (
+            Sequences::new(Shape { symbols: 4, actions: 1, ends: false }),
+            crate::random::stream(0, 0),
+        );
+        data.push([0, 1, 2, 3], 1.0);
+        let contexts = [(Summary::Nothing, 1), (Summary::Nothing, 2), (Summary::Seen, 0)];
+        let contexts = contexts.map(|(summary, order)| Context::recent(summary, order));
+        let layout = Layout::new(&data, contexts.into(), 2, true);
+        let (mut table, mut history, mut keys) =
+            (Table::new(&layout, &data), History::new(&layout), vec![]);
+        let mut evidence = Evidence::default();
+        for _ in 0..200 {
+            history.keys(&layout, 0, &mut keys);
+            evidence.gather(&layout, &table, &history, 0, &keys);
+            let rank = random.random_range(0..4);
+            table.add(&layout, &keys, rank, 1);
+            history.echo(&layout, &keys, rank);
+            history.push(0, rank);
+        }
+        let (mut network, mut gradient) =
+            [(); 2].map(|()| Network::zeros(Rows::of(&layout))).into();
+        for lanes in network.arrays_mut().into_iter().flatten() {
+            lanes.0.fill_with(|| random.random_range(-0.2..0.2));
+        }
+        let (errors, mut activations) = ([0.5, -1.0, 0.2, 0.3], Activations::default());
+        network.forward(&evidence, &mut activations);
+        network.backward(&evidence, &mut activations, &errors, &mut gradient);
+
+        let (mut apart, mut size) = (0.0, 0.0);
+        for (array, slopes) in gradient.arrays().into_iter().enumerate() {
+            for (index, slope) in slopes.iter().flat_map(|lanes| lanes.0).enumerate() {
+                let [above, below, _] = [1e-3, -2e-3, 1e-3].map(|by| {
+                    network.arrays_mut()[array][index / LANES].0[index % LANES] += by;
+                    network.forward(&evidence, &mut activations);
+                    activations.logits.iter().zip(errors).map(|(z, error)| z * error).sum::<f32>()
+                });
+                apart += ((above - below) / 2e-3 - slope).powi(2);
+                size += slope.powi(2);
+            }
+        }
+        assert!(apart < 1e-4 * size, "{apart} of {size}");
     }
 }

@@ -214,3 +214,28 @@ impl TryFrom<Columns> for Lists {
         Ok(lists)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Context, Summary};
+    use super::*;
+    use crate::data::Shape;
+
+    #[test]
+    fn ageing_halves_the_counts_and_forgets_what_was_seen_once() {
+        let mut data = Sequences::new(Shape { symbols: 3, actions: 1, ends: false });
+        data.push([0, 1, 2], 1.0);
+        let layout = Layout::new(&data, vec![Context::recent(Summary::Nothing, 1)], 1, false);
+        let mut table = Table::new(&layout, &data);
+        for (key, rank, amount) in [(7, 0, 9), (7, 1, 1), (7, 2, 2), (8, 0, 1)] {
+            table.add(&layout, &[key], rank, amount);
+        }
+        table.age();
+        table.add(&layout, &[7], 1, 5);
+        let counts: Vec<_> =
+            table.followers(0, 7).iter().map(|own| (own.rank, own.count)).collect();
+        assert_eq!(counts, [(0, 4), (2, 1), (1, 5)]);
+        assert_eq!((table.followers(0, 8).len(), table.size()), (0, 3));
+        assert!(table.fits(&layout));
+    }
+}

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Matrix;
-use crate::kernel::{normalize, vectorized};
+use crate::kernel::{normalize, sum_of, vectorized};
 
 /// A prediction this far from being a distribution is wrong, and not just rounded.
 pub(super) const ROUNDING: f64 = 1e-9;
@@ -61,10 +61,8 @@ impl Repair {
                 let floor = strength * rate + least;
                 *lifted = (p * p + floor * floor).sqrt();
             }
-        });
-        let add = |(total, negative), (u, p): (&f64, &f64)| (total + u, negative - p.min(0.0));
-        let (total, negative) = lifted.iter().zip(raw).fold((0.0, 0.0), add);
-        Masses { total, negative }
+            Masses { total: sum_of(lifted, |lifted| lifted), negative: sum_of(raw, |p| (-p).max(0.0)) }
+        })
     }
 
     /// `c = w/p = τ·max(p, 0) / (p² + φ²)`: the `1/p` of an exact model, damped.

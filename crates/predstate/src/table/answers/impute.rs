@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::{row_numbers, unused_name};
 use crate::data::{Column, Sheet, Texts};
+use crate::kernel::likeliest;
 use crate::random::stream;
-use crate::table::rows::likeliest;
 use crate::table::schema::texts;
 use crate::table::schema::{column_names, column_of};
 use crate::table::{Table, TableModel, Variable};

@@ -6,7 +6,7 @@ mod sample;
 mod score;
 
 pub use impute::Imputing;
-pub use query::Question;
+pub use query::Querying;
 pub use score::TableScore;
 
 use crate::data::{Column, Sheet};

@@ -14,7 +14,7 @@ use crate::{Error, Progress, Result};
 /// A question about the joint distribution of some columns.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Question {
+pub struct Querying {
     /// The columns asked about. One that is named twice, or is also given, is sampled anew.
     pub of: Vec<String>,
     /// What is known, as (column, value).
@@ -23,7 +23,7 @@ pub struct Question {
 
 impl TableModel {
     /// Every combination of the values asked about, with its `probability` given the known ones.
-    pub fn query(&self, question: &Question) -> Result<Sheet> {
+    pub fn query(&self, question: &Querying) -> Result<Sheet> {
         let (asked, given) = (self.asked(question, 1)?, self.given(&question.given)?);
         let combinations = self.combinations(&asked);
         let probabilities = if repeats(&asked, &given) {
@@ -43,7 +43,7 @@ impl TableModel {
     }
 
     /// The same for each `row` of a table, given also its cells in the other columns.
-    pub fn query_rows(&self, table: &Table, question: &Question) -> Result<Sheet> {
+    pub fn query_rows(&self, table: &Table, question: &Querying) -> Result<Sheet> {
         self.check_read(table)?;
         let (asked, given) =
             (self.asked(question, table.rows.len())?, self.given(&question.given)?);
@@ -71,7 +71,7 @@ impl TableModel {
         given.iter().map(primitive).collect()
     }
 
-    fn asked(&self, question: &Question, rows: usize) -> Result<Vec<usize>> {
+    fn asked(&self, question: &Querying, rows: usize) -> Result<Vec<usize>> {
         if question.of.is_empty() {
             return Err(Error::setting("no column is asked about").help("name some with --of"));
         }

@@ -6,7 +6,7 @@ use super::row_numbers;
 use crate::Result;
 use crate::data::{Column, Sheet, serialize_count};
 use crate::error::ensure;
-use crate::table::rows::likeliest;
+use crate::kernel::likeliest;
 use crate::table::{Table, TableModel};
 
 /// How well a model predicts a table.

@@ -10,9 +10,9 @@ use super::folds::Task;
 use super::latent_classes::Trial;
 use super::pilots::{CLASS_MODELS, Pilot, Pilots, mixed};
 use super::recipe::{Kind, Recipe};
+use crate::kernel::likeliest;
 use crate::kernel::{dot, normalize};
 use crate::table::mixture::{Mixture, Part, mix};
-use crate::table::rows::likeliest;
 use crate::{Progress, Result, limits};
 
 /// The multiply-adds that a fit may spend for each cell of the table, and the least and most in all.

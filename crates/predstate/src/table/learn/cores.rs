@@ -3,8 +3,8 @@
 use super::Cores;
 use super::folds::Sample;
 use crate::kernel::dot;
+use crate::kernel::likeliest;
 use crate::table::Primitive;
-use crate::table::rows::likeliest;
 use crate::{Progress, Result};
 
 /// A query whose squared residual is under this, a row, is explained by the core queries.

@@ -12,8 +12,8 @@ use crate::error::ensure;
 use crate::table::mixture::{Mixture, Part};
 use crate::table::rows::{EMPTY, Rows};
 use crate::table::schema::Schema;
-use crate::table::summary::counted;
 use crate::table::{ClassCount, Nbe, Primitive, TableModel, TableSummary};
+use crate::wording::counted;
 use crate::{Progress, Result};
 
 /// What a method gives.
@@ -76,7 +76,7 @@ impl TableLearner {
             summary.baselines.extend(trial.mean.map(|mean| (name, mean)))
         };
         if !careful && best.classes > 1 {
-            baseline(counted(best.classes as f64, "latent class"), &best);
+            baseline(counted(best.classes, "latent class"), &best);
         }
         trials
             .iter()
@@ -108,7 +108,7 @@ fn classes(
     counts.extend(models.iter().zip(trials).map(|(nbe, trial)| search.describe(nbe, trial)));
     counts[chosen].chosen = true;
     let (nbe, kept) = (models[chosen].clone(), counts[chosen].classes);
-    let mut choices = vec![format!("{}, prior {}", counted(kept as f64, "class"), best.prior)];
+    let mut choices = vec![format!("{}, prior {}", counted(kept, "class"), best.prior)];
     if kept < best.classes {
         choices.push(format!("the others of {} were empty, or duplicates", best.classes));
     }

@@ -13,4 +13,4 @@ mod recipe;
 mod settings;
 mod spectral;
 
-pub use settings::{Characterizer, Cores, Shape, TableLearner, TableMethod};
+pub use settings::{Characterizer, Cores, LiddShape, TableLearner, TableMethod};

@@ -4,7 +4,8 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::folds::Sample;
-use crate::kernel::rows::{Aligned, classes};
+use crate::kernel::Aligned;
+use crate::kernel::rows::classes;
 use crate::kernel::{add_scaled, normalize};
 use crate::random::{Random, draw};
 use crate::table::Nbe;

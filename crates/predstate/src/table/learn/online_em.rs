@@ -3,7 +3,7 @@
 use rand::seq::SliceRandom;
 
 use super::nbe::LEAST_PRIOR;
-use crate::kernel::rows::Aligned;
+use crate::kernel::Aligned;
 use crate::kernel::rows::products::outer;
 use crate::kernel::rows::smoothing::{LEAST_PROBABILITY, Smoother, absorb};
 use crate::random::Random;

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 
 use super::folds::Task;
 use super::recipe::{Kind, Made, Recipe};
-use super::{Shape, TableLearner};
+use super::{LiddShape, TableLearner};
+use crate::kernel::likeliest;
 use crate::table::mixture::{Part, mix};
-use crate::table::rows::likeliest;
 use crate::{Progress, Result};
 
 /// Latent class models are cheap, so their pilot is an average of this many.
@@ -48,7 +48,7 @@ impl<'a> Pilots<'a> {
         let mut pilots = Self { task, learner, tried: Vec::new() };
         let first = pilots.first_guess();
         let kinds = [first, Recipe { kind: Kind::TreeWithinClasses, ..first }];
-        pilots.try_out(&kinds[..if learner.shape == Shape::Tree { 2 } else { 1 }], progress)?;
+        pilots.try_out(&kinds[..if learner.shape == LiddShape::Tree { 2 } else { 1 }], progress)?;
         while !task.folds.is_empty() {
             let before = pilots.best().mean;
             for setting in [Setting::States, Setting::Prior, Setting::Passes] {

@@ -7,13 +7,13 @@ use super::chow_liu::{Vote, chow_liu};
 use super::folds::Sample;
 use super::nbe::{Em, random_start};
 use super::online_em::{OnlineEm, batches, work};
-use super::{Shape, TableLearner};
+use super::{LiddShape, TableLearner};
+use crate::kernel::likeliest;
 use crate::random::{Random, stream};
 use crate::table::messages::Layout;
 use crate::table::mixture::Part;
-use crate::table::rows::likeliest;
-use crate::table::summary::counted;
 use crate::table::tree::Tree;
+use crate::wording::counted;
 use crate::{Progress, Result, limits};
 
 /// The passes of the latent class model from which a LiDD starts.
@@ -76,8 +76,8 @@ impl Recipe {
             votes.iter_mut().for_each(|vote| vote.group = likeliest(memberships.row(vote.row)));
         }
         let tree = match learner.shape {
-            Shape::Tree => chow_liu(sparse, &votes, progress)?,
-            Shape::Chain => Tree::chain(rows.columns()),
+            LiddShape::Tree => chow_liu(sparse, &votes, progress)?,
+            LiddShape::Chain => Tree::chain(rows.columns()),
         };
         let layout = Layout::new(tree, rows.sizes.clone(), self.states);
         limits::PARAMETERS
@@ -97,9 +97,8 @@ impl Recipe {
     }
 
     /// In words, for `count` parts.
-    pub fn describe(self, count: usize, shape: Shape) -> String {
+    pub fn describe(self, count: usize, shape: LiddShape) -> String {
         let Self { kind, states, prior, passes } = self;
-        let (count, states) = (count as f64, states as f64);
         if kind == Kind::Classes {
             let (models, classes) =
                 (counted(count, "latent class model"), counted(states, "class"));

@@ -19,7 +19,7 @@ named_choices! {
 
 named_choices! {
     /// How a non-negative LiDD joins the columns.
-    Shape {
+    LiddShape {
         /// Along a tree of the pairs that tell most about each other.
         #[default]
         Tree = "tree",
@@ -61,7 +61,7 @@ pub struct TableLearner {
     /// How many non-negative LiDDs to average.
     pub trees: Option<usize>,
     /// How those join the columns.
-    pub shape: Shape,
+    pub shape: LiddShape,
     /// How the spectral learner finds core queries.
     pub cores: Cores,
     /// What it makes of them.

@@ -8,11 +8,11 @@ use super::cores::TrainingMatrix;
 use super::fit::Learned;
 use super::folds::{Fold, Sample, Task};
 use super::{Characterizer, TableLearner};
+use crate::kernel::likeliest;
 use crate::table::Lidd;
 use crate::table::mixture::{Mixture, Part};
 use crate::table::repaired::Repaired;
-use crate::table::rows::likeliest;
-use crate::table::summary::counted;
+use crate::wording::counted;
 use crate::{Error, Matrix, Progress, Result, limits};
 
 /// The dimensions tried. The thesis uses 80.
@@ -44,7 +44,7 @@ pub(super) fn learn(task: &Task, learner: &TableLearner, progress: &Progress) ->
     let model = fit(&task.all, dimensions[best], learner, &progress.part(1.0..1.0))?;
     let (lidd, way, state) = (&model.lidd, learner.cores.name(), learner.characterizer.name());
     let choices = vec![
-        format!("{}, by the {state} characterizer", counted(lidd.dimension() as f64, "dimension")),
+        format!("{}, by the {state} characterizer", counted(lidd.dimension(), "dimension")),
         format!("core queries: {}, found the {way} way", lidd.core_queries().len()),
         format!(
             "the fixed order of columns; the operators' commutator is {:.1e}",

@@ -1,11 +1,10 @@
-use predstate::data::{Alphabet, Sequences, Shape};
-use predstate::learn::Emit;
-use predstate::learn::hmm::{BaumWelch, Run, Trainable};
-use predstate::model::{Hmm, Predictor, Psr};
-use predstate::random::stream;
-use predstate::{Effort, ErrorKind, EventLog, Learner, Matrix, Method, Progress};
+use crate::data::{Alphabet, Sequences, Shape};
+use crate::learn::Emit;
+use crate::model::{Hmm, Predictor};
+use crate::random::stream;
+use crate::{Effort, ErrorKind, EventLog, Learner, Matrix, Method};
 
-use crate::cases::{assert_close, hmm, sample};
+use crate::kernel::tests::cases::{assert_close, hmm, sample};
 
 const SHAPE: Shape = Shape { symbols: 3, actions: 1, ends: false };
 
@@ -27,25 +26,27 @@ fn learner() -> Learner {
 
 #[test]
 fn em_never_loses_likelihood() {
-    fn climb<M: Trainable>(data: &Sequences) {
-        let start = Run::starting_at(M::random(data, 5, &mut stream(1, 0)));
-        let em = BaumWelch { prior: 0.0, tolerance: 0.0 };
-        let run = em.train(start, data, 60, &Progress::default()).unwrap();
-        assert!(run.log_likelihoods.windows(2).all(|pair| pair[1] > pair[0] - 1e-9));
-        assert!(run.log_likelihoods[59] > run.log_likelihoods[0] + 10.0);
-        run.model.validate().unwrap();
-    }
     let random = &mut stream(0, 0);
-    let source = hmm(Shape { symbols: 4, actions: 2, ends: true }, 3, 0.3, random);
+    let source = hmm(Shape { symbols: 4, actions: 2, ends: false }, 3, 0.3, random);
     let data = sample(&source, &[30; 20], 0.2, random);
-    climb::<Hmm>(&data);
-    climb::<Psr>(&data);
+    let log = EventLog::new(Alphabet::numbered(4), Alphabet::numbered(2), data);
+    let (states, iterations, restarts) = (Some(5), Some(60), Some(1));
+    let (prior, tolerance, ends) = (Some(0.0), Some(0.0), Some(true));
+    for &emit in Emit::ALL {
+        let plain =
+            Learner { states, iterations, restarts, prior, tolerance, emit, ends, ..learner() };
+        let model = plain.fit(&log).unwrap();
+        model.validate().unwrap();
+        let heights = model.summary.unwrap().log_likelihoods;
+        assert!(heights.windows(2).all(|pair| pair[1] > pair[0] - 1e-9));
+        assert!(heights[59] > heights[0] + 10.0);
+    }
 }
 
 #[test]
 fn both_forms_find_the_source() {
     let (train, test) = (one_stream(4000, 1), one_stream(4000, 2));
-    let truth = -source().log_likelihoods(&test.sequences)[0] / 4000.0;
+    let truth = -source().chain().log_likelihoods(&test.sequences)[0] / 4000.0;
     for &emit in Emit::ALL {
         let model = Learner { emit, ..learner() }.fit(&train).unwrap();
         let summary = model.summary.as_ref().unwrap();
@@ -72,7 +73,7 @@ fn a_stream_starts_from_its_average_state() {
     let log = one_stream(3000, 4);
     let model = Learner { states: Some(3), ..learner() }.fit(&log).unwrap();
     let Predictor::Hmm(hmm) = model.predictor() else { panic!("not an HMM") };
-    let smoothed = hmm.smoothed(&log.sequences);
+    let smoothed = hmm.chain().smoothed(&log.sequences);
     for (j, start) in hmm.start_vector().iter().enumerate() {
         assert!((smoothed.column(j).iter().sum::<f64>() / 3000.0 - start).abs() < 5e-3);
     }
@@ -85,7 +86,8 @@ fn a_weight_counts_as_copies() {
     weighted.push([0, 2, 2], 2.0);
     weighted.push([1, 1], 0.0);
     (0..2).for_each(|_| copied.push([0, 2, 2], 1.0));
-    let (weighted, copied) = (model.expected_counts(&weighted), model.expected_counts(&copied));
+    let [weighted, copied] =
+        [&weighted, &copied].map(|data| model.counts(model.chain().gradient(data)));
     assert_close(weighted.emissions[0].values(), copied.emissions[0].values(), "emissions");
 }
 

@@ -1,8 +1,8 @@
 //! What the kernel should find, found slowly in two other ways.
 
-use predstate::Matrix;
-use predstate::data::{Sequence, Sequences};
-use predstate::model::Hmm;
+use crate::Matrix;
+use crate::data::{Sequence, Sequences};
+use crate::model::Hmm;
 
 /// Everything about one sequence.
 pub struct Posterior {

@@ -1,7 +1,7 @@
 use std::ops::ControlFlow;
 
-use predstate::data::Sequences;
-use predstate::{ErrorKind, EventLog, Learner, Method, Progress, Stored};
+use crate::data::Sequences;
+use crate::{ErrorKind, EventLog, Learner, Method, Progress, Stored};
 
 fn log(cases: &[&str]) -> EventLog {
     EventLog::from_cases(cases.iter().map(|case| case.split(' ')))

@@ -1,9 +1,9 @@
-use predstate::learn::spectral::Hankel;
-use predstate::model::{Process, Psr};
-use predstate::{EventLog, Learner, Method, Progress};
+use crate::learn::Hankel;
+use crate::model::{Process, Psr};
+use crate::{EventLog, Learner, Method, Progress};
 
-use crate::processes::*;
-use crate::{FROM_COUNTS, LEARNERS};
+use super::processes::*;
+use super::{FROM_COUNTS, LEARNERS};
 
 #[test]
 fn exact_statistics_give_the_true_process_under_either_policy() {
@@ -78,7 +78,7 @@ fn the_state_of_suffix_history_is_the_probability_of_its_named_tests() {
     let found = linear(&learner.fit(&log(&exact(&truth, BLIND, 4))).unwrap());
     assert_eq!(found.labels[0], "(empty)");
     let names: Vec<u32> = found.labels[1].split(' ').map(|name| name.parse().unwrap()).collect();
-    let test = predstate::data::Step { action: names[0], symbol: names[1] };
+    let test = crate::data::Step { action: names[0], symbol: names[1] };
     assert!((found.start_vector()[1] - truth.probability(&[test])).abs() < 1e-9);
 }
 

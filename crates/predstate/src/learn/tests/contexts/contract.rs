@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use predstate::ErrorKind;
-use predstate::learn::{ctw, mixer};
-use predstate::model::Predictor;
+use crate::ErrorKind;
+use crate::learn::{ctw, mixer};
+use crate::model::Predictor;
 
 use super::*;
 
@@ -51,7 +51,7 @@ fn any_scale_of_weights_gives_a_sound_model() {
         let mut weighted = Sequences::new(data.shape());
         data.iter().zip(1..).for_each(|(one, n)| weighted.push(one.steps(), scale * f64::from(n)));
         for learner in LEARNERS {
-            let quick = Learner { effort: predstate::Effort::Quick, ..Learner::default() };
+            let quick = Learner { effort: crate::Effort::Quick, ..Learner::default() };
             assert_coherent(learn_with(learner, &weighted, &quick).unwrap().predictor, &data, true);
         }
     }

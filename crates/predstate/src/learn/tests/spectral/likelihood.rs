@@ -1,9 +1,9 @@
-use predstate::Method;
-use predstate::kernel::Operator;
-use predstate::learn::spectral::likelihood;
-use predstate::model::{Process, Psr};
+use crate::Method;
+use crate::kernel::Operator;
+use crate::learn::spectral::likelihood::likelihood;
+use crate::model::{Process, Psr};
 
-use crate::processes::*;
+use super::processes::*;
 
 /// Moves one entry of the start or of the operators by an amount.
 type Change<'a> = &'a dyn Fn(&mut [f64], &mut [Operator], f64);
@@ -11,7 +11,7 @@ type Change<'a> = &'a dyn Fn(&mut [f64], &mut [Operator], f64);
 #[test]
 fn the_gradient_matches_finite_differences_of_what_is_charged() {
     let data = simulate(&switch(), BLIND, 120, 5);
-    let learner = predstate::Learner { depth: Some(2), ..learner(Method::Tpsr, Some(4)) };
+    let learner = crate::Learner { depth: Some(2), ..learner(Method::Tpsr, Some(4)) };
     let model = linear(&learner.fit(&log(&simulate(&switch(), BLIND, 150, 6))).unwrap());
     let mut state = model.start();
     let charged: f64 = data.get(0).steps().map(|step| model.advance(&mut state, step).ln()).sum();
@@ -47,14 +47,14 @@ fn three_signed_dimensions_beat_three_hidden_states_on_the_clock() {
         (log(&simulate(&clock(), BLIND, 60_000, 7)), simulate(&clock(), BLIND, 60_000, 8));
     let [signed, hidden] =
         [Method::Psr, Method::Hmm].map(|m| learner(m, Some(3)).fit(&data).unwrap());
-    let excess = |model: &predstate::Model| loss(model.predictor(), &test) - loss(&clock(), &test);
+    let excess = |model: &crate::Model| loss(model.predictor(), &test) - loss(&clock(), &test);
     assert!(excess(&signed) < excess(&hidden) / 3.0, "{} {}", excess(&signed), excess(&hidden));
 }
 
 #[test]
 fn a_climb_never_goes_down_and_keeps_the_equalities() {
     // Short tests make a rough spectral start, which leaves something to gain.
-    let learner = predstate::Learner { depth: Some(2), ..learner(Method::Psr, Some(3)) };
+    let learner = crate::Learner { depth: Some(2), ..learner(Method::Psr, Some(3)) };
     let (data, mut climbs) = (|seed| log(&simulate(&clock(), BLIND, 20_000, seed)), 0);
     for seed in 0..2 {
         let model = learner.fit(&data(seed)).unwrap();

@@ -7,7 +7,7 @@ mod recovery;
 mod repair;
 mod thin_data;
 
-use predstate::Method;
+use crate::Method;
 
 const FROM_COUNTS: [Method; 3] = [Method::SuffixHistory, Method::Tpsr, Method::Sharpen];
 const LEARNERS: [Method; 4] = [Method::SuffixHistory, Method::Tpsr, Method::Sharpen, Method::Psr];

@@ -1,10 +1,10 @@
 //! Random models, and data drawn from them.
 
-use predstate::Matrix;
-use predstate::data::{MISSING, Sequences, Shape, Step};
-use predstate::kernel::{Operator, Sparse, normalize};
-use predstate::model::{Hmm, Process};
-use predstate::random::{Random, draw};
+use crate::Matrix;
+use crate::data::{MISSING, Sequences, Shape, Step};
+use crate::kernel::{Operator, Sparse, normalize};
+use crate::model::{Hmm, Process};
+use crate::random::{Random, draw};
 use rand::RngExt;
 
 /// Rows that are distributions, about the share `zeros` of their entries being 0.

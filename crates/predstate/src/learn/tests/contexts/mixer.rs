@@ -1,5 +1,5 @@
-use predstate::learn::mixer;
-use predstate::random::Random;
+use crate::learn::mixer;
+use crate::random::Random;
 
 use super::*;
 

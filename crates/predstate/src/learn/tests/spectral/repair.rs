@@ -1,9 +1,9 @@
-use predstate::data::{MISSING, Shape, Step};
-use predstate::kernel::Operator;
-use predstate::model::{Process, Psr};
-use predstate::{Matrix, Method};
+use crate::data::{MISSING, Shape, Step};
+use crate::kernel::Operator;
+use crate::model::{Process, Psr};
+use crate::{Matrix, Method};
 
-use crate::processes::*;
+use super::processes::*;
 
 /// Checks every prediction along a path, and returns the number of repairs.
 pub fn assert_distributions(model: &Psr, steps: impl IntoIterator<Item = Step>) -> u64 {
@@ -42,7 +42,7 @@ fn an_invalid_model_is_floored_and_each_repair_is_counted() {
 
 #[test]
 fn a_learned_model_gives_distributions_on_data_unlike_its_own() {
-    let learner = predstate::Learner { depth: Some(3), ..learner(Method::Tpsr, Some(6)) };
+    let learner = crate::Learner { depth: Some(3), ..learner(Method::Tpsr, Some(6)) };
     let mut model = linear(&learner.fit(&log(&simulate(&clock(), BLIND, 400, 10))).unwrap());
     let steps =
         || (0..3000_u32).map(|t| Step::from(if t % 97 == 0 { MISSING } else { t / 40 % 2 }));

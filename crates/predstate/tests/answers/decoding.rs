@@ -1,10 +1,10 @@
-use predstate::data::{Alphabet, Column, Sheet, Vocabulary};
-use predstate::infer::decode::Decoding;
+use predstate::data::{Alphabet, Vocabulary};
+use predstate::infer::Decoding;
 use predstate::kernel::Operator;
 use predstate::model::{Hmm, Psr};
 use predstate::{EventLog, Matrix, Model, Progress};
 
-use crate::cases::assert_close;
+use crate::{numbers, texts};
 
 fn vocabulary() -> Vocabulary {
     Vocabulary {
@@ -21,14 +21,10 @@ fn coins() -> Model {
     Model::new(vocabulary(), hmm, 0.01)
 }
 
-fn texts<'a>(sheet: &'a Sheet, name: &str) -> Vec<&'a str> {
-    let Some(Column::Text(cells)) = sheet.column(name) else { panic!("no text in {name}") };
-    (0..sheet.rows()).map(|row| cells.get(row)).collect()
-}
-
-fn numbers<'a>(sheet: &'a Sheet, name: &str) -> &'a [f64] {
-    let Some(Column::Number(cells)) = sheet.column(name) else { panic!("no numbers in {name}") };
-    cells
+#[track_caller]
+fn assert_close(found: &[f64], expected: &[f64]) {
+    assert_eq!(found.len(), expected.len());
+    assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12), "{found:?}");
 }
 
 #[test]
@@ -41,14 +37,12 @@ fn each_method_gives_its_closed_form() {
     assert_eq!(texts(&path, "state"), ["1", "1", "1", "0", "0"]);
     let third = 1.0 / 3.0;
     assert_close(
-        numbers(&decode(Some(Decoding::Smoothed)), "p_1"),
+        &numbers(&decode(Some(Decoding::Smoothed)), "p_1"),
         &[1.0, 1.0, 1.0, third, third],
-        "smoothed",
     );
     assert_close(
-        numbers(&decode(Some(Decoding::Filtered)), "p_1"),
+        &numbers(&decode(Some(Decoding::Filtered)), "p_1"),
         &[third, third, 1.0, 0.5, third],
-        "filtered",
     );
 }
 
@@ -71,7 +65,7 @@ fn a_linear_psr_has_only_a_predictive_state() {
     let psr = Psr::new(vocabulary().shape(), vec![-2.0], vec![third; 3], vec![-0.5]);
     let (model, log) = (Model::new(vocabulary(), psr, 0.0), EventLog::from_cases([["a", "b"]]));
     let decode = |method| model.decode(&log, method, &Progress::default());
-    assert_close(numbers(&decode(None).unwrap().sheet, "q_0"), &[-2.0, -2.0], "q");
+    assert_close(&numbers(&decode(None).unwrap().sheet, "q_0"), &[-2.0, -2.0]);
     assert!(
         decode(Some(Decoding::Viterbi)).unwrap_err().to_string().contains("--method predictive")
     );

@@ -4,11 +4,11 @@ mod contract;
 mod mixer;
 mod tree;
 
-use predstate::data::{Alphabet, MISSING, Sequences, Shape, Step, Vocabulary};
-use predstate::learn::{Learned, Learner, Task};
-use predstate::model::Process;
-use predstate::random::stream;
-use predstate::{EventLog, Progress, Result};
+use crate::data::{Alphabet, MISSING, Sequences, Shape, Step, Vocabulary};
+use crate::learn::{Learned, Learner, Task};
+use crate::model::Process;
+use crate::random::stream;
+use crate::{EventLog, Progress, Result};
 use rand::RngExt;
 
 fn shape(symbols: usize, actions: usize) -> Shape {

@@ -1,7 +1,7 @@
-use predstate::data::{Alphabet, MISSING, Sequences, Shape, Step};
-use predstate::learn::{Task, hidden};
-use predstate::model::{Predictor, Process};
-use predstate::{Effort, EventLog, Learner, Model, Stored, random};
+use crate::data::{Alphabet, MISSING, Sequences, Shape, Step};
+use crate::learn::{Task, hidden};
+use crate::model::{Predictor, Process};
+use crate::{Effort, EventLog, Learner, Model, Stored, random};
 use rand::RngExt;
 
 /// The thesis's figure 2.2: `a` keeps the state, `b` and `c` flip it. Each step costs ln 2.

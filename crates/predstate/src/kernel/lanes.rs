@@ -1,15 +1,16 @@
-//! The vector that a network is built of, and the two functions that it needs in bulk.
+//! A vector of `f32` as it lies in memory, and two rough functions that vectorize.
 
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub(super) const LANES: usize = 16;
+pub(crate) const LANES: usize = 16;
 
 /// Sixteen numbers, in one cache line.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[repr(align(64))]
-pub(super) struct Lanes(pub [f32; LANES]);
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C, align(64))]
+pub(crate) struct Lanes(pub [f32; LANES]);
 
 impl Lanes {
     #[inline(always)]
@@ -42,7 +43,7 @@ pub(crate) fn ln(value: f32) -> f32 {
 
 /// The exponential of a value from −80 to 0, to within 0.1%, by the same means.
 #[inline(always)]
-pub(super) fn exp(value: f32) -> f32 {
+pub(crate) fn exp(value: f32) -> f32 {
     // Adding this rounds to a whole number, and leaves that in the low bits.
     const ROUNDER: f32 = (3 << 22) as f32;
     let rounded = value * std::f32::consts::LOG2_E + ROUNDER;

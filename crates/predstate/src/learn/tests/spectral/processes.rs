@@ -1,10 +1,10 @@
 //! Known processes, and data from them.
 
-use predstate::data::{Alphabet, MISSING, Sequences, Shape, Step};
-use predstate::kernel::{Operator, add_scaled};
-use predstate::model::{Hmm, Process, Psr};
-use predstate::random::{draw, stream};
-use predstate::{Effort, EventLog, Learner, Matrix, Method, Model};
+use crate::data::{Alphabet, MISSING, Sequences, Shape, Step};
+use crate::kernel::{Operator, add_scaled};
+use crate::model::{Hmm, Process, Psr};
+use crate::random::{draw, stream};
+use crate::{Effort, EventLog, Learner, Matrix, Method, Model};
 
 /// Two hidden states, two symbols, and an action that mostly stays beside one that mostly swaps.
 pub fn switch() -> Psr {
@@ -116,6 +116,6 @@ pub fn linear(model: &Model) -> Psr {
 
 /// Nats a step.
 pub fn loss(model: &impl Process, data: &Sequences) -> f64 {
-    let probabilities = predstate::infer::score::step_probabilities(model, data);
+    let probabilities = crate::infer::score::step_probabilities(model, data);
     -probabilities.iter().map(|p| p.ln()).sum::<f64>() / probabilities.len() as f64
 }

@@ -1,13 +1,13 @@
-use predstate::ErrorKind;
-use predstate::data::Sequence;
-use predstate::learn::{ctw, ngram};
-use predstate::model::ContextTree;
-use predstate::model::context_tree::{Counts, Smoothing};
+use crate::ErrorKind;
+use crate::data::Sequence;
+use crate::learn::{ctw, ngram};
+use crate::model::ContextTree;
+use crate::model::{ContextCounts, Smoothing};
 
 use super::*;
 
 fn tree(data: &Sequences, depth: usize) -> ContextTree {
-    Counts::of(data, depth, &Progress::default()).unwrap().to_tree(ctw::SMOOTHING)
+    ContextCounts::of(data, depth, &Progress::default()).unwrap().to_tree(ctw::SMOOTHING)
 }
 
 /// How often each symbol follows a context, oldest first, by scanning the data.
@@ -115,8 +115,9 @@ fn parts_counted_apart_merge_into_the_same_tree() {
     let data = noisy(shape(4, 2), 30, 15, 0.05, 1);
     let count = |part: usize, depth| {
         let part = data.with(data.iter().skip(part).step_by(3));
-        let sent = rmp_serde::to_vec(&Counts::of(&part, depth, &Progress::default()).unwrap());
-        rmp_serde::from_slice::<Counts>(&sent.unwrap()).unwrap()
+        let sent =
+            rmp_serde::to_vec(&ContextCounts::of(&part, depth, &Progress::default()).unwrap());
+        rmp_serde::from_slice::<ContextCounts>(&sent.unwrap()).unwrap()
     };
     let mut merged = count(2, 4);
     merged.merge(&count(0, 4)).unwrap();
@@ -128,8 +129,9 @@ fn parts_counted_apart_merge_into_the_same_tree() {
 #[test]
 fn learning_a_sequence_is_counting_it() {
     let data = noisy(shape(3, 2), 10, 20, 0.05, 1);
-    let of =
-        |data| Counts::of(data, 3, &Progress::default()).unwrap().to_tree(Smoothing::WITTEN_BELL);
+    let of = |data| {
+        ContextCounts::of(data, 3, &Progress::default()).unwrap().to_tree(Smoothing::WITTEN_BELL)
+    };
     let nothing = data.with([]);
     let mut model = of(&nothing);
     for sequence in data.iter() {

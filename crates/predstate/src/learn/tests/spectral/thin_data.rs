@@ -1,11 +1,11 @@
-use predstate::data::{Sequences, Shape, Step};
-use predstate::learn::spectral::Hankel;
-use predstate::model::Process;
-use predstate::{EventLog, Method, Progress};
+use crate::data::{Sequences, Shape, Step};
+use crate::learn::Hankel;
+use crate::model::Process;
+use crate::{EventLog, Method, Progress};
 
-use crate::LEARNERS;
-use crate::processes::*;
-use crate::repair::assert_distributions;
+use super::LEARNERS;
+use super::processes::*;
+use super::repair::assert_distributions;
 
 #[test]
 fn next_to_no_data_gives_a_usable_model() {

@@ -1,16 +1,16 @@
 use std::ops::ControlFlow;
 
-use predstate::data::{Sequences, Shape};
-use predstate::kernel::{self, Chain, Instructions, Operator};
-use predstate::model::{Hmm, Process};
-use predstate::random::stream;
-use predstate::{ErrorKind, Matrix, Progress};
+use crate::data::{Sequences, Shape};
+use crate::kernel::{self, Chain, Instructions, Operator};
+use crate::model::{Hmm, Process};
+use crate::random::stream;
+use crate::{ErrorKind, Matrix, Progress};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::RngExt;
 
-use crate::cases::{assert_close, hmm, sample, sparse, stochastic};
-use crate::textbook::{Posterior, enumerate, recurse, step_matrix};
+use super::cases::{assert_close, hmm, sample, sparse, stochastic};
+use super::textbook::{Posterior, enumerate, recurse, step_matrix};
 
 const PLAIN: Shape = Shape { symbols: 3, actions: 1, ends: false };
 
@@ -249,16 +249,16 @@ fn a_sequence_past_the_window_is_recomputed_from_checkpoints() {
         |j| data.symbols().iter().map(|&o| (3.0 * shows[(j, o as usize)]).ln()).sum::<f64>().exp();
     let mut expected: Vec<_> = (0..states).map(odds).collect();
     let total = kernel::normalize(&mut expected);
-    let smoothed = model.smoothed(&data);
+    let smoothed = model.chain().smoothed(&data);
     (0..steps).step_by(997).for_each(|t| assert_close(smoothed.row(t), &expected, "smoothed"));
     let log_likelihood = (total / states as f64).ln() - steps as f64 * 3.0_f64.ln();
     assert_close(
-        &[model.expected_counts(&data).log_likelihood],
+        &[model.chain().gradient(&data).log_likelihood],
         &[data.weights()[0] * log_likelihood],
         "counts",
     );
     let best = (0..states).max_by(|&i, &j| expected[i].total_cmp(&expected[j])).unwrap();
-    assert!(model.viterbi(&data).states.iter().all(|&state| state as usize == best));
+    assert!(model.chain().viterbi(&data).states.iter().all(|&state| state as usize == best));
 }
 
 #[test]
@@ -273,10 +273,14 @@ fn filtered_posteriors_are_the_live_model_s_beliefs() {
             beliefs.extend_from_slice(&state.belief);
         }
     }
-    assert_close(model.filtered(&data).values(), &beliefs, "filtered");
+    assert_close(model.chain().filtered(&data).values(), &beliefs, "filtered");
     let psr = model.to_psr().unwrap();
     let chain = Chain::of_operators(psr.start_vector(), psr.operators(), psr.normalizer());
-    assert_close(&chain.log_likelihoods(&data), &model.log_likelihoods(&data), "as operators");
+    assert_close(
+        &chain.log_likelihoods(&data),
+        &model.chain().log_likelihoods(&data),
+        "as operators",
+    );
 }
 
 #[test]
@@ -286,15 +290,14 @@ fn threads_change_no_bit_and_counts_add_up() {
     let data = sample(&model, &[[70_000].as_slice(), &[17; 3000]].concat(), 0.0, random);
     let on = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| (model.expected_counts(&data), model.viterbi(&data)))
+        pool.install(|| (model.counts(model.chain().gradient(&data)), model.chain().viterbi(&data)))
     };
     assert_eq!(on(1), on(3));
-    let mut sum = model.expected_counts(&data.with(data.iter().take(9)));
-    sum += &model.expected_counts(&data.with(data.iter().skip(9)));
-    assert_close(sum.transitions[0].values(), on(1).0.transitions[0].values(), "merged");
     let mut gradient = model.chain().gradient(&data.with(data.iter().take(9)));
     gradient += &model.chain().gradient(&data.with(data.iter().skip(9)));
-    assert_eq!(model.counts(gradient).emissions, sum.emissions);
+    let (sum, (whole, _)) = (model.counts(gradient), on(1));
+    assert_close(sum.transitions[0].values(), whole.transitions[0].values(), "merged moves");
+    assert_close(sum.emissions[0].values(), whole.emissions[0].values(), "merged emissions");
 }
 
 #[test]

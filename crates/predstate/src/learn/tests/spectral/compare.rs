@@ -1,7 +1,7 @@
-use predstate::data::Column;
-use predstate::{EventLog, Method};
+use crate::data::Column;
+use crate::{EventLog, Method};
 
-use crate::processes::*;
+use super::processes::*;
 
 #[test]
 fn each_row_is_what_fit_and_score_give() {

@@ -1,0 +1,7 @@
+//! The learners, against processes whose probabilities are known.
+
+mod contexts;
+mod fit;
+mod hmm;
+mod search;
+mod spectral;
