@@ -199,11 +199,17 @@ pub(super) fn spell(model: &Model, symbols: &[u32]) -> String {
 /// The `top` likeliest outcomes with their probabilities, likeliest first.
 pub(super) fn top_outcomes(next: &[f64], top: usize) -> Vec<(u32, f64)> {
     let order = |a: &(u32, f64), b: &(u32, f64)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-    let mut ranked: Vec<_> = (0..).zip(next.iter().copied()).collect();
-    if top < ranked.len() {
-        ranked.select_nth_unstable_by(top, order);
-        ranked.truncate(top);
+    let (mut ranked, mut least) = (Vec::new(), f64::NEG_INFINITY);
+    for (outcome, &probability) in (0..).zip(next) {
+        if probability > least {
+            ranked.push((outcome, probability));
+            if ranked.len() > top.saturating_mul(4) {
+                least = ranked.select_nth_unstable_by(top, order).1.1;
+                ranked.truncate(top);
+            }
+        }
     }
     ranked.sort_unstable_by(order);
+    ranked.truncate(top);
     ranked
 }

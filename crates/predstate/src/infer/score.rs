@@ -102,13 +102,21 @@ impl Scoring {
     /// A row a sequence, whatever its weight: `case`, `events` and `total_log_loss`.
     pub fn per_sequence(&self, model: &Model, log: &EventLog) -> Result<Sheet> {
         let data = model.vocabulary().encode(log)?;
-        let losses =
-            self.walk(model, &data).map_possible(log, |cursor, case| cursor.log_loss(case))?;
+        let losses = match self.losses_on_the_kernel(model, &data)? {
+            Some(losses) => losses,
+            None => {
+                let walk = self.walk(model, &data);
+                walk.map_possible(log, |cursor, case| cursor.log_loss(case))?
+                    .iter()
+                    .copied()
+                    .collect()
+            }
+        };
         let events = data.iter().map(|sequence| charged(sequence).count() as i64);
         Ok(Sheet::default()
             .with("case", named(&log.cases, 0..data.len()))
             .with("events", Column::Integer(events.collect()))
-            .with("total_log_loss", Column::Number(losses.iter().copied().collect())))
+            .with("total_log_loss", Column::Number(losses)))
     }
 
     /// A row for each event charged, ends included: `case`, `position`, `event`, `probability`,
@@ -141,6 +149,20 @@ impl Scoring {
             true => sheet,
             false => sheet.with("expected_reward", Column::Number(rewards)),
         })
+    }
+
+    /// Each sequence's loss from one batch pass, if that charges just what a walk would: every
+    /// event is known, and none is impossible.
+    fn losses_on_the_kernel(&self, model: &Model, data: &Sequences) -> Result<Option<Vec<f64>>> {
+        let all_known = || !data.shape().hides(data.symbols().iter().copied().max().unwrap_or(0));
+        let Some(chain) = model.predictor().chain().filter(|_| !self.adapt && all_known()) else {
+            return Ok(None);
+        };
+        let logs = chain.watched(&self.progress, "scoring", |chain| chain.log_likelihoods(data))?;
+        let known = (1.0 - model.unseen()).ln();
+        let losses =
+            logs.iter().zip(data.iter()).map(|(log, own)| 0.0 - log - own.len() as f64 * known);
+        Ok(losses.map(|loss| loss.is_finite().then_some(loss)).collect())
     }
 
     fn walk<'a>(&'a self, model: &'a Model, data: &'a Sequences) -> Walk<'a> {

@@ -29,3 +29,20 @@ impl Real for f32 {
 impl Real for f64 {
     const FAINTEST: Self = 1e-200;
 }
+
+/// Calls `$tile::<N, …>($simd, first, …)` for runs of `N` that cover `0..$count`. Eight sums in
+/// flight hide the latency of a multiply-add.
+macro_rules! in_tiles {
+    ($count:expr, $tile:ident::<$($other:tt),*>($simd:ident, $($argument:expr),*)) => {{
+        let mut first = 0;
+        while first < $count {
+            first += match $count - first {
+                8.. => $tile::<8, $($other),*>($simd, first, $($argument),*),
+                4.. => $tile::<4, $($other),*>($simd, first, $($argument),*),
+                2.. => $tile::<2, $($other),*>($simd, first, $($argument),*),
+                _ => $tile::<1, $($other),*>($simd, first, $($argument),*),
+            };
+        }
+    }};
+}
+use in_tiles;

@@ -17,8 +17,6 @@ const ENOUGH_SEQUENCES: f64 = 2_000.0;
 const WORTH_BLENDING: f64 = 1.08;
 /// Hidden states with less weight than this are not worth more search, or an average.
 const SLIGHT_WEIGHT: f64 = 0.05;
-/// With this much weight, they are worth draws from the posterior too.
-const WORTH_DRAWING: f64 = 0.4;
 /// Draws with a smaller share of the hidden states' average are not worth making again.
 const SLIGHT_SHARE: f64 = 0.2;
 
@@ -35,9 +33,9 @@ pub(super) fn learn(task: &Task) -> Result<Learned> {
     let hidden = search_while_it_pays(&task, &held_out, held_out.loss(&of_contexts))?;
     let mut of_hidden = held_out.probabilities(&hidden.trials(Wanted::Average));
     let [weight, _] = held_out.fixed_weights([&of_hidden, &of_contexts]);
-    let draws = match weight {
-        WORTH_DRAWING.. => draw_if_it_pays(&hidden, &held_out, &mut of_hidden)?,
-        _ => None,
+    let draws = match hidden.draws(weight)? {
+        Some(draws) => share_of(&draws, &held_out, &mut of_hidden).map(|share| (draws, share)),
+        None => None,
     };
     let (weights, tracking) = held_out.blend([&of_hidden, &of_contexts]);
     let wanted = if weights[0] < SLIGHT_WEIGHT { Wanted::Sketch } else { Wanted::Average };
@@ -96,19 +94,14 @@ fn search_while_it_pays<'a>(
     Ok(hidden)
 }
 
-/// Draws from the posterior, with their share, if they improve on the held-out `probabilities` of
-/// the search's own average. Those then become the probabilities of the two together.
-fn draw_if_it_pays<'a>(
-    hidden: &HiddenStates<'a>,
-    held_out: &HeldOut,
-    probabilities: &mut [f64],
-) -> Result<Option<(Draws<'a>, f64)>> {
-    let Some(draws) = hidden.draws()? else { return Ok(None) };
+/// The share that draws get beside the search's own average, unless it is slight. That average's
+/// held-out `probabilities` then become those of the two together.
+fn share_of(draws: &Draws, held_out: &HeldOut, probabilities: &mut [f64]) -> Option<f64> {
     let of_draws = held_out.probabilities(&draws.trials);
     let [_, share] = held_out.fixed_weights([probabilities, &of_draws]);
     if share < SLIGHT_SHARE {
-        return Ok(None);
+        return None;
     }
     probabilities.iter_mut().zip(of_draws).for_each(|(own, drawn)| *own += share * (drawn - *own));
-    Ok(Some((draws, share)))
+    Some(share)
 }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Fold, Learned, Task};
+use crate::data::Sequence;
 use crate::infer::score::total_loss;
 use crate::model::context_tree::{CONTEXTS, ContextCounts, Smoothing};
 use crate::model::{ContextTree, Predictor};
@@ -41,14 +42,19 @@ pub fn learn(task: &Task) -> Result<Learned> {
         Some(depth) => (depth, Trial::new(folds, depth, &progress)?),
         None => choose_depth(folds, &progress)?,
     };
-    trial.choose_strength(folds, &task.progress.part(0.6..0.7))?;
-    let (smoothing, progress) = (trial.smoothing, task.progress.part(0.7..1.0));
-    let grow = |data| Ok(ContextCounts::of(data, depth, &progress)?.to_tree(smoothing));
-    let (tree, more) = rayon::join(
-        || grow(task.data),
-        || later.par_iter().map(|fold| grow(&fold.train)).collect::<Result<Vec<_>>>(),
+    let progress = task.progress.part(0.6..1.0);
+    let count = |data| ContextCounts::of(data, depth, &progress);
+    let others: Vec<_> =
+        [task.data].into_iter().chain(later.iter().map(|fold| &fold.train)).collect();
+    let (counts, chosen) = rayon::join(
+        || others.into_par_iter().map(count).collect::<Result<Vec<_>>>(),
+        || trial.choose_strength(folds, &progress),
     );
-    let (tree, trials) = (tree?, trial.trees.into_iter().chain(more?).map(Predictor::from));
+    let smoothing = chosen.map(|()| trial.smoothing)?;
+    let mut trees: Vec<_> =
+        counts?.into_par_iter().map(|counts| counts.to_tree(smoothing)).collect();
+    let (tree, trials) =
+        (trees.remove(0), trial.trees.into_iter().chain(trees).map(Predictor::from));
     let choice = format!(
         "a tree of {}, each of up to {}, with smoothing {}",
         counted(tree.contexts(), "context"),
@@ -63,7 +69,12 @@ fn choose_depth(folds: &[Fold], progress: &Progress) -> Result<(usize, Trial)> {
         progress.part(index as f64 / DEPTHS.len() as f64..(index + 1) as f64 / DEPTHS.len() as f64)
     };
     let (mut best_index, mut best) = (0, Trial::new(folds, DEPTHS[0], &part(0))?);
-    for (index, &depth) in DEPTHS.iter().enumerate().skip(1) {
+    let lengths = folds.iter().flat_map(|fold| fold.train.iter().map(Sequence::len));
+    let longest = lengths.max().unwrap_or(0);
+    // Once a context can hold every sequence, a deeper tree is the same tree.
+    let depths =
+        DEPTHS.iter().enumerate().skip(1).take_while(|&(index, _)| DEPTHS[index - 1] < longest);
+    for (index, &depth) in depths {
         let trial = match Trial::new(folds, depth, &part(index)) {
             Err(error) if error.kind() == ErrorKind::Limit => break,
             trial => trial?,

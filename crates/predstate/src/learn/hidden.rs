@@ -6,6 +6,7 @@
 mod corpus;
 mod draws;
 mod em;
+mod exact;
 mod missing;
 mod prior;
 mod race;
@@ -30,17 +31,23 @@ use crate::model::{Blend, Predictor};
 use crate::wording::counted;
 use crate::{Progress, Result, random};
 
+const STAGE: &str = "searching for hidden states";
 /// The usual work is cut into this many turns, between which searches are compared.
 const TURNS: usize = 6;
 /// Of those, the turns spent on the folds when there are several. A single fold takes all but one.
 const TURNS_ON_MANY_FOLDS: usize = 2;
 /// A search stalls after this many rounds without a gain, at the usual effort.
 const PATIENCE: f64 = 30.0;
-/// The search on the folds ends when three turns gain less evidence than this, in nats.
+/// The search on the folds ends when three turns gain less evidence than this, in nats...
 const SLIGHT_GAIN: f64 = 5.0;
+/// ...or when one does, and the leaders have failed in this many rounds.
+const FAILED_ROUNDS: usize = 5;
 /// Hidden states that lead get one more turn for this many steps of data, up to a limit.
 const STEPS_FOR_A_TURN: f64 = 30_000.0;
 const MOST_EXTRA_TURNS: f64 = 7.0;
+/// Hidden states that the data show need this weight in a blend for draws to be worth their work.
+/// Unsure ones gain more from draws, so they need less.
+const WORTH_DRAWING: f64 = 0.4;
 /// Draws get this many turns, and the extra ones.
 const TURNS_OF_DRAWS: f64 = 2.0;
 /// Structure is sought on a sample of at most this many steps, at the usual effort.
@@ -132,7 +139,9 @@ impl<'a> HiddenStates<'a> {
         let ran: Vec<bool> = self.races.par_iter_mut().map(turn).collect::<Result<_>>()?;
         self.done += self.turn;
         self.evidences.push(self.races.iter().map(|race| race.leader().evidence).sum());
+        let failures = self.races.iter().map(Race::failures).min();
         let gains = match self.evidences[..] {
+            [.., last, now] if failures >= Some(FAILED_ROUNDS) => now - last > SLIGHT_GAIN,
             [.., earlier, _, _, now] => now - earlier > SLIGHT_GAIN,
             _ => true,
         };
@@ -150,12 +159,13 @@ impl<'a> HiddenStates<'a> {
         if wanted == Wanted::Average && !is_large { AVERAGE_SIZE } else { 0 }
     }
 
-    /// Draws around each fold's best model, unless the data is too large for that.
-    pub fn draws(&self) -> Result<Option<Draws<'a>>> {
-        if self.average_size(Wanted::Average) == 0 {
+    /// Draws around each fold's best model, if that may pay for hidden states of this `weight`.
+    pub fn draws(&self, weight: f64) -> Result<Option<Draws<'a>>> {
+        let leaders: Vec<_> = self.races.iter().map(|race| &race.leader().tally).collect();
+        let may_pay = leaders.iter().any(|leader| weight >= WORTH_DRAWING * leader.certainty());
+        if !may_pay || self.average_size(Wanted::Average) == 0 {
             return Ok(None);
         }
-        let leaders: Vec<_> = self.races.iter().map(|race| &race.leader().tally).collect();
         let work = self.turn * (TURNS_OF_DRAWS + self.extra_turns());
         Draws::on_folds(self.task, &leaders, work, &self.progress())
     }

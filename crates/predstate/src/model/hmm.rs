@@ -34,11 +34,19 @@ pub struct ExpectedCounts {
 /// The state of an [`Hmm`].
 #[derive(Clone, Debug)]
 pub struct HmmState {
-    /// The probability of each hidden state after the last step.
-    pub belief: Vec<f64>,
+    belief: Vec<f64>,
     next: Vec<f64>,
+    /// The action that `next` is the belief after, if it is still current.
+    ahead: Option<u32>,
     /// Whether the next step emits without moving.
     stays: bool,
+}
+
+impl HmmState {
+    /// The probability of each hidden state after the last step.
+    pub fn belief(&self) -> &[f64] {
+        &self.belief
+    }
 }
 
 impl Hmm {
@@ -133,6 +141,9 @@ impl Hmm {
     /// Sets `state.next` to the belief after the move and before the emission.
     #[inline]
     fn look_ahead(&self, state: &mut HmmState, action: u32) {
+        if state.ahead.replace(action) == Some(action) {
+            return;
+        }
         match state.stays {
             true => state.next.copy_from_slice(&state.belief),
             false => vector_times_matrix(
@@ -152,7 +163,12 @@ impl Process for Hmm {
     }
 
     fn start(&self) -> HmmState {
-        HmmState { belief: self.start.clone(), next: self.start.clone(), stays: self.emits_first }
+        HmmState {
+            belief: self.start.clone(),
+            next: self.start.clone(),
+            ahead: None,
+            stays: self.emits_first,
+        }
     }
 
     fn distribution(&self, state: &mut HmmState, action: u32, out: &mut [f64]) {
@@ -163,7 +179,7 @@ impl Process for Hmm {
     fn advance(&self, state: &mut HmmState, step: Step) -> f64 {
         let (action, hidden) = (step.action as usize, self.shape.hides(step.symbol));
         self.look_ahead(state, step.action);
-        state.stays = false;
+        (state.stays, state.ahead) = (false, None);
         let (symbols, events) = (self.shape.symbols, self.shape.events());
         let shows = self.emissions[action].values();
         let states = state.belief.iter_mut().zip(&state.next).enumerate();

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Blend, ContextTree, Hmm, Mixer, Pomdp, Process, Psr};
 use crate::Result;
 use crate::data::{Shape, Step};
+use crate::kernel::Chain;
 
 const FOREIGN_STATE: &str = "a state serves only the model that started it";
 
@@ -110,6 +111,15 @@ impl Predictor {
             Self::Hmm(_) | Self::Psr(_) | Self::Pomdp(_) => Some(self),
             Self::ContextTree(_) | Self::Mixer(_) => None,
             Self::Blend(blend) => blend.parts().iter().find_map(Self::linear_part),
+        }
+    }
+
+    /// The model as the kernel takes it, if it has hidden states and needs no repair.
+    pub(crate) fn chain(&self) -> Option<Chain<'_>> {
+        match self {
+            Self::Hmm(hmm) => Some(hmm.chain()),
+            Self::Psr(psr) if psr.repair.is_none() && psr.is_stochastic() => Some(psr.chain()),
+            _ => None,
         }
     }
 

@@ -160,7 +160,7 @@ impl Psr {
     }
 
     /// Whether it has hidden states whose moves add up to 1, so that no prediction needs a check.
-    fn is_stochastic(&self) -> bool {
+    pub(super) fn is_stochastic(&self) -> bool {
         let adds_up = |of_action: &[Operator]| {
             let (mut sums, mut term) = (vec![0.0; self.dimension()], self.start.clone());
             for operator in of_action {

@@ -2,33 +2,17 @@
 
 use fearless_simd::prelude::*;
 
-use super::{LANES, Real};
+use super::{LANES, Real, in_tiles};
 use crate::kernel::vectorized;
-
-/// Calls `$tile::<_, _, N>($simd, first, …)` for runs of `N` that cover `0..$count`. Eight sums in
-/// flight hide the latency of a multiply-add.
-macro_rules! in_tiles {
-    ($count:expr, $tile:ident($simd:ident, $($argument:expr),*)) => {{
-        let mut first = 0;
-        while first < $count {
-            first += match $count - first {
-                8.. => $tile::<_, _, 8>($simd, first, $($argument),*),
-                4.. => $tile::<_, _, 4>($simd, first, $($argument),*),
-                2.. => $tile::<_, _, 2>($simd, first, $($argument),*),
-                _ => $tile::<_, _, 1>($simd, first, $($argument),*),
-            };
-        }
-    }};
-}
 
 /// `out[r] = Σⱼ vectors[r][j]·matrix[j]`, over the rows `j` that the matrix has.
 pub(crate) fn multiply<T: Real>(vectors: &[T], matrix: &[T], out: &mut [T], width: usize) {
     let count = out.len() / width;
-    vectorized!(simd => in_tiles!(count, multiply_tile(simd, vectors, matrix, out, width)));
+    vectorized!(simd => in_tiles!(count, multiply_tile::<_, _>(simd, vectors, matrix, out, width)));
 }
 
 #[inline(always)]
-fn multiply_tile<S: Simd, T: Real, const N: usize>(
+fn multiply_tile<const N: usize, S: Simd, T: Real>(
     simd: S,
     first: usize,
     vectors: &[T],
@@ -59,11 +43,11 @@ fn multiply_tile<S: Simd, T: Real, const N: usize>(
 /// `out[j] = Σᵣ left[r][j]·right[r]`, for the rows `j` that `out` has: a sum of outer products.
 pub(crate) fn outer<T: Real>(left: &[T], right: &[T], out: &mut [T], width: usize) {
     let count = out.len() / width;
-    vectorized!(simd => in_tiles!(count, outer_tile(simd, left, right, out, width)));
+    vectorized!(simd => in_tiles!(count, outer_tile::<_, _>(simd, left, right, out, width)));
 }
 
 #[inline(always)]
-fn outer_tile<S: Simd, T: Real, const N: usize>(
+fn outer_tile<const N: usize, S: Simd, T: Real>(
     simd: S,
     first: usize,
     left: &[T],

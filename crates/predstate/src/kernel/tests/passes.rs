@@ -270,7 +270,7 @@ fn filtered_posteriors_are_the_live_model_s_beliefs() {
         let mut state = model.start();
         for step in sequence.steps() {
             model.advance(&mut state, step);
-            beliefs.extend_from_slice(&state.belief);
+            beliefs.extend_from_slice(state.belief());
         }
     }
     assert_close(model.chain().filtered(&data).values(), &beliefs, "filtered");

@@ -1,8 +1,9 @@
-//! EM on the beam, with the count of the work that it takes.
+//! EM with momentum, and the count of the work that it takes.
 
 use rayon::prelude::*;
 
 use super::corpus::{divide, steps_in};
+use super::exact::Exact;
 use super::prior::Estimate;
 use super::tally::Tally;
 use crate::kernel::beam::{Beam, Grid, Grids, Piece, Route};
@@ -43,7 +44,12 @@ impl Em {
         passes: usize,
         estimate: Estimate,
     ) -> Result<f64> {
-        let mut log_likelihood = self.pass(tally, pieces, estimate)?;
+        let exact = Exact::new(tally, pieces);
+        let mut pass = |tally: &mut Tally| match &exact {
+            Some(exact) => self.exact_pass(tally, exact, estimate),
+            None => self.pass(tally, pieces, estimate),
+        };
+        let mut log_likelihood = pass(tally)?;
         let mut earlier = tally.counts.clone();
         for _ in 1..passes {
             let mut ahead = std::mem::replace(&mut earlier, tally.counts.clone());
@@ -52,13 +58,28 @@ impl Em {
                 new * (1.0 + MOMENTUM * growth).clamp(0.5, 2.0)
             });
             tally.counts = ahead;
-            let before =
-                std::mem::replace(&mut log_likelihood, self.pass(tally, pieces, estimate)?);
+            let before = std::mem::replace(&mut log_likelihood, pass(tally)?);
             if (log_likelihood - before).abs() < CONVERGED {
                 break;
             }
         }
         Ok(log_likelihood)
+    }
+
+    /// The same, ending on the beam, which also finds how sure the model is of each state.
+    pub fn climb_and_weigh(
+        &mut self,
+        tally: &mut Tally,
+        pieces: &[Piece],
+        passes: usize,
+        estimate: Estimate,
+    ) -> Result<f64> {
+        let log_likelihood = self.climb(tally, pieces, passes, estimate)?;
+        if tally.squares.is_empty() {
+            self.pass(tally, pieces, estimate)
+        } else {
+            Ok(log_likelihood)
+        }
     }
 
     /// For each pair of states, the log-likelihood that merging them would lose.
@@ -82,7 +103,7 @@ impl Em {
         })
     }
 
-    /// One M-step and one E-step. Returns the log-likelihood between them.
+    /// One M-step, and one E-step on the beam. Returns the log-likelihood between them.
     fn pass(&mut self, tally: &mut Tally, pieces: &[Piece], estimate: Estimate) -> Result<f64> {
         let model = tally.with_missing(tally.probabilities(estimate));
         let (size, steps) = (model.moves.size() + model.shows.size(), steps_in(pieces));
@@ -95,7 +116,7 @@ impl Em {
         let mut squares = vec![0.0; tally.states()];
         let blocks = tally.states().div_ceil(16) as f64;
         for jobs in jobs.chunks(MOST_JOBS) {
-            self.progress.report("searching for hidden states", 0.0)?;
+            self.progress.report(super::STAGE, 0.0)?;
             for (more, pass) in
                 jobs.par_iter().map(|job| self.beam(&model).counts(job)).collect::<Vec<_>>()
             {
@@ -113,7 +134,53 @@ impl Em {
         Ok(log_likelihood)
     }
 
+    fn exact_pass(&mut self, tally: &mut Tally, exact: &Exact, estimate: Estimate) -> Result<f64> {
+        let (counts, log_likelihood) =
+            exact.counts(tally, &tally.probabilities(estimate), &self.progress)?;
+        self.work += exact.work(tally) + 8.0 * (counts.moves.size() + counts.shows.size()) as f64;
+        *tally = tally.with_counts(counts);
+        tally.gather_ends();
+        Ok(log_likelihood)
+    }
+
     fn beam<'a>(&'a self, model: &'a Grids) -> Beam<'a> {
         Beam { model, routes: &self.routes, threshold: THRESHOLD }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::corpus::{Corpus, Layout};
+    use super::super::tally::Form;
+    use super::*;
+    use crate::data::Shape;
+    use crate::kernel::tests::cases::{hmm, sample};
+
+    #[test]
+    fn both_kinds_of_pass_count_alike() {
+        let (shape, random) =
+            (Shape { symbols: 3, actions: 2, ends: false }, &mut crate::random::stream(0, 0));
+        let data = sample(
+            &hmm(shape, 3, 0.0, random),
+            &[&[15_000][..], &[20; 500]].concat(),
+            0.05,
+            random,
+        );
+        let layout = Layout::of(&data);
+        let corpus = Corpus::new(layout, &data, usize::MAX);
+        for form in Form::ALL {
+            let (mut tally, pieces) = (Tally::new(layout, form), corpus.pieces());
+            let mut em = Em::new(&tally, Progress::default());
+            em.pass(&mut tally, &pieces, Estimate::EXPLORING).unwrap();
+            let mut by_beam = tally.split(&[0], 0.0, random).split(&[0, 1], 0.9, random);
+            let (mut by_kernel, exact) = (by_beam.clone(), Exact::new(&by_beam, &pieces).unwrap());
+            let found = em.pass(&mut by_beam, &pieces, Estimate::EXPLORING).unwrap();
+            let expected = em.exact_pass(&mut by_kernel, &exact, Estimate::EXPLORING).unwrap();
+            assert!((found / expected - 1.0).abs() < 1e-5);
+            let mut next =
+                [by_beam, by_kernel].map(|tally| tally.probabilities(Estimate::EXPLORING));
+            let [found, expected] = next.each_mut().map(Grids::entries_mut);
+            assert!(found.zip(expected).all(|(a, b)| (*a - *b).abs() < 1e-3), "{form:?}");
+        }
     }
 }

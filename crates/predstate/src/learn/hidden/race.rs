@@ -93,6 +93,11 @@ impl Race {
         self.runners[0].search.best()
     }
 
+    /// The rounds since the leader last gained.
+    pub fn failures(&self) -> usize {
+        self.runners[0].search.failures
+    }
+
     /// The leader, and the runner-up if it is within reach.
     pub fn into_finalists(self) -> impl Iterator<Item = Search> {
         let least = self.leader().evidence - WITHIN_REACH;

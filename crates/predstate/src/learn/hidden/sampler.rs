@@ -63,6 +63,7 @@ impl Sampler {
     ) -> Result<Option<Self>> {
         let (mut tally, pieces) = (model.clone(), corpus.pieces());
         let mut em = Em::new(&tally, progress.clone());
+        let certainty = tally.certainty();
         em.climb(&mut tally, &pieces, 1, Estimate::EXPLORING)?;
         let passes = allowance.work / em.work;
         if passes < 1.0 / (1.0 - f64::from(MOMENTUM)) {
@@ -70,7 +71,7 @@ impl Sampler {
         }
         // The cost of a pass goes as the square of the states.
         let affordable = (passes / (0.7 * allowance.passes)).sqrt();
-        let growth = (SPARE_STATES / tally.certainty().powf(0.7)).min(affordable);
+        let growth = (SPARE_STATES / certainty.powf(0.7)).min(affordable);
         let states = ((growth * tally.states() as f64).round() as usize).min(room);
         while tally.states() < states {
             let mut chosen: Vec<usize> = (0..tally.states()).collect();

@@ -162,7 +162,7 @@ impl Search {
 
     fn settle(&mut self, mut tally: Tally, pieces: &[Piece], passes: usize) -> Result<Candidate> {
         let evidence =
-            self.em.climb(&mut tally, pieces, passes, Estimate::SETTLING)? - tally.cost();
+            self.em.climb_and_weigh(&mut tally, pieces, passes, Estimate::SETTLING)? - tally.cost();
         let found = Candidate { tally, evidence };
         self.remember(&found);
         Ok(found)

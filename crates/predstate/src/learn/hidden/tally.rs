@@ -30,7 +30,7 @@ pub(super) struct Tally {
     pub layout: Layout,
     pub form: Form,
     pub counts: Grids,
-    /// For each state, the sum of its squared posteriors in the last pass.
+    /// For each state, the sum of its squared posteriors in the last pass, if that was the beam's.
     pub squares: Vec<f32>,
 }
 
@@ -174,7 +174,8 @@ impl Tally {
 
     /// The mean posterior of the true state: 1 if the data show it.
     pub fn certainty(&self) -> f64 {
-        f64::from(self.squares.iter().sum::<f32>() / self.visits().iter().sum::<f32>()).min(1.0)
+        let (squares, visits): (f32, f32) = (self.squares.iter().sum(), self.visits().iter().sum());
+        if squares > 0.0 { f64::from(squares / visits).min(1.0) } else { 1.0 }
     }
 
     /// For each state, the share of the variance in being there that the data explain.

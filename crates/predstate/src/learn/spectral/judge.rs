@@ -14,6 +14,10 @@ use crate::{Progress, Result};
 const ENOUGH_HELD_OUT: usize = 4000;
 /// ...and a fold is judged on no more than that, or on this share of the data if that is more.
 const JUDGED_SHARE: f64 = 0.02;
+/// A step costs as much as there are symbols, so with more than this, fewer steps are judged.
+const USUAL_SYMBOLS: usize = 1000;
+/// The most steps that a fold's model trains on, at the usual effort.
+const TRIED_STEPS: f64 = 600_000.0;
 /// A stream is sampled in cuts of this length, since its parts may differ.
 const CUT: usize = 500;
 /// The strengths tried are the usual one times powers of this, within the range.
@@ -62,7 +66,8 @@ impl<'a> Judge<'a> {
         let each = task.folds.first().map_or(1, |fold| fold.held_out.symbols().len().max(1));
         let folds = &task.folds[..ENOUGH_HELD_OUT.div_ceil(each).min(task.folds.len())];
         let steps = ENOUGH_HELD_OUT.max((JUDGED_SHARE * task.data.symbols().len() as f64) as usize);
-        let steps = steps.max(care * ENOUGH_HELD_OUT);
+        let symbols = task.data.shape().symbols.max(USUAL_SYMBOLS);
+        let steps = (steps.max(care * ENOUGH_HELD_OUT) * USUAL_SYMBOLS / symbols).max(CUT);
         Self {
             folds,
             held_out: folds.iter().map(|fold| sample(&fold.held_out, steps)).collect(),
@@ -73,13 +78,15 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The data of each fold in use, and last all the data, each with its counts.
-    pub fn count(&self, task: &Task<'a>) -> Result<Vec<(&'a Sequences, Hankel)>> {
+    /// What each fold in use trains on, and last all the data, each with its counts.
+    pub fn count(&self, task: &Task) -> Result<Vec<(Sequences, Hankel)>> {
         check_size(self.shape, self.most_dimensions())?;
-        let parts = self.folds.par_iter().map(|fold| &fold.train).chain([task.data]);
-        parts
-            .map(|data| Ok((data, Hankel::count(data, task.settings.depth, &task.progress)?)))
-            .collect()
+        let most = (TRIED_STEPS * task.settings.effort.scale()) as usize;
+        let parts = self.folds.par_iter().map(|fold| fold.train.first_steps(most));
+        let count = |data: Sequences| {
+            Hankel::count(&data, task.settings.depth, &task.progress).map(|counts| (data, counts))
+        };
+        parts.chain([task.data.clone()]).map(count).collect()
     }
 
     /// The largest dimension that [`choose_dimension`](Self::choose_dimension) may try.

@@ -2,10 +2,12 @@
 //! learned from.
 
 mod futures;
+mod reverse;
 
 use rayon::prelude::*;
 
 use futures::Futures;
+use reverse::Reversed;
 
 use super::basis::Basis;
 use super::evidence::Evidence;
@@ -13,7 +15,6 @@ use super::hankel::Hankel;
 use super::judge::{Judge, Trial};
 use super::tpsr::{FIRST_GUESS, singular_evidence};
 use crate::data::Sequences;
-use crate::kernel::dot;
 use crate::learn::{Learned, Task};
 use crate::model::Psr;
 use crate::wording::counted;
@@ -59,7 +60,7 @@ pub fn sharpen(task: &Task) -> Result<Learned> {
 }
 
 /// The model of all the data, its trials, and the number of rounds that it took.
-pub(super) fn sharpened<'a>(task: &Task<'a>, judge: &Judge<'a>) -> Result<(Psr, Trial, usize)> {
+pub(super) fn sharpened(task: &Task, judge: &Judge) -> Result<(Psr, Trial, usize)> {
     let (settings, progress) = (task.settings, &task.progress);
     let counts = judge.count(task)?;
     let studies = counts.par_iter().map(|(data, counts)| Study::new(data, counts, judge, progress));
@@ -124,52 +125,13 @@ impl<'a> Study<'a> {
     fn reverse_tests(&self, model: &Psr) -> Matrix {
         let mut characterizer = Matrix::zeros(self.basis.tests.len(), model.dimension() + 1);
         characterizer[(0, 0)] = 1.0;
+        let reversed = Reversed::of(model);
         for (index, test) in self.basis.tests.iter().enumerate().skip(1) {
-            let mut reverse = Reverse::new(model);
+            let mut reverse = reversed.start();
             test.pairs.iter().rev().for_each(|&pair| reverse.prepend(pair));
             let row = characterizer.row_mut(index)[1..].iter_mut();
             row.zip(&reverse.state).for_each(|(out, x)| *out = self.basis.attempts[index] * x);
         }
         characterizer
-    }
-}
-
-/// The state of the reversed process: `M(future)·m / P(future)`, whose product with a state says
-/// how much likelier than usual that state makes the future.
-struct Reverse<'a> {
-    model: &'a Psr,
-    state: Vec<f64>,
-    next: Vec<f64>,
-}
-
-impl<'a> Reverse<'a> {
-    /// The longest that a reverse state may be. States have variance 1, so a longer one claims
-    /// that the future singles out states rarer than one in this squared.
-    const LONGEST: f64 = 5.0;
-
-    fn new(model: &'a Psr) -> Self {
-        Self { model, state: model.normalizer().to_vec(), next: model.normalizer().to_vec() }
-    }
-
-    /// Any function of the future is a sound feature, so bounding this one adds no bias.
-    /// The average state is `(1, 0, …)`, so `P(future)` is the first entry.
-    #[inline]
-    fn prepend(&mut self, pair: usize) {
-        let operator = &self.model.operators()[pair];
-        operator.backward(&self.state, &mut self.next);
-        if self.next[0] <= 0.0 {
-            operator.backward(self.model.normalizer(), &mut self.next);
-        }
-        let scale = self.next[0].max(dot(&self.next, &self.next).sqrt() / Self::LONGEST);
-        if scale.is_normal() {
-            self.state.iter_mut().zip(&self.next).for_each(|(x, next)| *x = next / scale);
-            self.state[0] = 1.0;
-        } else {
-            self.forget();
-        }
-    }
-
-    fn forget(&mut self) {
-        self.state.copy_from_slice(self.model.normalizer());
     }
 }

@@ -27,6 +27,8 @@ pub(super) struct Trial {
     pub classes: usize,
     pub prior: f64,
     pub mean: Option<f64>,
+    /// The first fold's model.
+    model: Option<Nbe>,
 }
 
 /// Fits latent class models.
@@ -80,31 +82,39 @@ impl ClassSearch<'_> {
 
     fn trial(&self, classes: usize, prior: f64, progress: &Progress) -> Result<Trial> {
         let score = |fold: &super::folds::Fold| {
-            let nbe = self.best_start(&fold.train, classes, prior, false, progress)?;
-            Ok(nbe.log_likelihoods(&fold.held_out.rows))
+            let nbe = self.best_start(&fold.train, classes, prior, None, progress)?;
+            Ok((nbe.log_likelihoods(&fold.held_out.rows), nbe))
         };
-        let scores: Vec<_> = self.task.folds.par_iter().map(score).collect::<Result<_>>()?;
-        Ok(Trial { classes, prior, mean: self.task.mean(&scores.concat()) })
+        let (scores, models): (Vec<_>, Vec<_>) =
+            self.task.folds.par_iter().map(score).collect::<Result<_>>()?;
+        Ok(Trial {
+            classes,
+            prior,
+            mean: self.task.mean(&scores.concat()),
+            model: models.into_iter().next(),
+        })
     }
 
     /// A trial's model of all the rows, with no empty or duplicate class.
     pub fn fit(&self, trial: &Trial, progress: &Progress) -> Result<Nbe> {
         let nbe =
-            self.best_start(&self.task.all, trial.classes, trial.prior, self.careful, progress)?;
+            self.best_start(&self.task.all, trial.classes, trial.prior, Some(trial), progress)?;
         Ok(tidied(&nbe, &self.task.all.sparse))
     }
 
-    /// Runs every start for a while, and the likeliest to the end.
+    /// Runs every start for a while, and the likeliest to the end. After a `trial`, if only one
+    /// start is affordable, that is its model.
     fn best_start(
         &self,
         sample: &Sample,
         classes: usize,
         prior: f64,
-        last: bool,
+        trial: Option<&Trial>,
         progress: &Progress,
     ) -> Result<Nbe> {
         let (learner, rows) = (self.learner, &sample.sparse);
         limits::PARAMETERS.check_product(&[rows.items(), classes, 8])?;
+        let last = trial.is_some() && self.careful;
         let work = ((rows.entries() + 8 * (rows.len() + rows.items())) * classes.max(8)) as f64;
         let affordable = WORK * learner.effort.scale() * if last { 10.0 } else { 1.0 } / work;
         let starts =
@@ -120,6 +130,10 @@ impl ClassSearch<'_> {
             iterations: own(learner.iterations).unwrap_or(iterations),
             tolerance: learner.tolerance.unwrap_or(tolerance),
         };
+        let proven = trial.and_then(|trial| trial.model.clone());
+        if let Some(nbe) = proven.filter(|_| starts == 1 && learner.restarts.is_none()) {
+            return Ok(em.run(nbe, rows, progress)?.0);
+        }
         let first = Em { iterations: if starts > 1 { em.iterations.min(30) } else { 0 }, ..em };
         let start = |index: usize| {
             let mut random = stream(learner.seed, 1 + index as u64);

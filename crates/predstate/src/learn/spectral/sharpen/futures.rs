@@ -1,8 +1,11 @@
 //! Summing reverse states over the data, by the context that comes before each.
 
-use foldhash::HashMap;
+use std::ops::Range;
 
-use super::Reverse;
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::reverse::Reversed;
 use crate::data::Sequences;
 use crate::kernel::add_scaled;
 use crate::learn::spectral::basis::Basis;
@@ -13,6 +16,11 @@ use crate::{Matrix, Progress, Result};
 /// A context must occur this often, and there are at most this many.
 const LEAST_COUNT: f64 = 20.0;
 const MOST_CONTEXTS: usize = 2048;
+/// A pass is cut into at most this many parts, each with this many steps for every move that it sums.
+const MOST_PARTS: usize = 8;
+const STEPS_FOR_A_MOVE: usize = 4;
+/// A part of fewer steps is not worth a thread.
+const SHORTEST_PART: usize = 20_000;
 /// Steps between two reports of progress.
 const REPORT_EVERY: usize = 1 << 14;
 
@@ -67,27 +75,51 @@ impl<'a> Futures<'a> {
 
     /// One pass backward over the data.
     pub fn evidence(&self, model: &Psr, progress: &Progress) -> Result<Evidence> {
-        let mut states = Matrix::zeros(self.counts.len(), model.dimension());
-        let mut sums = Matrix::zeros(self.moves.len(), model.dimension());
-        let mut reverse = Reverse::new(model);
-        for (sequence, offset) in self.data.iter().zip(self.data.offsets()) {
-            reverse.forget();
-            for (position, step) in sequence.steps().enumerate().rev() {
-                if (offset + position) % REPORT_EVERY == 0 {
-                    progress.report("sharpening", 0.0)?;
-                }
-                if self.data.shape().hides(step.symbol) {
-                    reverse.forget();
-                    continue;
-                }
-                let number = self.move_of[offset + position] as usize;
-                let Move { row, pair, .. } = self.moves[number];
-                add_scaled(sums.row_mut(number), sequence.weight, &reverse.state);
-                reverse.prepend(pair);
-                add_scaled(states.row_mut(row), sequence.weight / self.counts[row], &reverse.state);
-            }
+        let (reversed, steps) = (Reversed::of(model), self.move_of.len());
+        let parts =
+            (steps / SHORTEST_PART.max(STEPS_FOR_A_MOVE * self.moves.len())).clamp(1, MOST_PARTS);
+        let of_part =
+            |k| self.sums(&reversed, steps * k / parts..steps * (k + 1) / parts, progress);
+        let mut found = (0..parts).into_par_iter().map(of_part).collect::<Result<Vec<_>>>()?;
+        let (mut states, mut sums) = found.pop().expect("there is a part");
+        for (more_states, more_sums) in found {
+            add_scaled(states.values_mut(), 1.0, more_states.values());
+            add_scaled(sums.values_mut(), 1.0, more_sums.values());
         }
         let start = self.start.map(|row| states.row(row).to_vec());
         Ok(Evidence { rates: self.rates.clone(), states, start, moves: self.moves.clone(), sums })
+    }
+
+    /// A stretch's share of each context's mean reverse state, and of each move's sum.
+    fn sums(
+        &self,
+        reversed: &Reversed,
+        stretch: Range<usize>,
+        progress: &Progress,
+    ) -> Result<(Matrix, Matrix)> {
+        let (mut reverse, offsets) = (reversed.start(), self.data.offsets());
+        let mut states = Matrix::zeros(self.counts.len(), reverse.state.len());
+        let mut sums = Matrix::zeros(self.moves.len(), reverse.state.len());
+        let first = offsets.partition_point(|&offset| offset <= stretch.start) - 1;
+        for index in (first..self.data.len()).take_while(|&index| offsets[index] < stretch.end) {
+            let weight = self.data.weights()[index];
+            reverse.forget();
+            for at in (offsets[index].max(stretch.start)..offsets[index + 1].min(stretch.end)).rev()
+            {
+                if at % REPORT_EVERY == 0 {
+                    progress.report("sharpening", 0.0)?;
+                }
+                if self.data.shape().hides(self.data.symbols()[at]) {
+                    reverse.forget();
+                    continue;
+                }
+                let number = self.move_of[at] as usize;
+                let Move { row, pair, .. } = self.moves[number];
+                add_scaled(sums.row_mut(number), weight, &reverse.state);
+                reverse.prepend(pair);
+                add_scaled(states.row_mut(row), weight / self.counts[row], &reverse.state);
+            }
+        }
+        Ok((states, sums))
     }
 }
