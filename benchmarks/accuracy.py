@@ -2,7 +2,7 @@
 # requires-python = ">=3.11"
 # dependencies = ["pandas", "predstate"]
 # ///
-"""How well the default `fit` predicts public data. The data folder holds:
+"""How well `fit` predicts public data. The data folder holds:
 
 logs/NAME.cases.csv.gz                     the columns case and event
 pomdp/thesis/NAME.npz                      as for thesis.py
@@ -36,7 +36,8 @@ def logs(data: Path, settings: dict[str, object]) -> Figures:
         cases = [list(case) for _, case in pd.read_csv(path).groupby("case", sort=False)["event"]]
         random.Random(0).shuffle(cases)
         cut = len(cases) * 4 // 5
-        rows = predstate.compare(cases[:cut], test=cases[cut:], methods=["auto"], **settings)
+        others = {name: value for name, value in settings.items() if name != "method"}
+        rows = predstate.compare(cases[:cut], test=cases[cut:], methods=[settings["method"]], **others)
         yield path.name.split(".")[0], dict(zip(rows["method"], rows["log_loss"], strict=True))
 
 
@@ -123,11 +124,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("--only", nargs="+", choices=suites, default=list(suites))
     parser.add_argument("--effort", default="normal")
+    parser.add_argument("--method", default="auto")
+    parser.add_argument("--states", type=int, help="1 leaves `auto` with its contexts alone")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
+    settings = {name: getattr(args, name) for name in ("method", "effort", "states", "seed")}
     for suite in args.only:
         print(f"\n{suite}: {suites[suite].__doc__}")
-        for name, figures in suites[suite](args.data, {"effort": args.effort, "seed": args.seed}):
+        for name, figures in suites[suite](args.data, settings):
             print(
                 f"{name:12}", *(f"{key} {value:.4f}" for key, value in figures.items()), flush=True
             )

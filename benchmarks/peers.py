@@ -70,6 +70,7 @@ def spectral() -> None:
     from splearn import Spectral
     from splearn.datasets.base import load_data_sample
 
+    np.float_ = np.float64  # scikit-splearn still uses the name that NumPy 2 dropped.
     for cases, events in [(10_000, 8), (2_000, 20)]:
         rows = Log(cases, 20, events).draw()["observation"].to_numpy().reshape(cases, -1)
         with tempfile.TemporaryDirectory() as folder:

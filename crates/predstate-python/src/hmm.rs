@@ -1,5 +1,6 @@
 //! The passes behind `predstate.hmm.CategoricalHMM`.
 
+use fearless_simd::{Level, dispatch};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use predstate::data::{Sequences, Shape};
 use predstate::kernel::Chain;
@@ -30,12 +31,18 @@ impl Symbols {
     ) -> PyResult<Self> {
         let (symbols, lengths) = (symbols.as_slice()?, lengths.as_slice()?);
         // One pass that does not branch, so that it runs on vectors.
-        let mut stray = 0;
-        let narrow = |&symbol: &i64| {
-            stray |= symbol | (i64::from(count) - 1).wrapping_sub(symbol);
-            symbol as u32
-        };
-        let narrowed: Vec<u32> = symbols.iter().map(narrow).collect();
+        let mut narrowed = Vec::with_capacity(symbols.len());
+        let stray = dispatch!(Level::new(), _simd => {
+            let (mut stray, mut buffer) = (0, [0; 1024]);
+            for chunk in symbols.chunks(buffer.len()) {
+                for (narrow, &symbol) in buffer.iter_mut().zip(chunk) {
+                    stray |= symbol | (i64::from(count) - 1).wrapping_sub(symbol);
+                    *narrow = symbol as u32;
+                }
+                narrowed.extend_from_slice(&buffer[..chunk.len()]);
+            }
+            stray
+        });
         if stray < 0 {
             let found =
                 symbols.iter().find(|symbol| !(0..i64::from(count)).contains(symbol)).unwrap_or(&0);

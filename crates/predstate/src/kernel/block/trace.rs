@@ -1,11 +1,13 @@
 //! Viterbi's way back. It finds each best predecessor again, which is cheaper than storing all.
 
-use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
+use fearless_simd::{f64x4, f64x8};
 
 use super::tile::Vector;
 use super::{Block, stored};
 use crate::kernel::layout::{Layout, Matrices, NARROW, with_width};
+use crate::kernel::pass::MOST_LANES;
+use crate::kernel::semiring::fours;
 use crate::kernel::vectorized;
 
 impl Block<'_> {
@@ -17,10 +19,64 @@ impl Block<'_> {
                     stored::best_before(&operators[self.matrix(step)], scores, state)
                 })
             }
+            Matrices::Packed { backward, .. }
+                if let Some(shared) = self.shared
+                    && self.layout.width == NARROW
+                    && self.rows >= 8 =>
+            {
+                let columns = &fours(backward).as_chunks().0[shared as usize];
+                vectorized!(self.layout.chain.instructions, simd => self.follow_eights(simd, columns, scores, path))
+            }
             Matrices::Packed { backward, .. } => {
                 vectorized!(self.layout.chain.instructions, simd => {
                     with_width!(self.layout, width => self.follow_packed(simd, backward, scores, width, path));
                 })
+            }
+        }
+    }
+
+    /// Up to four states and one matrix: eight rows at once, with a row in each lane. The last
+    /// eight may overlap those before.
+    #[inline(always)]
+    fn follow_eights<S: Simd>(
+        self,
+        simd: S,
+        columns: &[[f64; 4]; 4],
+        scores: &[f64],
+        path: &mut [u32],
+    ) {
+        let (rows, steps) = (self.rows, self.moves() / self.rows);
+        let last = self.layout.states as u32 - 1;
+        let [zero, one, two, three] = [0, 1, 2, 3].map(|state| in_lane(last.min(state)));
+        let first_row = |group: usize| (8 * group).min(rows - 8);
+        let mut states = [[0.0; 8]; MOST_LANES / 8];
+        let states = &mut states[..rows.div_ceil(8)];
+        for (group, states) in states.iter_mut().enumerate() {
+            *states =
+                std::array::from_fn(|row| in_lane(path[steps * rows + first_row(group) + row]));
+        }
+        for step in (0..steps).rev() {
+            for (group, states) in states.iter_mut().enumerate() {
+                let (slot, later) =
+                    (step * rows + first_row(group), f64x8::simd_from(simd, *states));
+                let mut sums = by_state(simd, &scores[4 * slot..][..32]);
+                let is = [later.simd_eq(one), later.simd_ge(in_lane(2)), later.simd_eq(in_lane(3))];
+                for (i, sum) in sums.iter_mut().enumerate() {
+                    let low = is[0].select(
+                        f64x8::splat(simd, columns[1][i]),
+                        f64x8::splat(simd, columns[0][i]),
+                    );
+                    let high = is[2].select(
+                        f64x8::splat(simd, columns[3][i]),
+                        f64x8::splat(simd, columns[2][i]),
+                    );
+                    *sum += is[1].select(high, low);
+                }
+                let [a, b, c, d] = sums;
+                let low = b.simd_ge(a).select(f64x8::splat(simd, one), f64x8::splat(simd, zero));
+                let high = d.simd_ge(c).select(f64x8::splat(simd, three), f64x8::splat(simd, two));
+                *states = *c.max(d).simd_ge(a.max(b)).select(high, low);
+                path[slot..][..8].copy_from_slice(&states.map(|state| state.to_bits() as u32));
             }
         }
     }
@@ -65,6 +121,23 @@ impl Block<'_> {
             earlier.set(before(step, scores, later.get() as usize) as u32);
         }
     }
+}
+
+/// A state's number as a float that holds it in its low bits, so that taking it out is no conversion.
+#[inline(always)]
+fn in_lane(state: u32) -> f64 {
+    (1_u64 << 52) as f64 + f64::from(state)
+}
+
+/// Eight rows of four scores, as a vector for each state.
+#[inline(always)]
+fn by_state<S: Simd>(simd: S, scores: &[f64]) -> [f64x8<S>; 4] {
+    let eights = scores.as_chunks::<8>().0;
+    let (even, odd) = f64x8::simd_from(simd, eights[0]).deinterleave(eights[1]);
+    let (more_even, more_odd) = f64x8::simd_from(simd, eights[2]).deinterleave(eights[3]);
+    let ((first, third), (second, fourth)) =
+        (even.deinterleave(more_even), odd.deinterleave(more_odd));
+    [first, second, third, fourth]
 }
 
 /// The last index of the largest `a[i] + b[i]`.

@@ -148,10 +148,7 @@ pub fn tally(block: &Block, alphas: &[f64], betas: &[f64], sums: &mut Sums) {
     let (layout, size) = (block.layout, block.layout.height * block.layout.width);
     let Buckets { steps, used } = sums.buckets;
     steps.resize_with(steps.len().max(sums.matrices.len() / size), Vec::new);
-    if let Some(shared) = block.shared {
-        used.push(shared as usize);
-        steps[shared as usize].extend(0..block.moves() as u32);
-    } else {
+    if block.shared.is_none() {
         for (step, &matrix) in block.matrices[..block.moves()].iter().enumerate() {
             let bucket = &mut steps[matrix as usize];
             if bucket.is_empty() {
@@ -162,46 +159,56 @@ pub fn tally(block: &Block, alphas: &[f64], betas: &[f64], sums: &mut Sums) {
     }
     let after = block.rows * layout.width;
     vectorized!(layout.chain.instructions, simd => with_width!(layout, [8, 16], width => {
+        let betas = &betas[after..];
+        if let Some(shared) = block.shared {
+            let outer = Outer { layout, width, count: block.moves(), step: |k| k, alphas, betas };
+            add_outer(simd, &outer, &mut sums.matrices[shared as usize * size..][..size]);
+        }
         for matrix in used.drain(..) {
-            let outer = Outer { layout, width, steps: &steps[matrix], alphas, betas: &betas[after..] };
+            let (count, own) = (steps[matrix].len(), &steps[matrix][..]);
+            let outer = Outer { layout, width, count, step: |k: usize| own[k] as usize, alphas, betas };
             add_outer(simd, &outer, &mut sums.matrices[matrix * size..][..size]);
             steps[matrix].clear();
         }
         if sums.diagonals.len() > width {
             let codes = &block.diagonals[block.rows..];
-            add_diagonals(simd, width, codes, &alphas[after..], &betas[after..], sums.diagonals);
+            add_diagonals(simd, width, codes, &alphas[after..], betas, sums.diagonals);
         }
     }));
 }
 
-/// `Σ α[step]⊗b[step]`, over some steps.
-struct Outer<'a> {
+/// `Σ α[step]⊗b[step]`, over `count` steps, the `k`-th of which is `step(k)`.
+struct Outer<'a, F> {
     layout: &'a Layout<'a>,
     width: usize,
-    steps: &'a [u32],
+    count: usize,
+    step: F,
     alphas: &'a [f64],
     betas: &'a [f64],
 }
 
 #[inline(always)]
-fn add_outer<S: Simd>(simd: S, outer: &Outer, sum: &mut [f64]) {
+fn add_outer<S: Simd>(simd: S, outer: &Outer<impl Fn(usize) -> usize>, sum: &mut [f64]) {
     in_strips!(outer.width, outer_strip::<S>(simd, outer, sum));
 }
 
 #[inline(always)]
 fn outer_strip<S: Simd, const VECTORS: usize>(
     simd: S,
-    outer: &Outer,
+    outer: &Outer<impl Fn(usize) -> usize>,
     sum: &mut [f64],
     column: usize,
 ) {
     let mut row = 0;
     while row < outer.layout.states {
         row += match outer.layout.states - row {
+            5 | 9 | 10 if const { VECTORS <= 2 } => {
+                outer_tile::<S, 5, VECTORS>(simd, outer, sum, row, column)
+            }
             7.. if const { is_tall::<S>(VECTORS) } => {
                 outer_tile::<S, 8, VECTORS>(simd, outer, sum, row, column)
             }
-            5 | 6 if const { VECTORS <= 2 } => {
+            6 if const { VECTORS <= 2 } => {
                 outer_tile::<S, 6, VECTORS>(simd, outer, sum, row, column)
             }
             _ => outer_tile::<S, 4, VECTORS>(simd, outer, sum, row, column),
@@ -212,19 +219,19 @@ fn outer_strip<S: Simd, const VECTORS: usize>(
 #[inline(always)]
 fn outer_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
     simd: S,
-    outer: &Outer,
+    outer: &Outer<impl Fn(usize) -> usize>,
     sum: &mut [f64],
     row: usize,
     column: usize,
 ) -> usize {
-    let (&Outer { width, steps, .. }, strip) = (outer, VECTORS * S::f64s::LEN);
+    let (&Outer { width, count, .. }, strip) = (outer, VECTORS * S::f64s::LEN);
     let (alphas, betas) = (&outer.alphas[row..], &outer.betas[column..]);
     let terms = tile::<S, false, ROWS, VECTORS>(
         simd,
-        steps.len(),
+        count,
         #[inline(always)]
         |k| {
-            let at = steps[k] as usize * width;
+            let at = (outer.step)(k) * width;
             let factors = &alphas[at..at + ROWS];
             (std::array::from_fn(|r| factors[r]), &betas[at..at + strip])
         },

@@ -16,7 +16,7 @@ use cuts::Cut;
 use super::layout::Layout;
 
 /// Short pieces of small states go in wider batches, over which a batch's fixed costs are spread.
-const MOST_LANES: usize = 32;
+pub(super) const MOST_LANES: usize = 32;
 const SHORT_PIECE_NUMBERS: usize = 512;
 /// Pieces are long enough to repay their warm-up, and short enough for their α to stay in cache.
 const PIECE_STEPS: Range<usize> = 256..4096;
