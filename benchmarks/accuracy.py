@@ -37,7 +37,9 @@ def logs(data: Path, settings: dict[str, object]) -> Figures:
         random.Random(0).shuffle(cases)
         cut = len(cases) * 4 // 5
         others = {name: value for name, value in settings.items() if name != "method"}
-        rows = predstate.compare(cases[:cut], test=cases[cut:], methods=[settings["method"]], **others)
+        rows = predstate.compare(
+            cases[:cut], test=cases[cut:], methods=[settings["method"]], **others
+        )
         yield path.name.split(".")[0], dict(zip(rows["method"], rows["log_loss"], strict=True))
 
 

@@ -74,6 +74,15 @@ impl Reader {
         log.finish(SOURCE.into())
     }
 
+    /// Applies `open` and `end_events` to a log. One that this reader read has had that done.
+    pub fn mark_running(&self, log: &mut EventLog) -> Result<()> {
+        if self.open {
+            log.leave_open();
+        }
+        let names: Vec<_> = self.end_events.iter().map(|name| crate::cells::name(name)).collect();
+        if names.is_empty() { Ok(()) } else { log.end_only_at(&names) }
+    }
+
     /// The positions of the columns that a log with this header would be read from.
     pub fn columns_used(&self, header: &[String]) -> Result<Vec<usize>> {
         Ok(Roles::find(self, header)?.used())

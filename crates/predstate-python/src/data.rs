@@ -136,13 +136,7 @@ impl Log {
             Sequences::from_parts(shape, symbols, actions, offsets, vec![1.0; count]),
         );
         log.labels = labels.map(Texts::from_iter);
-        let reader: Reader = settings(reading)?;
-        if reader.open {
-            log.leave_open();
-        }
-        if !reader.end_events.is_empty() {
-            log.end_only_at(&reader.end_events).map_err(raise)?;
-        }
+        settings::<Reader>(reading)?.mark_running(&mut log).map_err(raise)?;
         Ok(Self(log))
     }
 

@@ -106,13 +106,7 @@ impl<'a> LogBuilder<'a> {
         let reader = self.reader;
         let mut log = self.assemble().map_err(|error| error.at(&source))?;
         log.source = source;
-        if reader.open {
-            log.leave_open();
-        }
-        if !reader.end_events.is_empty() {
-            let names: Vec<_> = reader.end_events.iter().map(|n| crate::cells::name(n)).collect();
-            log.end_only_at(&names)?;
-        }
+        reader.mark_running(&mut log)?;
         Ok(log)
     }
 

@@ -4,7 +4,7 @@ mod weights;
 
 use weights::HeldOut;
 
-use super::hidden::{Draws, HiddenStates, TURNS_TO_CATCH_UP, Wanted};
+use super::hidden::{Draws, HiddenStates, TURNS_TO_CATCH_UP, WHOLE_WEIGHT, Wanted};
 use super::{Fold, Learned, Task, mixer};
 use crate::Result;
 use crate::model::{Blend, Predictor};
@@ -30,7 +30,7 @@ pub(super) fn learn(task: &Task) -> Result<Learned> {
     let of_contexts = held_out.probabilities(&contexts.trials);
 
     let task = Task { folds, progress: task.progress.part(0.3..1.0), ..task.clone() };
-    let hidden = search_while_it_pays(&task, &held_out, held_out.loss(&of_contexts))?;
+    let hidden = search_while_it_pays(&task, &held_out, &of_contexts)?;
     let mut of_hidden = held_out.probabilities(&hidden.trials(Wanted::Average));
     let [weight, _] = held_out.fixed_weights([&of_hidden, &of_contexts]);
     let draws = match hidden.draws(weight)? {
@@ -67,29 +67,26 @@ fn is_enough(Fold { held_out, .. }: &Fold) -> bool {
         && (held_out.is_stream() || sequences >= ENOUGH_SEQUENCES)
 }
 
-/// Searches for hidden states while they are near the `rival` loss or closing on it, and for
-/// longer once they are ahead of it.
+/// Searches for hidden states while they are near the loss of the `rival` probabilities or closing
+/// on it, and for longer as they take the blend over.
 fn search_while_it_pays<'a>(
     task: &'a Task,
     held_out: &HeldOut,
-    rival: f64,
+    rival: &[f64],
 ) -> Result<HiddenStates<'a>> {
     let mut hidden = HiddenStates::new(task, 1.0)?;
-    let (mut loss, mut has_led) = (f64::INFINITY, false);
+    let (mut loss, mut weight, bar) = (f64::INFINITY, 0.0, WORTH_BLENDING * held_out.loss(rival));
     while hidden.has_turns() && hidden.take_turn()? {
-        if has_led {
+        if weight >= WHOLE_WEIGHT {
             continue;
         }
-        let before = std::mem::replace(
-            &mut loss,
-            held_out.loss(&held_out.probabilities(&hidden.trials(Wanted::Single))),
-        );
-        if loss < rival {
-            has_led = true;
-            hidden.allow_more();
-        } else if loss - TURNS_TO_CATCH_UP * (before - loss).max(0.0) > WORTH_BLENDING * rival {
+        let own = held_out.probabilities(&hidden.trials(Wanted::Single));
+        let before = std::mem::replace(&mut loss, held_out.loss(&own));
+        if loss - TURNS_TO_CATCH_UP * (before - loss).max(0.0) > bar {
             break;
         }
+        [weight, _] = held_out.fixed_weights([&own, rival]);
+        hidden.allow_for(weight);
     }
     Ok(hidden)
 }

@@ -42,14 +42,11 @@ const PATIENCE: f64 = 30.0;
 const SLIGHT_GAIN: f64 = 5.0;
 /// ...or when one does, and the leaders have failed in this many rounds.
 const FAILED_ROUNDS: usize = 5;
-/// Hidden states that lead get one more turn for this many steps of data, up to a limit.
+/// Hidden states that carry a blend get one more turn for this many steps of data, up to a limit.
 const STEPS_FOR_A_TURN: f64 = 30_000.0;
 const MOST_EXTRA_TURNS: f64 = 7.0;
-/// Hidden states that the data show need this weight in a blend for draws to be worth their work.
-/// Unsure ones gain more from draws, so they need less.
-const WORTH_DRAWING: f64 = 0.4;
-/// Draws get this many turns, and the extra ones.
-const TURNS_OF_DRAWS: f64 = 2.0;
+/// With this weight they carry it. Below it, the extra work soon falls away.
+pub(super) const WHOLE_WEIGHT: f64 = 0.85;
 /// Structure is sought on a sample of at most this many steps, at the usual effort.
 const SAMPLE: f64 = 300_000.0;
 /// The share of the progress that the search stands for; the draws have the rest.
@@ -99,15 +96,13 @@ impl<'a> HiddenStates<'a> {
         let steps = task.data.symbols().len() as f64;
         let turn = scale * 1e9 * (5.5 * (steps / 5e3).powf(1.5).min(1.0) + (steps / 25e3).min(1.5))
             / TURNS as f64;
-        let turns_on_folds =
-            [0, TURNS - 1].get(task.folds.len()).copied().unwrap_or(TURNS_ON_MANY_FOLDS);
         let mut hidden = Self {
             task,
             layout,
             sample,
             races: Vec::new(),
             turn,
-            allowed: turns_on_folds as f64 * turn,
+            allowed: turns_on_folds(task) * turn,
             done: 0.0,
             evidences: Vec::new(),
         };
@@ -123,9 +118,10 @@ impl<'a> HiddenStates<'a> {
         self.done + 0.5 * self.turn < self.allowed
     }
 
-    /// Allows more turns on large data, as befits the leading kind of model.
-    pub fn allow_more(&mut self) {
-        self.allowed += self.turn * self.extra_turns();
+    /// Allows more turns on large data, as befits hidden states with this weight in a blend.
+    pub fn allow_for(&mut self, weight: f64) {
+        let extra = stake(weight) * self.extra_turns();
+        self.allowed = self.allowed.max(self.turn * (turns_on_folds(self.task) + extra));
     }
 
     fn extra_turns(&self) -> f64 {
@@ -159,14 +155,15 @@ impl<'a> HiddenStates<'a> {
         if wanted == Wanted::Average && !is_large { AVERAGE_SIZE } else { 0 }
     }
 
-    /// Draws around each fold's best model, if that may pay for hidden states of this `weight`.
+    /// Draws around each fold's best model, if hidden states of this `weight` are worth enough
+    /// work for that. Those that the data do not show gain more from draws, so they count for more.
     pub fn draws(&self, weight: f64) -> Result<Option<Draws<'a>>> {
-        let leaders: Vec<_> = self.races.iter().map(|race| &race.leader().tally).collect();
-        let may_pay = leaders.iter().any(|leader| weight >= WORTH_DRAWING * leader.certainty());
-        if !may_pay || self.average_size(Wanted::Average) == 0 {
+        if self.average_size(Wanted::Average) == 0 {
             return Ok(None);
         }
-        let work = self.turn * (TURNS_OF_DRAWS + self.extra_turns());
+        let leaders: Vec<_> = self.races.iter().map(|race| &race.leader().tally).collect();
+        let certainty = leaders.iter().map(|leader| leader.certainty()).fold(1.0, f64::min);
+        let work = self.turn * stake(weight / certainty) * (1.0 + self.extra_turns());
         Draws::on_folds(self.task, &leaders, work, &self.progress())
     }
 
@@ -242,4 +239,13 @@ impl<'a> HiddenStates<'a> {
         };
         Form::ALL.into_iter().filter_map(search).collect()
     }
+}
+
+fn turns_on_folds(task: &Task) -> f64 {
+    [0, TURNS - 1].get(task.folds.len()).copied().unwrap_or(TURNS_ON_MANY_FOLDS) as f64
+}
+
+/// The share of the extra work that a weight earns.
+fn stake(weight: f64) -> f64 {
+    (weight / WHOLE_WEIGHT).min(1.0).powi(8)
 }

@@ -27,6 +27,17 @@ fn every_form_of_score_charges_what_predict_said() {
 }
 
 #[test]
+fn a_batch_of_known_events_is_charged_as_a_walk_is() {
+    let (model, cases) = (random_model(3, &[], 0.01), [vec!["a", "b", "b"], vec![], vec!["b"]]);
+    let scored = Scoring::default().per_sequence(&model, &EventLog::from_cases(cases.clone()));
+    for (found, case) in numbers(&scored.unwrap(), "total_log_loss").iter().zip(cases) {
+        assert!(
+            (found + chained(&model, &[], &[&case[..], &["(end)"]].concat()).ln()).abs() < 1e-12
+        );
+    }
+}
+
+#[test]
 fn an_impossible_event_names_its_place() {
     let log = EventLog::from_cases([["a", "b"], ["a", "bb"]]);
     let error = random_model(1, &[], 0.0).score(&log).unwrap_err().to_string();

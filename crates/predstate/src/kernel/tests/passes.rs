@@ -142,6 +142,14 @@ proptest! {
     }
 
     #[test]
+    fn many_rows_of_few_states_match_the_recursion(states in 1..5_usize, rows in 8..40_usize, seed: u64) {
+        let random = &mut stream(seed, 0);
+        let model = hmm(PLAIN, states, 0.3, random);
+        let lengths: Vec<_> = (0..rows).map(|_| random.random_range(10..45)).collect();
+        check(&model, &sample(&model, &lengths, 0.1, random), recurse);
+    }
+
+    #[test]
     fn a_signed_gradient_matches_finite_differences(shape in shapes(), size in 1..10_usize, is_sparse: bool, seed: u64) {
         let random = &mut stream(seed, 0);
         let data = sample(&hmm(shape, 2, 0.0, random), &[3, 1, 7], 0.2, random);
