@@ -1,5 +1,8 @@
 //! Which column plays which role, found by name.
 
+mod likeness;
+
+use likeness::{Likeness, like_case, like_time};
 use predstate::{Error, Result};
 
 use crate::Reader;
@@ -21,68 +24,10 @@ const TIME: &[&str] = &["time:timestamp", "timestamp", "time", "date"];
 /// A row with anything in this column is no event: it only says that its case exists.
 pub const NO_EVENTS: &str = "(no events)";
 
-/// Things that have a history of events.
-const SUBJECTS: &[&str] = &[
-    "case", "session", "trace", "sequence", "episode", "ticket", "incident", "order", "claim",
-    "patient", "customer", "client", "user", "visitor", "visit", "account", "subject", "device",
-];
-const IDENTIFIERS: &[&str] = &["id", "uuid", "guid", "key", "no", "nr", "number", "ref"];
-const INSTANTS: &[&str] = &["timestamp", "datetime", "ts", "at"];
-const TIME_WORDS: &[&str] =
-    &["time", "date", "when", "created", "updated", "started", "completed", "step", "position"];
-
 /// A name as it is compared: without letter case, spaces, underscores or hyphens.
 pub fn key(name: &str) -> String {
     let kept = |c: &char| !c.is_whitespace() && !matches!(c, '_' | '-');
     cells::name(name).chars().filter(kept).flat_map(char::to_lowercase).collect()
-}
-
-/// The words of `ticket_id`, `Ticket ID` or `ticketId`, in lower case.
-fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for (previous, c) in std::iter::once(' ').chain(name.chars()).zip(name.chars()) {
-        spaced.extend((previous.is_lowercase() && c.is_uppercase()).then_some(' '));
-        spaced.push(if c.is_alphanumeric() { c } else { ' ' });
-    }
-    spaced.split_whitespace().map(str::to_lowercase).collect()
-}
-
-/// How much a name looks like that of a role.
-#[derive(Clone, Copy, PartialEq)]
-enum Likeness {
-    None,
-    /// Enough to stop and ask.
-    Possible,
-    /// Enough to take it, if it is the only one.
-    Plain,
-}
-
-fn like_case(name: &str) -> Likeness {
-    let (key, words) = (key(name), words(name));
-    let mut rests = SUBJECTS.iter().filter_map(|subject| key.strip_prefix(subject));
-    if rests.clone().any(|rest| IDENTIFIERS.contains(&rest)) {
-        Likeness::Plain
-    } else if rests.any(|rest| matches!(rest, "" | "name" | "#"))
-        || words.last().is_some_and(|last| IDENTIFIERS.contains(&last.as_str()))
-    {
-        Likeness::Possible
-    } else {
-        Likeness::None
-    }
-}
-
-fn like_time(name: &str) -> Likeness {
-    let (key, words) = (key(name), words(name));
-    let has = |known: &[&str]| words.iter().any(|word| known.contains(&word.as_str()));
-    if words.last().is_some_and(|last| INSTANTS.contains(&last.as_str()))
-        || matches!(key.as_str(), "datetime" | "eventtime" | "eventdate")
-    {
-        Likeness::Plain
-    } else if has(TIME_WORDS) || key.contains("timestamp") {
-        Likeness::Possible
-    } else {
-        Likeness::None
-    }
 }
 
 /// The columns that a log is read from.
@@ -154,13 +99,24 @@ impl Roles {
             let (first, last) = (header.named("columns", first)?, header.named("columns", last)?);
             self.events.extend(first.min(last)..=first.max(last));
         }
+        // R and pandas leave the column of row names unnamed.
+        let is_id = |&at: &usize| {
+            let name = &header.names[at];
+            (at == 0 && name.is_empty()) || like_case(name) != Likeness::None
+        };
         if reader.case.is_none() && self.case.is_none() {
-            // R and pandas leave the column of row names unnamed.
-            let is_id = |name: &str| name.is_empty() || like_case(name) != Likeness::None;
-            self.case = header.unused(self).first().copied().filter(|&at| is_id(&header.names[at]));
+            self.case = header.unused(self).into_iter().find(is_id);
         }
         if reader.columns.is_empty() {
             self.events = header.unused(self);
+            // Steps that are all named like ids, such as `1st_item_id`, are steps.
+            let id = self.events.iter().copied().find(is_id);
+            if let Some(at) = id.filter(|_| reader.case.is_none() && !self.events.iter().all(is_id))
+            {
+                let name = quoted(&header.names[at]);
+                return Err(Error::input(format!("column {name} may be an id or a step"))
+                    .help("name the steps with --columns FIRST..LAST"));
+            }
         }
         Ok(())
     }

@@ -80,6 +80,13 @@ fn a_wide_row_is_a_sequence() {
 }
 
 #[test]
+fn an_id_is_no_step_wherever_it_stands() {
+    let wide = |text: &str| log_with(json!({"format": "wide"}), "a.csv", text);
+    assert_eq!(spelled(wide("jan,feb,person_id\na,b,Ann\n")), "Ann: a b");
+    assert_refused(wide("id,household_id,jan\nAnn,7,a\n"), &["household_id", "--columns"]);
+}
+
+#[test]
 fn a_frame_follows_the_same_rules() {
     let frame = Sheet::default()
         .with("Case ID", Column::Number(vec![7.0, 7.0, 7.0]))
