@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TableLearner;
 use super::rows::{EMPTY, Rows};
-use super::variable::{Variable, number};
+use super::variable::{Variable, is_empty, number};
 use crate::data::{Alphabet, Column, Sheet, Texts, composed};
 use crate::error::ensure;
 use crate::limits::Limit;
@@ -35,12 +35,6 @@ pub struct Table<'a> {
     pub(super) sheet: &'a Sheet,
     pub(super) rows: Rows,
     pub(super) missing: Vec<String>,
-}
-
-impl Table<'_> {
-    pub(super) fn is_empty_cell(&self, text: &str) -> bool {
-        is_empty(text, &self.missing)
-    }
 }
 
 impl Schema {
@@ -104,7 +98,8 @@ impl Schema {
             };
             let (texts, mut new) = (texts(&sheet.columns[found].1), Vec::new());
             let code = |text| {
-                let filled = Some(str::trim(text)).filter(|text| !is_empty(text, &missing))?;
+                let filled =
+                    Some(str::trim(text)).filter(|text| !variable.is_empty_cell(text, &missing))?;
                 variable.code(filled).or_else(|| {
                     new.push(filled);
                     None
@@ -168,10 +163,6 @@ pub(super) fn texts(column: &Column) -> Cow<'_, Texts> {
         Column::Number(cells) => cells.iter().map(written).collect(),
         Column::Flag(cells) => cells.iter().map(bool::to_string).collect(),
     })
-}
-
-fn is_empty(text: &str, missing: &[String]) -> bool {
-    text.trim().is_empty() || missing.iter().any(|marker| marker.trim() == text.trim())
 }
 
 pub(super) fn column_names(sheet: &Sheet) -> Result<Alphabet> {

@@ -12,6 +12,8 @@ pub(super) const MOST_VALUES: usize = 1000;
 const RANGES: usize = 10;
 /// How many of a range's numbers are kept, evenly spaced by rank. Odd, so one is the median.
 const EXAMPLES: usize = 15;
+/// What R, spreadsheets, databases and people write where a number is missing.
+const NO_NUMBER: &[&str] = &["NA", "N/A", "#N/A", "NaN", "NULL", "None", "\\N", "?", ".", "-"];
 
 /// A modelled column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,6 +53,10 @@ impl Variable {
         mut texts: Vec<(&str, usize)>,
         forced: bool,
     ) -> Result<Self, String> {
+        let mut unmarked = texts.iter().filter(|(text, _)| !marks_no_number(text));
+        if !forced && unmarked.clone().count() > FEW && unmarked.all(|t| number(t.0).is_some()) {
+            texts.retain(|(text, _)| !marks_no_number(text));
+        }
         let filled: usize = texts.iter().map(|(_, count)| count).sum();
         texts.sort_unstable();
         let words: Vec<_> = texts.iter().filter(|(text, _)| number(text).is_none()).collect();
@@ -114,6 +120,11 @@ impl Variable {
         Self { name: name.into(), values, ranges }
     }
 
+    /// Whether a cell is empty. Among categories, `NA` may be one, unless `missing` has it.
+    pub(super) fn is_empty_cell(&self, text: &str, missing: &[String]) -> bool {
+        is_empty(text, missing) || self.is_cut() && marks_no_number(text.trim())
+    }
+
     /// The code of a text. A number matches however it is written, and falls in its range.
     pub(super) fn code(&self, text: &str) -> Option<u16> {
         let by_number = || {
@@ -149,6 +160,14 @@ impl Variable {
 pub(super) fn number(text: &str) -> Option<f64> {
     let padded = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
     text.parse().ok().filter(|number: &f64| number.is_finite() && !padded)
+}
+
+pub(super) fn is_empty(text: &str, missing: &[String]) -> bool {
+    text.trim().is_empty() || missing.iter().any(|marker| marker.trim() == text.trim())
+}
+
+fn marks_no_number(text: &str) -> bool {
+    NO_NUMBER.iter().any(|marker| marker.eq_ignore_ascii_case(text))
 }
 
 fn names_an_id(name: &str) -> bool {

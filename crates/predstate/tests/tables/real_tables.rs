@@ -118,3 +118,18 @@ fn spaces_letter_case_and_accents_stored_apart_change_nothing() {
     let filled = model.impute(&model.read(&shouted, &[]).unwrap(), &Default::default()).unwrap();
     assert_eq!((texts(&filled, "DRINK")[40], texts(&filled, "Heat")[40]), ("cafe\u{301}", "hot"));
 }
+
+#[test]
+fn a_marker_among_many_numbers_is_an_empty_cell() {
+    let table = |gap: &str| {
+        let age = |row: usize| if row % 9 == 4 { gap.into() } else { (18 + row % 60).to_string() };
+        generated("age,country", 300, |row| format!("{},{}", age(row), ["NA", "ZA"][row % 2]))
+    };
+    let filled = |gap| {
+        let model = quick(TableMethod::Nbe).fit(&table(gap)).unwrap();
+        assert!(model.variables()[1].values().id("NA").is_some());
+        let sheet = table(gap);
+        model.impute(&model.read(&sheet, &[]).unwrap(), &Default::default()).unwrap()
+    };
+    assert_eq!(texts(&filled("NA"), "age"), texts(&filled(""), "age"));
+}

@@ -43,18 +43,20 @@ impl TableModel {
         }
         super::sample::CELLS.check_product(&[copies, count, table.sheet.columns.len()])?;
         let (fillings, names) = (self.fillings(table, settings)?, column_names(table.sheet)?);
-        let mut by_column = vec![&[][..]; names.len()];
+        let mut by_column = vec![None; names.len()];
         for (variable, fillings) in self.variables().iter().zip(&fillings) {
             column_of(&names, variable.name())
                 .into_iter()
-                .for_each(|column| by_column[column] = fillings);
+                .for_each(|column| by_column[column] = Some((variable, fillings)));
         }
         let (mut sheet, mut added) = (Sheet::default(), Vec::new());
         for ((name, column), own) in table.sheet.columns.iter().zip(by_column) {
             let mut cells = texts(column).into_owned();
             cells.codes = cells.codes.repeat(copies);
-            let own: Vec<_> =
-                own.iter().filter(|f| table.is_empty_cell(cells.get(f.row))).collect();
+            let own: Vec<_> = own.map_or_else(Vec::new, |(variable, fillings)| {
+                let empty = |row| variable.is_empty_cell(cells.get(row), &table.missing);
+                fillings.iter().filter(|filling| empty(filling.row)).collect()
+            });
             if !own.is_empty() {
                 let mut filled: Vec<_> = (0..copies * count).map(|row| cells.get(row)).collect();
                 own.iter().for_each(|filling| filled[filling.row] = filling.text);
