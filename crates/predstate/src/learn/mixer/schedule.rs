@@ -7,7 +7,8 @@ use crate::kernel::lanes::ln;
 
 /// The first review. Each later one comes after twice the steps.
 const FIRST_REVIEW: usize = 1 << 14;
-/// Twice the steps must lower the loss by this share.
+/// Twice the steps must lower the loss by this share. Parts of the data differ, so one review may
+/// fail by chance, and it takes two in a row.
 const WORTHWHILE_SHARE: f64 = 1e-3;
 /// Once they do not, the rate of learning falls to 0 over this share of the steps so far.
 const WINDING_DOWN: f64 = 0.5;
@@ -24,12 +25,24 @@ pub(super) struct Schedule {
     losses: (f64, f64),
     /// Their ratio at the last review.
     ratio: f64,
+    last_review_failed: bool,
 }
 
 impl Schedule {
     pub fn new(most_steps: usize, most_work: f64) -> Self {
-        let (work, wound, winding, losses) = Default::default();
-        Self { steps: 0, most_steps, most_work, work, wound, winding, losses, ratio: f64::INFINITY }
+        let (work, wound, winding, losses, last_review_failed) = Default::default();
+        let (steps, ratio) = (0, f64::INFINITY);
+        Self {
+            steps,
+            most_steps,
+            most_work,
+            work,
+            wound,
+            winding,
+            losses,
+            ratio,
+            last_review_failed,
+        }
     }
 
     /// The share done, which reaches 1 at the end.
@@ -47,7 +60,8 @@ impl Schedule {
         if self.steps >= FIRST_REVIEW && self.steps.is_power_of_two() && self.winding == 0.0 {
             let (network, chain) = std::mem::take(&mut self.losses);
             let before = std::mem::replace(&mut self.ratio, network / chain);
-            if self.ratio > before * (1.0 - WORTHWHILE_SHARE) {
+            let failed = self.ratio > before * (1.0 - WORTHWHILE_SHARE);
+            if std::mem::replace(&mut self.last_review_failed, failed) && failed {
                 self.wound = self.done();
                 self.winding = (1.0 - self.wound) / (WINDING_DOWN * self.steps as f64);
             }
@@ -70,6 +84,6 @@ mod tests {
     #[test]
     fn it_goes_on_only_while_the_loss_falls() {
         assert_eq!(steps_taken(|steps| 0.1 + 0.01 * steps.ln_1p()), 1_000_000);
-        assert!(steps_taken(|_| 0.2).abs_diff(3 * FIRST_REVIEW) <= 1);
+        assert!(steps_taken(|_| 0.2).abs_diff(6 * FIRST_REVIEW) <= 1);
     }
 }
