@@ -15,6 +15,7 @@ tables/twenty/NAME.{train,valid,test}.data.gz
 import argparse
 import random
 import tempfile
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -130,6 +131,7 @@ def main() -> None:
     parser.add_argument("--states", type=int, help="1 leaves `auto` with its contexts alone")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
+    warnings.simplefilter("ignore")
     settings = {name: getattr(args, name) for name in ("method", "effort", "states", "seed")}
     for suite in args.only:
         print(f"\n{suite}: {suites[suite].__doc__}")
