@@ -38,7 +38,9 @@ fn on_log(data: &Path, saved: &Path, job: &[&str]) -> Result<()> {
     let asking = Querying { reach, within: Some(5), plan, ..Querying::default() };
     let quick = Learner { effort: Effort::Quick, ..Learner::default() };
     match job {
-        ["fit", method] => time(|| Learner::new(method.parse()?).fit(&log)),
+        ["fit", method] => {
+            time(|| Learner::new(method.parse().map_err(predstate::Error::setting)?).fit(&log))
+        }
         ["load,", "predict"] => {
             time(|| Predicting::default().cases(&Model::load(saved)?, &model.history(&[""; 0])?))
         }
@@ -65,7 +67,9 @@ fn on_table(data: &Path, saved: &Path, job: &[&str]) -> Result<()> {
     let ((sheet, _), model) = (Reader::default().table(&[data])?, TableModel::load(saved)?);
     let asking = table::Querying { of: vec!["c1".into()], given: Vec::new() };
     match job {
-        ["fit", method] => time(|| TableLearner::new(method.parse()?).fit(&sheet)),
+        ["fit", method] => time(|| {
+            TableLearner::new(method.parse().map_err(predstate::Error::setting)?).fit(&sheet)
+        }),
         ["score"] => time(|| model.score(&model.read(&sheet, &[])?)),
         ["impute"] => time(|| model.impute(&model.read(&sheet, &[])?, &Imputing::default())),
         ["query"] => time(|| model.query(&asking)),

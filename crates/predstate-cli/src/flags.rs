@@ -2,21 +2,26 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use predstate::learn::Emit;
-use predstate::{Effort, Error, Learner, Method, Progress};
+use predstate::{Effort, Learner, Method, Progress};
 
-/// Parses one of a `named_choices!` enum's names, and lists them in the help.
-pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+/// Parses one of an enum's names, and lists them in the help.
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
 where
-    T: std::str::FromStr<Err = Error> + Clone + Send + Sync + 'static,
+    T: strum::VariantNames
+        + std::str::FromStr<Err: std::error::Error + Send + Sync>
+        + Clone
+        + Send
+        + Sync
+        + 'static,
 {
-    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Learning")]
 pub struct LearnFlags {
     /// How much work to spend
-    #[arg(long, default_value = "normal", value_parser = one_of::<Effort>(Effort::NAMES))]
+    #[arg(long, default_value = "normal", value_parser = one_of::<Effort>())]
     effort: Effort,
     /// The number of hidden states, or a PSR's dimension [default: chosen]
     #[arg(long, value_name = "N")]
@@ -37,7 +42,7 @@ pub struct LearnFlags {
     #[arg(long, value_name = "COUNT")]
     prior: Option<f64>,
     /// What a hidden Markov model's events depend on
-    #[arg(long, default_value = "states", value_parser = one_of::<Emit>(Emit::NAMES))]
+    #[arg(long, default_value = "states", value_parser = one_of::<Emit>())]
     emit: Emit,
     /// Predict the end of a sequence [default: with several sequences and no actions]
     #[arg(long, overrides_with = "no_ends")]
@@ -45,6 +50,9 @@ pub struct LearnFlags {
     /// Do not predict the end of a sequence
     #[arg(long)]
     no_ends: bool,
+    /// Take whole weights as survey weights, and not as counts of copies
+    #[arg(long)]
+    survey_weights: bool,
     /// The seed of every random choice
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
@@ -67,6 +75,7 @@ impl LearnFlags {
             emit,
             effort,
             ends,
+            survey_weights: self.survey_weights,
             seed,
             progress,
         }

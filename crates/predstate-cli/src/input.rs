@@ -1,5 +1,6 @@
 //! The flags that say how to read data, and the guard on writing over it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use predstate::data::Sheet;
@@ -15,7 +16,7 @@ use crate::print::Printer;
 #[command(next_help_heading = "Reading")]
 pub struct SheetFlags {
     /// How the data is laid out [default: by the file's name]
-    #[arg(long, value_parser = one_of::<Format>(Format::NAMES))]
+    #[arg(long, value_parser = one_of::<Format>())]
     format: Option<Format>,
     /// The encoding of text, such as windows-1252 [default: UTF-8]
     #[arg(long, value_name = "NAME")]
@@ -73,7 +74,7 @@ pub struct LogFlags {
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     columns: Vec<String>,
     /// How to read a date such as 01/02/2024 [default: as the column shows]
-    #[arg(long, value_name = "ORDER", value_parser = one_of::<DateOrder>(DateOrder::NAMES))]
+    #[arg(long, value_name = "ORDER", value_parser = one_of::<DateOrder>())]
     dates: Option<DateOrder>,
     /// Take every case as still running
     #[arg(long)]
@@ -103,6 +104,16 @@ impl LogFlags {
     /// Reads the files as one log, and prints the reader's notes.
     pub fn read(&self, paths: &[PathBuf], printer: &Printer) -> Result<EventLog> {
         self.read_labelled(paths, None, printer)
+    }
+
+    /// The same, with the flags that a model `kept` where none is given.
+    pub fn read_for(
+        &self,
+        _kept: &BTreeMap<String, String>,
+        paths: &[PathBuf],
+        printer: &Printer,
+    ) -> Result<EventLog> {
+        self.read(paths, printer)
     }
 
     /// The same, with each case's label taken from a column.

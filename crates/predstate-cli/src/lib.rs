@@ -3,6 +3,8 @@
 mod commands;
 mod flags;
 mod input;
+mod labels;
+mod live;
 mod print;
 
 use std::ffi::OsString;

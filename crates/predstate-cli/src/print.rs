@@ -8,7 +8,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::Arc;
 
 use predstate::data::{Column, Sheet};
-use predstate::{Error, Progress, Result};
+use predstate::{Error, Progress, Result, Spelling};
 use predstate_formats::write;
 use serde::Serialize;
 use serde_json::Value;
@@ -87,7 +87,7 @@ impl Printer {
     }
 
     pub fn error(&self, error: &Error) {
-        self.aside("error", error);
+        self.aside("error", &error.spell(Spelling::Flags));
     }
 
     /// A bar on standard error once work has taken a moment; cleared before anything is printed.

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
+use strum::VariantArray;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray4, PyArrayMethods};
 use predstate::algebra::{self, Checking, Comparing, Minimizing};
@@ -194,8 +195,14 @@ impl Model {
     }
 
     fn convert(&self, python: Python, to: &str) -> PyResult<(Self, Vec<String>)> {
-        run(python, |progress| algebra::convert(&self.0, to.parse()?, &progress))
-            .map(|found| (found.model.into(), found.notes))
+        run(python, |progress| {
+            algebra::convert(
+                &self.0,
+                to.parse().map_err(|_| Error::setting(format!("{to:?} is no form of a model")))?,
+                &progress,
+            )
+        })
+        .map(|found| (found.model.into(), found.notes))
     }
 
     fn report(&self, python: Python, log: Option<&Log>) -> PyResult<String> {
@@ -227,7 +234,7 @@ pub fn compare(
 ) -> Noted {
     let (learner, methods): (Learner, Option<Vec<Method>>) =
         (settings(learning)?, settings(methods)?);
-    let (methods, test) = (methods.as_deref().unwrap_or(Method::ALL), test.map(|log| &log.0));
+    let (methods, test) = (methods.as_deref().unwrap_or(Method::VARIANTS), test.map(|log| &log.0));
     run(python, |progress| Learner { progress, ..learner }.compare(&log.0, test, methods))
         .map(|found| (Cells(found.sheet), found.notes))
 }

@@ -42,13 +42,7 @@ pub fn settings<T: DeserializeOwned>(json: &str) -> PyResult<T> {
 
 /// The exception for an error. Its help names keywords where the command line has flags.
 pub fn raise(error: Error) -> PyErr {
-    let keyword = |word: &str| {
-        word.strip_prefix("--").map_or(word.to_owned(), |flag| {
-            format!("`{}`", flag.trim_end_matches([',', ';']).replace('-', "_"))
-                + &flag[flag.trim_end_matches([',', ';']).len()..]
-        })
-    };
-    let message = error.to_string().split(' ').map(keyword).collect::<Vec<_>>().join(" ");
+    let message = error.spell(predstate::Spelling::Keywords);
     match error.kind() {
         ErrorKind::Input | ErrorKind::Interrupted => InputError::new_err(message),
         ErrorKind::Setting => SettingError::new_err(message),

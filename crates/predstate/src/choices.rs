@@ -21,6 +21,10 @@ macro_rules! named_choices {
             }
         }
 
+        impl $crate::strum::VariantNames for $name {
+            const VARIANTS: &[&str] = Self::NAMES;
+        }
+
         impl std::str::FromStr for $name {
             type Err = $crate::Error;
 

@@ -1,5 +1,7 @@
 use std::fmt::{self, Display};
 
+use crate::{Hint, Spelling};
+
 /// The result of anything that a user's input can make fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -18,42 +20,43 @@ pub enum ErrorKind {
     Interrupted,
 }
 
-/// An error that says where, what, and what to do.
+/// An error that says where, what, and what to do. It shows settings as keywords; see
+/// [`spell`](Self::spell) for flags.
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
-    places: Vec<String>,
-    message: String,
-    help: Option<String>,
+    places: Vec<Hint>,
+    message: Hint,
+    help: Option<Hint>,
 }
 
 impl Error {
     /// An error of any kind.
-    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, places: Vec::new(), message: message.to_string(), help: None }
+    pub fn new(kind: ErrorKind, message: impl Into<Hint>) -> Self {
+        Self { kind, places: Vec::new(), message: message.into(), help: None }
     }
 
     /// Bad data, or a bad model.
-    pub fn input(message: impl Display) -> Self {
+    pub fn input(message: impl Into<Hint>) -> Self {
         Self::new(ErrorKind::Input, message)
     }
 
     /// A bad setting.
-    pub fn setting(message: impl Display) -> Self {
+    pub fn setting(message: impl Into<Hint>) -> Self {
         Self::new(ErrorKind::Setting, message)
     }
 
     /// Adds a place around those already named: first the line, say, and then the file.
     #[must_use]
-    pub fn at(mut self, place: impl Display) -> Self {
-        self.places.insert(0, place.to_string());
+    pub fn at(mut self, place: impl Into<Hint>) -> Self {
+        self.places.insert(0, place.into());
         self
     }
 
     /// Says what to do about it.
     #[must_use]
-    pub fn help(mut self, help: impl Display) -> Self {
-        self.help = Some(help.to_string());
+    pub fn help(mut self, help: impl Into<Hint>) -> Self {
+        self.help = Some(help.into());
         self
     }
 
@@ -61,15 +64,20 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
+
+    /// The whole message, with its settings as one interface names them.
+    pub fn spell(&self, spelling: Spelling) -> String {
+        let places: Vec<_> = self.places.iter().map(|place| place.spell(spelling)).collect();
+        let colon = if places.is_empty() { "" } else { ": " };
+        let help = self.help.as_ref().map(|help| format!("\n  help: {}", help.spell(spelling)));
+        [places.join(", "), colon.into(), self.message.spell(spelling), help.unwrap_or_default()]
+            .concat()
+    }
 }
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.places.is_empty() {
-            write!(f, "{}: ", self.places.join(", "))?;
-        }
-        f.write_str(&self.message)?;
-        self.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
+        f.write_str(&self.spell(Spelling::Keywords))
     }
 }
 

@@ -57,7 +57,7 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
         let (mut live, mut out) = (detecting.live(model)?, printer.stream());
         live.notes.iter().for_each(|note| printer.note(note));
         for arrival in args.reading.live()? {
-            let Arrival { case, action, event, is_last } = arrival?;
+            let Arrival { case, action, event, is_last, .. } = arrival?;
             out.write(&live.push(&case, action.as_deref(), &event)?)?;
             if is_last {
                 live.finish(&case);

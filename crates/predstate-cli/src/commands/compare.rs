@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use strum::VariantArray;
 
 use predstate::{Method, Result};
 
@@ -19,7 +20,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     test: Option<PathBuf>,
     /// The methods to set beside a plain n-gram, between commas [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = one_of::<Method>(Method::NAMES))]
+    #[arg(long, value_delimiter = ',', value_parser = one_of::<Method>())]
     methods: Vec<Method>,
     #[command(flatten)]
     learning: LearnFlags,
@@ -30,7 +31,7 @@ pub struct Args {
 pub fn run(args: Args, printer: &Printer) -> Result<()> {
     let log = args.reading.read(&args.data, printer)?;
     let test = args.test.map(|path| args.reading.read(&[path], printer)).transpose()?;
-    let methods = if args.methods.is_empty() { Method::ALL } else { &args.methods };
+    let methods = if args.methods.is_empty() { Method::VARIANTS } else { &args.methods };
     let learner = args.learning.learner(Method::default(), printer.progress());
     let comparison = learner.compare(&log, test.as_ref(), methods)?;
     comparison.notes.iter().for_each(|note| printer.note(note));

@@ -23,7 +23,7 @@ pub struct Args {
     output: Option<PathBuf>,
     /// What the state holds: the model's own states, core tests, core histories, an OOM's events,
     /// or its own states with uniformly random actions made part of the events
-    #[arg(long, default_value = "linear", value_parser = one_of::<Form>(Form::NAMES))]
+    #[arg(long, default_value = "linear", value_parser = one_of::<Form>())]
     to: Form,
 }
 

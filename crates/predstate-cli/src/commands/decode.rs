@@ -22,7 +22,7 @@ pub struct Args {
     /// The likeliest path (viterbi); each state's probability given the whole sequence (smoothed)
     /// or the steps so far (filtered); or a PSR's state vector (predictive)
     /// [default: viterbi, or predictive if there are no hidden states]
-    #[arg(long, value_parser = one_of::<Decoding>(Decoding::NAMES))]
+    #[arg(long, value_parser = one_of::<Decoding>())]
     method: Option<Decoding>,
     #[command(flatten)]
     reading: LogFlags,
@@ -30,7 +30,7 @@ pub struct Args {
 
 pub fn run(args: Args, printer: &crate::print::Printer) -> predstate::Result<()> {
     let model = predstate_formats::models::open(&args.model)?;
-    let log = args.reading.read(&args.data, printer)?;
+    let log = args.reading.read_for(&model.reading, &args.data, printer)?;
     let decoded = model.decode(&log, args.method, &printer.progress())?;
     decoded.notes.iter().for_each(|note| printer.note(note));
     printer.sheet(&decoded.sheet)

@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(short, long, value_name = "MODEL")]
     output: Option<PathBuf>,
     /// How to learn
-    #[arg(long, default_value = "auto", value_parser = one_of::<Method>(Method::NAMES))]
+    #[arg(long, default_value = "auto", value_parser = one_of::<Method>())]
     method: Method,
     /// Make choices on this log, instead of on parts held out of DATA
     #[arg(long, value_name = "FILE")]

@@ -21,10 +21,10 @@ pub struct Args {
     #[arg(short, long, value_name = "MODEL")]
     output: Option<PathBuf>,
     /// What it must still predict: the observations alone, or the expected rewards too
-    #[arg(long, default_value = "rewards", value_parser = one_of::<Keep>(Keep::NAMES))]
+    #[arg(long, default_value = "rewards", value_parser = one_of::<Keep>())]
     keep: Keep,
     /// The beliefs that it must be right for: any, or those that the start leads to
-    #[arg(long, default_value = "any", value_parser = one_of::<Beliefs>(Beliefs::NAMES))]
+    #[arg(long, default_value = "any", value_parser = one_of::<Beliefs>())]
     from: Beliefs,
     /// Go below the exact dimension, while the mean error of a prediction is at most this
     #[arg(long, value_name = "ERROR")]

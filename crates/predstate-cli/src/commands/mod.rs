@@ -41,15 +41,20 @@ macro_rules! commands {
     };
 }
 
+mod act;
 mod anomalies;
+mod backtest;
 mod check;
+mod cluster;
 mod compare;
 mod completions;
 mod convert;
 mod decode;
+mod drift;
 mod equal;
 mod fit;
 mod minimize;
+mod plan;
 mod predict;
 mod query;
 mod report;
@@ -65,8 +70,13 @@ commands! {
     Decode decode,
     Query query,
     Anomalies anomalies,
+    Backtest backtest,
+    Drift drift,
+    Cluster cluster,
     Compare compare,
     Report report,
+    Plan plan,
+    Act act,
     Minimize minimize,
     Check check,
     Equal equal,

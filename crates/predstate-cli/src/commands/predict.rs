@@ -66,7 +66,7 @@ impl Histories {
     pub fn read(&self, model: &Model, reading: &LogFlags, printer: &Printer) -> Result<EventLog> {
         let log = match self.data.is_empty() {
             true => model.history(&self.after)?,
-            false => reading.read(&self.data, printer)?,
+            false => reading.read_for(&model.reading, &self.data, printer)?,
         };
         model.unknown_events(&log).iter().for_each(|note| printer.note(note));
         Ok(log)
@@ -87,7 +87,7 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
     }
     let (mut live, mut out) = (predicting.live(model)?, printer.stream());
     for arrival in reading.live()? {
-        let Arrival { case, action, event, is_last } = arrival?;
+        let Arrival { case, action, event, is_last, .. } = arrival?;
         out.write(&live.push(&case, action.as_deref(), &event)?)?;
         if is_last {
             live.finish(&case);

@@ -36,7 +36,7 @@ enum Per {
 
 pub fn run(args: Args, printer: &Printer) -> Result<()> {
     let model = models::open(&args.model)?;
-    let log = args.reading.read(&args.data, printer)?;
+    let log = args.reading.read_for(&model.reading, &args.data, printer)?;
     model.unknown_events(&log).iter().for_each(|note| printer.note(note));
     let scoring = Scoring { adapt: args.adapt, progress: printer.progress() };
     match args.per {

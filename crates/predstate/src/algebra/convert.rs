@@ -11,28 +11,41 @@ use crate::data::{Alphabet, Shape, Vocabulary};
 use crate::error::ensure;
 use crate::kernel::{Operator, add_scaled, dot, vector_times_matrix};
 use crate::model::Psr;
-use crate::{Error, Matrix, Model, Progress, Result, limits, named_choices};
+use crate::{Error, Matrix, Model, Progress, Result, limits};
 
 /// How far from 1 the values of all strings may sum in an automaton whose numbers were written by hand.
 const TOTAL_TOLERANCE: f64 = 1e-6;
 
-named_choices! {
-    /// A form of a linear model.
-    Form {
-        /// A matrix for each step, in the model's own states. A context tree becomes an HMM.
-        #[default]
-        Linear = "linear",
-        /// Regular form: the state holds the probabilities of core tests.
-        Tests = "tests",
-        /// Regular form: the state is a combination of core histories.
-        Histories = "histories",
-        /// An observable operator model: the state holds the probabilities of events that
-        /// partition the futures, under uniformly random actions, and so sums to 1.
-        Oom = "oom",
-        /// A process without actions, whose events are an action and an observation. The actions
-        /// are uniformly random.
-        Uncontrolled = "uncontrolled",
-    }
+/// A form of a linear model.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Form {
+    /// A matrix for each step, in the model's own states. A context tree becomes an HMM.
+    #[default]
+    Linear,
+    /// Regular form: the state holds the probabilities of core tests.
+    Tests,
+    /// Regular form: the state is a combination of core histories.
+    Histories,
+    /// An observable operator model: the state holds the probabilities of events that
+    /// partition the futures, under uniformly random actions, and so sums to 1.
+    Oom,
+    /// A process without actions, whose events are an action and an observation. The actions
+    /// are uniformly random.
+    Uncontrolled,
 }
 
 /// A model in another form.

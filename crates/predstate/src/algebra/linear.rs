@@ -26,7 +26,8 @@ impl<'a> Linear<'a> {
         let psr = match model.predictor() {
             Predictor::ContextTree(tree) => std::borrow::Cow::Owned(tree.to_psr()?),
             other => other.to_psr().ok_or_else(|| {
-                Error::input("the model has no linear part").help("fit one with --method hmm")
+                Error::input("the model has no linear part")
+                    .help(hint!("fit one with {method=hmm}"))
             })??,
         };
         let exact = match model.predictor() {

@@ -14,7 +14,7 @@ use super::linear::Linear;
 use super::reduction::Reduction;
 use super::system::System;
 use crate::error::ensure;
-use crate::{Error, Model, Progress, Result, named_choices};
+use crate::{Error, Model, Progress, Result};
 
 /// Fractions that leak less than this are the true coefficients; wrong ones leak far more.
 const FRACTIONS_LEAK: f64 = 1e-13;
@@ -23,26 +23,52 @@ const LARGEST_LEAK: f64 = 1e-7;
 /// Past this dimension a POMDP's core tests are its shortest, which the exact rank gives for free.
 const STABLE_TESTS_UP_TO: usize = 256;
 
-named_choices! {
-    /// What a smaller model must still predict.
-    Keep {
-        /// The observations, and the expected reward of each action.
-        #[default]
-        Rewards = "rewards",
-        /// The observations alone: a plain PSR.
-        Observations = "observations",
-    }
+/// What a smaller model must still predict.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Keep {
+    /// The observations, and the expected reward of each action.
+    #[default]
+    Rewards,
+    /// The observations alone: a plain PSR.
+    Observations,
 }
 
-named_choices! {
-    /// The beliefs that a smaller model must be right for.
-    Beliefs {
-        /// Every belief over the states.
-        #[default]
-        Any = "any",
-        /// Those that the start leads to.
-        Start = "start",
-    }
+/// The beliefs that a smaller model must be right for.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Beliefs {
+    /// Every belief over the states.
+    #[default]
+    Any,
+    /// Those that the start leads to.
+    Start,
 }
 
 /// How to minimize a model.

@@ -2,7 +2,6 @@ use std::borrow::Cow;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use serde::{Deserialize, Serialize};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 /// Text in Unicode's composed form, NFC, so that an accent is the same however it was stored.
@@ -12,7 +11,7 @@ pub fn composed(text: &str) -> Cow<'_, str> {
 }
 
 /// Distinct names, numbered from 0 in the order that they were added.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Alphabet(IndexSet<String, RandomState>);
 
 impl Alphabet {

@@ -1,4 +1,8 @@
-use super::{Alphabet, MISSING, Sequences, Shape, Texts};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::sheet::select;
+use super::{Alphabet, MISSING, Sequences, Shape, Sheet, Texts, Times};
 use crate::{Error, Result};
 
 /// Sequences of named events, as they were read.
@@ -18,6 +22,18 @@ pub struct EventLog {
     pub running: Vec<bool>,
     /// Each case's label, for classification.
     pub labels: Option<Texts>,
+    /// The time of each step, in the order of `sequences`.
+    pub times: Option<Times>,
+    /// What else is known at each step: a row a step, and a column an attribute.
+    pub attributes: Sheet,
+    /// The reward of each step's action; NaN where the cell was empty.
+    pub rewards: Option<Vec<f64>>,
+    /// The time at which the log stood, if it was read as of one.
+    pub as_of: Option<f64>,
+    /// The columns that were not read, which could be attributes.
+    pub unused_columns: Vec<String>,
+    /// The flags that it was read with, by name, for a model to keep.
+    pub reading: BTreeMap<String, String>,
     /// Whether the format lists every possible event, so that none can be unseen.
     pub declares_alphabet: bool,
     /// Whether the format cuts sequences to a width, so that their ends say nothing.
@@ -48,6 +64,12 @@ impl EventLog {
             sequences,
             cases,
             labels: None,
+            times: None,
+            attributes: Sheet::default(),
+            rewards: None,
+            as_of: None,
+            unused_columns: Vec::new(),
+            reading: BTreeMap::new(),
             declares_alphabet: false,
             fixed_width: false,
             notes: Vec::new(),
@@ -77,6 +99,66 @@ impl EventLog {
         Self::new(events, Alphabet::default(), sequences)
     }
 
+    /// Where a case's steps lie among those of all cases, and so its times and attributes.
+    pub fn steps_of(&self, case: usize) -> Range<usize> {
+        self.sequences.offsets()[case]..self.sequences.offsets()[case + 1]
+    }
+
+    /// The given cases, each cut to at most the given number of steps. One that is cut is running.
+    #[must_use]
+    pub fn prefixes(&self, kept: &[(usize, usize)]) -> Self {
+        let steps = |&(case, length): &(usize, usize)| self.steps_of(case).take(length);
+        let (cases, rows): (Vec<_>, Vec<_>) =
+            (kept.iter().map(|&(case, _)| case).collect(), kept.iter().flat_map(steps).collect());
+        let prefix = |own: &(usize, usize)| self.sequences.get(own.0).slice(0..steps(own).len());
+        let is_running = |&(case, length): &(usize, usize)| {
+            self.running[case] || length < self.steps_of(case).len()
+        };
+        let attribute =
+            |(name, column): &(String, super::Column)| (name.clone(), column.select(&rows));
+        Self {
+            source: self.source.clone(),
+            events: self.events.clone(),
+            actions: self.actions.clone(),
+            sequences: self.sequences.with(kept.iter().map(prefix)),
+            cases: select(&self.cases, &cases),
+            running: kept.iter().map(is_running).collect(),
+            labels: self
+                .labels
+                .as_ref()
+                .map(|labels| cases.iter().map(|&case| labels.get(case)).collect()),
+            times: self.times.as_ref().map(|times| Times {
+                values: select(&times.values, &rows),
+                offsets: select(&times.offsets, &rows),
+                unit: times.unit,
+                ambiguity: times.ambiguity.clone(),
+            }),
+            attributes: Sheet { columns: self.attributes.columns.iter().map(attribute).collect() },
+            rewards: self.rewards.as_ref().map(|rewards| select(rewards, &rows)),
+            unused_columns: self.unused_columns.clone(),
+            reading: self.reading.clone(),
+            notes: self.notes.clone(),
+            ..*self
+        }
+    }
+
+    /// The log as it stood at a time: later events are unknown, and a case that had more is
+    /// running. A step without a time is known once a later step of its case is.
+    pub fn as_of(&self, time: f64) -> Result<Self> {
+        let times = self.times.as_ref().ok_or_else(|| {
+            let error = Error::input(hint!("{as_of} needs times, and the log has none"));
+            error.at(&self.source).help(hint!("name their column with {time}"))
+        })?;
+        times.check_durations()?;
+        let known = |case: usize| {
+            let own = &times.values[self.steps_of(case)];
+            let last = own.iter().rposition(|&own| own <= time)?;
+            Some((case, if own.iter().any(|&own| own > time) { last + 1 } else { own.len() }))
+        };
+        let kept: Vec<_> = (0..self.cases.len()).filter_map(known).collect();
+        Ok(Self { as_of: Some(time), ..self.prefixes(&kept) })
+    }
+
     /// Takes every case as still running.
     pub fn leave_open(&mut self) {
         self.running.fill(true);
@@ -92,7 +174,7 @@ impl EventLog {
             let (message, nearest) =
                 (format!("no event is named {name:?}"), self.events.nearest(name));
             if ends.is_empty() {
-                let help = format!("check --end-events; the nearest names are {nearest}");
+                let help = hint!("check {end_events}; the nearest names are {}", nearest);
                 return Err(Error::input(message).at(&self.source).help(help));
             }
             self.notes.push(format!("{message}; the nearest names are {nearest}"));

@@ -31,7 +31,7 @@ impl Shape {
 
     /// Whether a symbol tells a model nothing: it is [`MISSING`], or an event unseen in training.
     #[inline]
-    pub fn hides(self, symbol: u32) -> bool {
+    pub fn is_missing(self, symbol: u32) -> bool {
         symbol as usize >= self.symbols
     }
 
@@ -44,7 +44,7 @@ impl Shape {
     /// The number of a step's pair, `action × symbols + symbol`, unless the step is hidden.
     #[inline]
     pub fn pair(self, step: Step) -> Option<usize> {
-        (!self.hides(step.symbol))
+        (!self.is_missing(step.symbol))
             .then(|| step.action as usize * self.symbols + step.symbol as usize)
     }
 
@@ -60,7 +60,7 @@ impl Shape {
 pub struct Step {
     /// 0 in a process without actions.
     pub action: u32,
-    /// See [`Shape::hides`] for those past the last.
+    /// See [`Shape::is_missing`] for those past the last.
     pub symbol: u32,
 }
 
@@ -92,6 +92,11 @@ impl<'a> Sequence<'a> {
     /// Whether it has no steps.
     pub fn is_empty(self) -> bool {
         self.symbols.is_empty()
+    }
+
+    /// What tells it from another: sequences with one key are merged, and share their answers.
+    pub fn key(self) -> (&'a [u32], &'a [u32]) {
+        (self.symbols, self.actions)
     }
 
     /// The step at a position.
@@ -262,6 +267,11 @@ impl Sequences {
     /// Each sequence's weight.
     pub fn weights(&self) -> &[f64] {
         &self.weights
+    }
+
+    /// Each sequence's weight, to change.
+    pub fn weights_mut(&mut self) -> &mut [f64] {
+        &mut self.weights
     }
 
     /// The number of steps, each counted by its sequence's weight.

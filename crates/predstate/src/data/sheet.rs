@@ -50,6 +50,19 @@ impl Column {
             Self::Flag(cells) => cells.len(),
         }
     }
+
+    /// The cells of the given rows.
+    #[must_use]
+    pub fn select(&self, rows: &[usize]) -> Self {
+        match self {
+            Self::Text(Texts { names, codes }) => {
+                Self::Text(Texts { names: names.clone(), codes: select(codes, rows) })
+            }
+            Self::Integer(cells) => Self::Integer(select(cells, rows)),
+            Self::Number(cells) => Self::Number(select(cells, rows)),
+            Self::Flag(cells) => Self::Flag(select(cells, rows)),
+        }
+    }
 }
 
 /// Named columns of one length: a table as it was read, or the rows of an answer.
@@ -84,4 +97,9 @@ pub fn serialize_count<S: Serializer>(count: &f64, serializer: S) -> Result<S::O
         whole if whole as f64 == *count => serializer.serialize_u64(whole),
         _ => serializer.serialize_f64(*count),
     }
+}
+
+/// The cells at the given places; none if there are no cells.
+pub(super) fn select<T: Clone>(cells: &[T], places: &[usize]) -> Vec<T> {
+    places.iter().filter_map(|&place| cells.get(place).cloned()).collect()
 }

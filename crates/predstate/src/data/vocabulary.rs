@@ -1,5 +1,3 @@
-use serde::{Deserialize, Serialize};
-
 use super::{Alphabet, EventLog, MISSING, Sequences, Shape, Step, composed};
 use crate::{Error, Result};
 
@@ -9,7 +7,7 @@ pub const END_NAME: &str = "(end)";
 pub const UNSEEN_NAME: &str = "(unseen)";
 
 /// The names that a model knows. Its symbols are the events, then the end, then "unseen".
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Vocabulary {
     /// The events.
     pub events: Alphabet,

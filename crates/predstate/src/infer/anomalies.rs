@@ -118,7 +118,7 @@ impl Detecting {
     ) -> Result<(Threshold, Vec<String>)> {
         let asked = self.false_alarms.unwrap_or(DEFAULT_FALSE_ALARMS);
         if !(asked > 0.0 && asked < 1.0) {
-            let error = Error::setting("--false-alarms must be between 0 and 1");
+            let error = Error::setting(hint!("{false_alarms} must be between 0 and 1"));
             return Err(error.help("one in a thousand is 0.001"));
         }
         let by_stretch = self.stretches || calibration.running.weight() == 0.0;
@@ -241,7 +241,7 @@ fn surprises(cursor: &mut Cursor, case: Sequence) -> Result<Vec<f64>> {
 fn calibration_of(model: &Model) -> Result<&Calibration> {
     model.calibration.as_ref().ok_or_else(|| {
         Error::input("the model has no record of how surprising normal data is")
-            .help("give a log of normal cases with --normal FILE")
+            .help(hint!("give a log of normal cases with {normal} FILE"))
     })
 }
 

@@ -65,8 +65,9 @@ impl Predicting {
     /// evidence unless the log marks it as running.
     pub fn labels(&self, classifier: &Classifier, log: &EventLog) -> Result<Sheet> {
         if self.steps != 1 || self.adapt || !self.action.is_empty() {
-            let error = Error::setting("--steps, --adapt and --action do not apply to labels");
-            return Err(error.help("leave them out, or fit without --label"));
+            let error =
+                Error::setting(hint!("{steps}, {adapt} and {action} do not apply to labels"));
+            return Err(error.help(hint!("leave them out, or fit without {label}")));
         }
         let top = self.listed(classifier.classes.len())?;
         let split = |error: Error| error.at(&log.source).help("split the log");

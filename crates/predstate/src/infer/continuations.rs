@@ -22,8 +22,8 @@ pub(super) fn likeliest_continuations(
     top: usize,
     progress: &Progress,
 ) -> Result<Vec<(Vec<u32>, f64)>> {
-    STEPS.check(steps).map_err(|error| error.help("ask for fewer with --steps"))?;
-    CONTINUATIONS.check(top).map_err(|error| error.help("ask for fewer with --top"))?;
+    STEPS.check(steps).map_err(|error| error.help(hint!("ask for fewer with {steps}")))?;
+    CONTINUATIONS.check(top).map_err(|error| error.help(hint!("ask for fewer with {top}")))?;
     let (end, width) = (model.vocabulary().shape().end(), top + SPARE_PREFIXES);
     let mut next = vec![0.0; model.outcomes()];
     let mut beam = vec![(Vec::new(), 1.0, state.clone())];

@@ -5,24 +5,37 @@ use crate::data::{Column, EventLog, Sequences, Sheet, Texts};
 use crate::kernel::{Chain, likeliest};
 use crate::limits::Limit;
 use crate::model::{Predictor, Process, Psr};
-use crate::{Error, Matrix, Model, Progress, Result, named_choices};
+use crate::{Error, Matrix, Model, Progress, Result};
 
 /// Numbers in one answer: 2 GiB of them.
 const CELLS: Limit = Limit { of: "numbers (steps × states)", most: 1 << 28 };
 
-named_choices! {
-    /// What to say of each step.
-    Decoding {
-        /// The state on the likeliest path.
-        #[default]
-        Viterbi = "viterbi",
-        /// The probability of each state, given the whole sequence.
-        Smoothed = "smoothed",
-        /// The probability of each state, given the steps so far.
-        Filtered = "filtered",
-        /// The linear model's state vector. For hidden states it is the filtered belief.
-        Predictive = "predictive",
-    }
+/// What to say of each step.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Decoding {
+    /// The state on the likeliest path.
+    #[default]
+    Viterbi,
+    /// The probability of each state, given the whole sequence.
+    Smoothed,
+    /// The probability of each state, given the steps so far.
+    Filtered,
+    /// The linear model's state vector. For hidden states it is the filtered belief.
+    Predictive,
 }
 
 /// A decoded log.
@@ -45,8 +58,8 @@ impl Model {
         method: Option<Decoding>,
         progress: &Progress,
     ) -> Result<Decoded> {
-        let refit = "fit one that has with --method hmm";
-        let stateless = || Error::input("the model has no hidden or linear state").help(refit);
+        let refit = hint!("fit one that has with {method=hmm}");
+        let stateless = || Error::input("the model has no hidden or linear state").help(&refit);
         let part = self.predictor().linear_part().ok_or_else(stateless)?;
         let psr;
         let (chain, labels, size, signed) = match part {
@@ -76,14 +89,14 @@ impl Model {
             let error = Error::input(
                 "the model is a linear PSR, whose state is not a belief over hidden states",
             );
-            return Err(error.help(format!("use --method predictive, or {refit}")));
+            return Err(error.help(hint!("use {method=predictive}, or ").then(&refit)));
         }
         let data = self.vocabulary().encode(log)?;
         if method != Decoding::Viterbi {
-            let fewer = "decode fewer cases at a time, or use --method viterbi";
+            let fewer = hint!("decode fewer cases at a time, or use {method=viterbi}");
             CELLS
                 .check_product(&[data.symbols().len(), size])
-                .map_err(|error| error.at(&log.source).help(fewer))?;
+                .map_err(|error| error.at(&log.source).help(&fewer))?;
         }
         let names: Vec<_> =
             (0..size).map(|i| labels.get(i).cloned().unwrap_or_else(|| i.to_string())).collect();

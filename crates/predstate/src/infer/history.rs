@@ -26,7 +26,8 @@ impl Model {
                 Some("") => MISSING,
                 Some(name) => events.intern(name),
                 None => {
-                    let help = "give actions and events in turn, and the next action with --action";
+                    let help =
+                        hint!("give actions and events in turn, and the next action with {action}");
                     return Err(here(Error::input("the action has no event").help(help)));
                 }
             };
@@ -142,7 +143,7 @@ impl Model {
         let known = &self.vocabulary().events;
         match event {
             None => Error::input("the model says that the sequence cannot end here")
-                .help("if it is still running, add --open"),
+                .help(hint!("if it is still running, add {open}")),
             Some(name) if known.id(name).is_none() => {
                 Error::input(format!("the model allows no event {name:?}"))
                     .help(format!("the nearest that it knows are {}", known.nearest(name)))

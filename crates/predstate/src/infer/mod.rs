@@ -16,10 +16,12 @@ mod sample;
 pub(crate) mod score;
 mod walk;
 
-pub use anomalies::{Anomalies, Detecting, LiveAnomalies, SurprisingCase};
+pub use anomalies::*;
+#[allow(unused_imports)]
+pub use classify::*;
 pub use decode::{Decoded, Decoding};
 pub use filter::Filter;
-pub use live::LivePredictions;
+pub use live::*;
 pub use predict::{Predicting, Prediction};
 pub use query::{Estimate, Querying};
 pub use sample::Sampling;

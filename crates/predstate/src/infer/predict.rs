@@ -115,7 +115,7 @@ impl Predicting {
     pub fn cases(&self, model: &Model, log: &EventLog) -> Result<Sheet> {
         let plans = Plan::named_or_each(model, &self.action)?;
         let top = self.top(model)?;
-        let fewer = |error: Error| error.help("ask for fewer with --top, or split the log");
+        let fewer = |error: Error| error.help(hint!("ask for fewer with {top}, or split the log"));
         ROWS.check_product(&[log.cases.len(), plans.len(), top]).map_err(fewer)?;
         if self.steps > 1 {
             let spelled = |outcomes: Vec<&Vec<u32>>| {
@@ -140,11 +140,13 @@ impl Predicting {
     /// How many of a model's outcomes or continuations to list.
     pub(super) fn top(&self, model: &Model) -> Result<usize> {
         match (self.steps, self.all) {
-            (0, _) => Err(Error::setting("--steps must be at least 1")),
+            (0, _) => Err(Error::setting(hint!("{steps} must be at least 1"))),
             (1, _) => self.listed(model.outcomes()),
             (_, false) => self.listed(usize::MAX),
-            (_, true) => Err(Error::setting("--all cannot list every continuation of --steps")
-                .help("ask for the likeliest with --top")),
+            (_, true) => {
+                Err(Error::setting(hint!("{all} cannot list every continuation of {steps}"))
+                    .help(hint!("ask for the likeliest with {top}")))
+            }
         }
     }
 
@@ -152,7 +154,7 @@ impl Predicting {
     pub(super) fn listed(&self, outcomes: usize) -> Result<usize> {
         match (self.all, self.top) {
             (true, _) => Ok(outcomes),
-            (false, 0) => Err(Error::setting("--top must be at least 1")),
+            (false, 0) => Err(Error::setting(hint!("{top} must be at least 1"))),
             (false, top) => Ok(top.min(outcomes)),
         }
     }

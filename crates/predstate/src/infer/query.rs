@@ -72,7 +72,8 @@ pub struct Estimate {
 impl Querying {
     /// The answer after one history, given as for [`Model::history`].
     pub fn after(&self, model: &Model, history: &[&str]) -> Result<Estimate> {
-        let no_plan = || Error::setting("the model has actions").help("give some with --plan");
+        let no_plan =
+            || Error::setting("the model has actions").help(hint!("give some with {plan}"));
         let plan = Plan::named(model, &self.plan)?.ok_or_else(no_plan)?;
         Ok(self.estimates(model, &model.history(history)?, &[plan])?[0])
     }
@@ -104,7 +105,7 @@ impl Querying {
         let linear = Linear::solve(model, &question, plans, &self.progress)?;
         if linear.is_none() && question.horizon.is_none() && !model.vocabulary().ends {
             let error = Error::setting("the model's sequences never end, so the search would not");
-            return Err(error.help("say how far to look with --within"));
+            return Err(error.help(hint!("say how far to look with {within}")));
         }
         let answer = |cursor: &Cursor, (index, plan)| match &linear {
             Some(linear) => Ok(linear.estimate(&cursor.state, index)),

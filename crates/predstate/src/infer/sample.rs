@@ -63,7 +63,9 @@ impl Sampling {
         let length =
             self.length.unwrap_or(if shape.ends { LENGTH_WITH_ENDS } else { LENGTH_WITHOUT_ENDS });
         let check = |sizes: &[usize]| {
-            STEPS.check_product(sizes).map_err(|error| error.help("lower --count or --length"))
+            STEPS
+                .check_product(sizes)
+                .map_err(|error| error.help(hint!("lower {count} or {length}")))
         };
         check(&[self.count, if shape.ends { 1 } else { length.max(1) }])?;
         check(&[length])?;

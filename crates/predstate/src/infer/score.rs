@@ -93,7 +93,7 @@ impl Scoring {
         let data = model.vocabulary().encode(log)?;
         let score = Score::of(&data, self.walk(model, &data).map_possible(log, Tally::of)?.iter());
         if score.events == 0.0 {
-            let help = "check that it has rows, and that --event names the right column";
+            let help = hint!("check that it has rows, and that {event} names the right column");
             return Err(Error::input("there are no events to score").at(&log.source).help(help));
         }
         Ok(score)
@@ -154,7 +154,8 @@ impl Scoring {
     /// Each sequence's loss from one batch pass, if that charges just what a walk would: every
     /// event is known, and none is impossible.
     fn losses_on_the_kernel(&self, model: &Model, data: &Sequences) -> Result<Option<Vec<f64>>> {
-        let all_known = || !data.shape().hides(data.symbols().iter().copied().max().unwrap_or(0));
+        let all_known =
+            || !data.shape().is_missing(data.symbols().iter().copied().max().unwrap_or(0));
         let Some(chain) = model.predictor().chain().filter(|_| !self.adapt && all_known()) else {
             return Ok(None);
         };

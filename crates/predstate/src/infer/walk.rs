@@ -104,7 +104,7 @@ impl Walk<'_> {
 fn distinct(data: &Sequences) -> (Vec<usize>, Vec<usize>) {
     let (mut firsts, mut known) = (Vec::new(), HashMap::default());
     let of_case = data.iter().enumerate().map(|(case, sequence)| {
-        *known.entry((sequence.symbols, sequence.actions)).or_insert_with(|| {
+        *known.entry(sequence.key()).or_insert_with(|| {
             firsts.push(case);
             firsts.len() - 1
         })

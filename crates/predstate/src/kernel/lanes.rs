@@ -3,12 +3,11 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use serde::{Deserialize, Serialize};
 
 pub(crate) const LANES: usize = 16;
 
 /// Sixteen numbers, in one cache line.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub(crate) struct Lanes(pub [f32; LANES]);
 

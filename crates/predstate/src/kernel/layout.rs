@@ -182,7 +182,8 @@ fn with_hidden_steps<'a>(
     data: &Sequences,
 ) -> Vec<Cow<'a, Operator>> {
     let shape = data.shape();
-    let any_hidden = shape.hides(data.symbols().iter().fold(0, |most, &symbol| symbol.max(most)));
+    let any_hidden =
+        shape.is_missing(data.symbols().iter().fold(0, |most, &symbol| symbol.max(most)));
     let of_action = |own: &'a [Operator]| {
         let hidden = match any_hidden && shape.events() > 0 {
             true => Operator::sum(states, &own[..shape.events()]),

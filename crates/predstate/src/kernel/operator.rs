@@ -8,10 +8,10 @@ use crate::Matrix;
 /// A matrix that stores only some entries, row by row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sparse {
-    width: usize,
-    offsets: Vec<u32>,
-    columns: Vec<u32>,
-    values: Vec<f64>,
+    pub(crate) width: usize,
+    pub(crate) offsets: Vec<u32>,
+    pub(crate) columns: Vec<u32>,
+    pub(crate) values: Vec<f64>,
 }
 
 impl Sparse {

@@ -80,9 +80,8 @@ impl Census {
     pub fn vocabulary(&self, ends: Option<bool>) -> Result<Vocabulary> {
         if self.events() == 0.0 {
             let error = Error::input("there are no events to learn from");
-            return Err(
-                error.help("check that it has rows, and that --event names the right column")
-            );
+            return Err(error
+                .help(hint!("check that it has rows, and that {event} names the right column")));
         }
         limits::ALPHABET.check(self.events.len().max(self.actions.len()))?;
         let mut events: Vec<&String> = self.events.keys().collect();

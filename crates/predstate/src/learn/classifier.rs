@@ -14,8 +14,9 @@ const LABELS: Limit = Limit { of: "labels", most: 1_000 };
 impl Learner {
     /// Learns a model for each of a log's labels. A case with an empty label is left out.
     pub fn fit_classifier(&self, log: &EventLog) -> Result<Classifier> {
-        let refuse =
-            |error: Error| error.at(&log.source).help("name a column of classes with --label");
+        let refuse = |error: Error| {
+            error.at(&log.source).help(hint!("name a column of classes with {label}"))
+        };
         let labels = log.labels.as_ref().ok_or_else(|| refuse(Error::input("it has no labels")))?;
         let Training { vocabulary, unseen, .. } = self.prepare(log, None)?;
         let all = vocabulary.encode(log)?;

@@ -41,7 +41,7 @@ impl Learner {
         let Training { vocabulary, folds, unseen, .. } = self.prepare(log, test)?;
         let Fold { train, held_out } = folds.into_iter().next().ok_or_else(|| {
             let error = Error::input("there is too little data to hold any out").at(&log.source);
-            error.help("give data to score on with --test")
+            error.help(hint!("give data to score on with {test}"))
         })?;
         let (learned, scored) = (train.weighted_steps(), held_out.weighted_steps());
         if held_out.symbol_counts().iter().all(|&count| count == 0.0) {
@@ -81,7 +81,7 @@ impl Learner {
             let done = |count: usize| count as f64 / methods.len() as f64;
             let progress = self.progress.part(done(index)..done(index + 1));
             let learner = Self { method, progress, ..self.clone() };
-            enter(method.name().to_owned(), &|| learner.fit_training(&training))?;
+            enter(method.to_string(), &|| learner.fit_training(&training))?;
         }
         entries.sort_by(|a, b| a.score.log_loss.total_cmp(&b.score.log_loss));
         Ok(Comparison { sheet: sheet(&entries), notes })

@@ -24,7 +24,7 @@ pub struct Fold {
 
 /// Each distinct sequence once with its total weight, in an order that only the seed decides.
 pub(super) fn merge_and_shuffle(data: &Sequences, seed: u64) -> Sequences {
-    let content = |index| (data.get(index).symbols, data.get(index).actions);
+    let content = |index| data.get(index).key();
     let hasher = FixedState::with_seed(seed);
     let counted = (0..data.len()).into_par_iter().filter(|&index| data.weights()[index] > 0.0);
     let mut order: Vec<_> = counted.map(|index| (hasher.hash_one(content(index)), index)).collect();
@@ -48,7 +48,7 @@ pub(super) fn split(data: &Sequences) -> Vec<Fold> {
         false => by_sequence(data, index, parts),
     };
     let has_steps =
-        |part: &Sequences| part.symbols().iter().any(|&symbol| !part.shape().hides(symbol));
+        |part: &Sequences| part.symbols().iter().any(|&symbol| !part.shape().is_missing(symbol));
     (0..count)
         .map(fold)
         .filter(|fold| has_steps(&fold.train) && has_steps(&fold.held_out))

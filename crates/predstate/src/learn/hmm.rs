@@ -71,9 +71,9 @@ impl<'a, M: Trainable> Search<'a, M> {
 
     fn learn(&self) -> Result<Learned> {
         let Task { settings, data, progress, .. } = self.task;
-        let fewer = "ask for fewer states with --states, or use --method ctw";
+        let fewer = hint!("ask for fewer states with {states}, or use {method=ctw}");
         let size = M::size(data.shape(), settings.states.unwrap_or(1));
-        limits::PARAMETERS.check(size).map_err(|error| error.help(fewer))?;
+        limits::PARAMETERS.check(size).map_err(|error| error.help(&fewer))?;
         let is_spelled_out = settings.iterations.is_some()
             && (settings.tolerance, settings.restarts) == (Some(0.0), Some(1));
         let untried = |states| Tried { states, models: Vec::new(), losses: Vec::new(), work: 0.0 };

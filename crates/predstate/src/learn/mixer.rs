@@ -13,7 +13,7 @@ use super::{Learned, Task};
 use crate::model::{Mixer, Predictor};
 use crate::{Result, random};
 
-/// The work of a fit at normal effort, in the units of `Evidence::work`: about six core-seconds.
+/// The work of a fit at normal effort, in the units of `Votes::work`: about six core-seconds.
 const WORK: f64 = 6e8;
 /// Folds are tried until they hold this many steps between them, since each needs its own counts.
 const TRIED_STEPS: usize = 600_000;

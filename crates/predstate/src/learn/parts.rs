@@ -90,7 +90,7 @@ impl Learner {
     pub fn gather(&self, census: &Census, sample: &Sequences) -> Result<Gathering> {
         if ![Method::Auto, Method::Ctw, Method::Hmm, Method::Tpsr].contains(&self.method) {
             let error =
-                Error::setting(format!("{} needs all the data on one machine", self.method.name()));
+                Error::setting(format!("{} needs all the data on one machine", self.method));
             return Err(error.help("use auto, ctw, hmm or tpsr"));
         }
         let vocabulary = census.vocabulary(self.ends)?;

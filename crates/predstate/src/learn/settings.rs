@@ -1,39 +1,65 @@
 use serde::Deserialize;
 
-use crate::{Error, Progress, Result, limits, named_choices};
+use crate::{Error, Progress, Result, limits};
 
-named_choices! {
-    /// How a sequence model is learned.
-    Method {
-        /// Hidden states and contexts, sized and blended on held-out data.
-        #[default]
-        Auto = "auto",
-        /// Context-tree weighting.
-        Ctw = "ctw",
-        /// A hidden Markov model, or with actions a POMDP, by Baum-Welch.
-        Hmm = "hmm",
-        /// A linear PSR on core tests that it discovers.
-        SuffixHistory = "suffix-history",
-        /// A transformed PSR, from the singular vectors of the Hankel matrix.
-        Tpsr = "tpsr",
-        /// A linear PSR by efficiency sharpening.
-        Sharpen = "sharpen",
-        /// A linear PSR that maximizes likelihood.
-        Psr = "psr",
-    }
+/// How a sequence model is learned.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Method {
+    /// Hidden states and contexts, sized and blended on held-out data.
+    #[default]
+    Auto,
+    /// Context-tree weighting.
+    Ctw,
+    /// A hidden Markov model, or with actions a POMDP, by Baum-Welch.
+    Hmm,
+    /// A linear PSR on core tests that it discovers.
+    SuffixHistory,
+    /// A transformed PSR, from the singular vectors of the Hankel matrix.
+    Tpsr,
+    /// A linear PSR by efficiency sharpening.
+    Sharpen,
+    /// A linear PSR that maximizes likelihood.
+    Psr,
 }
 
-named_choices! {
-    /// How much work a learner may spend. It is counted in arithmetic, never in time.
-    Effort {
-        /// About a fifth of the usual work.
-        Quick = "quick",
-        /// Seconds.
-        #[default]
-        Normal = "normal",
-        /// About eight times the usual work.
-        Thorough = "thorough",
-    }
+/// How much work a learner may spend. It is counted in arithmetic, never in time.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Effort {
+    /// About a fifth of the usual work.
+    Quick,
+    /// Seconds.
+    #[default]
+    Normal,
+    /// About eight times the usual work.
+    Thorough,
 }
 
 impl Effort {
@@ -47,15 +73,28 @@ impl Effort {
     }
 }
 
-named_choices! {
-    /// What an event depends on in a hidden Markov model.
-    Emit {
-        /// The state moved to.
-        #[default]
-        States = "states",
-        /// The state moved from, and the state moved to.
-        Transitions = "transitions",
-    }
+/// What an event depends on in a hidden Markov model.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Emit {
+    /// The state moved to.
+    #[default]
+    States,
+    /// The state moved from, and the state moved to.
+    Transitions,
 }
 
 /// The settings of a fit. Whatever is left out is chosen from the data.
@@ -82,6 +121,8 @@ pub struct Learner {
     pub effort: Effort,
     /// Whether to predict the end of a sequence. By default: with several, and no actions.
     pub ends: Option<bool>,
+    /// Whether whole weights are survey weights, and not counts of copies.
+    pub survey_weights: bool,
     /// The seed of every random choice.
     pub seed: u64,
     /// Who hears how far the fit has come.
@@ -99,14 +140,16 @@ impl Learner {
         let counts =
             [("states", self.states), ("restarts", self.restarts), ("iterations", self.iterations)];
         if let Some((name, _)) = counts.iter().find(|(_, count)| *count == Some(0)) {
-            return Err(Error::setting(format!("--{name} must be at least 1")));
+            return Err(Error::setting(crate::Hint::setting(name).then(" must be at least 1")));
         }
         for (name, value) in [("tolerance", self.tolerance), ("prior", self.prior)] {
             if value.is_some_and(|value| !(0.0..f64::INFINITY).contains(&value)) {
-                return Err(Error::setting(format!("--{name} must be a number, 0 or more")));
+                return Err(Error::setting(
+                    crate::Hint::setting(name).then(" must be a number, 0 or more"),
+                ));
             }
         }
-        let fewer = "ask for fewer with --states, or leave it out to have them chosen";
-        limits::STATES.check(self.states.unwrap_or(0)).map_err(|error| error.help(fewer))
+        let fewer = hint!("ask for fewer with {states}, or leave it out to have them chosen");
+        limits::STATES.check(self.states.unwrap_or(0)).map_err(|error| error.help(&fewer))
     }
 }

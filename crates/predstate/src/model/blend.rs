@@ -1,7 +1,5 @@
 //! A weighted average of models: `P = Σ wᵢ·Pᵢ`, with weights that follow the sequence so far.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Predictor, Process, State};
 use crate::Result;
 use crate::data::{Shape, Step};
@@ -9,31 +7,32 @@ use crate::error::ensure;
 use crate::kernel::{add_scaled, dot, normalize};
 
 /// A weighted average of models. A part of weight 0 is kept but never run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Blend {
-    parts: Vec<Predictor>,
-    weights: Vec<f64>,
-    tracking: Tracking,
+    pub(crate) parts: Vec<Predictor>,
+    pub(crate) weights: Vec<f64>,
+    pub(crate) tracking: Tracking,
 }
 
 /// How a blend's weights move within a sequence. The default keeps them fixed.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Tracking {
     /// The step toward the posterior: 1 is Bayes' rule, and a small step seeks the best average.
     pub rate: f64,
-    /// The step back toward the starting weights, so that a part can always recover.
-    pub relapse: f64,
+    /// The step back toward the starting weights, so that a part can always recover: fixed share
+    /// (Herbster and Warmuth).
+    pub share_rate: f64,
 }
 
 impl Tracking {
-    /// Returns `P = Σ wᵢ·Pᵢ`, after `wᵢ ← (1 − relapse)·wᵢ·(1 − rate + rate·Pᵢ/P) + relapse·startᵢ`.
+    /// Returns `P = Σ wᵢ·Pᵢ`, after `wᵢ ← (1 − share_rate)·wᵢ·(1 − rate + rate·Pᵢ/P) + share_rate·startᵢ`.
     #[inline]
     pub(crate) fn mix(self, weights: &mut [f64], start: &[f64], probabilities: &[f64]) -> f64 {
         let mixed = dot(weights, probabilities);
         if mixed > 0.0 {
             for ((weight, start), own) in weights.iter_mut().zip(start).zip(probabilities) {
                 let moved = *weight * (1.0 - self.rate + self.rate * own / mixed);
-                *weight = moved + self.relapse * (start - moved);
+                *weight = moved + self.share_rate * (start - moved);
             }
         }
         mixed
@@ -114,14 +113,14 @@ impl Process for Blend {
         state.scratch.clear();
         let parts = self.parts.iter().zip(&mut state.parts);
         state.scratch.extend(parts.map(|(part, own)| part.advance(own, step)));
-        if self.shape().hides(step.symbol) { 1.0 } else { self.mix(state) }
+        if self.shape().is_missing(step.symbol) { 1.0 } else { self.mix(state) }
     }
 
     fn learn(&mut self, state: &mut BlendState, step: Step) -> f64 {
         state.scratch.clear();
         let parts = self.parts.iter_mut().zip(&mut state.parts);
         state.scratch.extend(parts.map(|(part, own)| part.learn(own, step)));
-        if self.shape().hides(step.symbol) { 1.0 } else { self.mix(state) }
+        if self.shape().is_missing(step.symbol) { 1.0 } else { self.mix(state) }
     }
 
     fn repairs(&self, state: &BlendState) -> u64 {
@@ -133,13 +132,13 @@ impl Process for Blend {
     }
 
     fn validate(&self) -> Result<()> {
-        let Tracking { rate, relapse } = self.tracking;
+        let Tracking { rate, share_rate } = self.tracking;
         let sound = self.weights.len() <= self.parts.len()
             && (self.weights.iter().sum::<f64>() - 1.0).abs() < 1e-9
             && self
                 .weights
                 .iter()
-                .chain([&rate, &relapse])
+                .chain([&rate, &share_rate])
                 .all(|share| (0.0..=1.0).contains(share));
         ensure(sound, "a blend's weights are not a distribution over its parts")?;
         self.parts.iter().try_for_each(Predictor::validate)?;

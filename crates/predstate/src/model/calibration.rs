@@ -3,8 +3,6 @@
 mod counts;
 mod reference;
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use counts::{CountProfile, Nearest};
 pub(crate) use reference::Reference;
 
@@ -16,7 +14,7 @@ use crate::error::ensure;
 const LARGEST_SETTING: f64 = 1e6;
 
 /// What turns a surprise into a p-value, and how far the model's probabilities can be trusted.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Calibration {
     /// The scores of whole normal cases. Empty for a stream.
     pub(crate) finished: Reference,
@@ -35,7 +33,7 @@ pub struct Calibration {
 }
 
 /// Predictions of about the same probability, and how often they came true.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct ReliabilityBin {
     /// Their mean probability.
     pub predicted: f64,

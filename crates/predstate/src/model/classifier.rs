@@ -2,20 +2,20 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{Model, Summary};
 use crate::Result;
 use crate::error::ensure;
 
 /// Labels sequences by Bayes' rule: `P(label | sequence) ∝ P(label)·P(sequence | label)`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Classifier {
     pub(crate) classes: Vec<Class>,
 }
 
 /// One label of a [`Classifier`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Class {
     /// Its name.
     pub label: String,

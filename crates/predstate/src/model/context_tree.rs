@@ -4,10 +4,8 @@ mod closure;
 mod counts;
 mod node;
 
-use serde::{Deserialize, Serialize};
-
 pub use counts::ContextCounts;
-use node::Node;
+pub(crate) use node::Node;
 
 use super::Process;
 use crate::Result;
@@ -28,7 +26,7 @@ const SUREST_LOG_ODDS: f64 = 40.0;
 const LEAST_PROBABILITY: f64 = 1e-300;
 
 /// How a tree turns counts into predictions.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Smoothing {
     /// The pseudo-count that a context gives its parent, for each distinct symbol that it has seen.
     pub strength: f64,
@@ -42,14 +40,14 @@ impl Smoothing {
 }
 
 /// Counts of what followed each recent history, with a tree for each action.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ContextTree {
-    shape: Shape,
-    depth: usize,
-    marks_start: bool,
-    smoothing: Smoothing,
+    pub(crate) shape: Shape,
+    pub(crate) depth: usize,
+    pub(crate) marks_start: bool,
+    pub(crate) smoothing: Smoothing,
     /// The root of each action, and then the others, each after its parent.
-    nodes: Vec<Node>,
+    pub(crate) nodes: Vec<Node>,
 }
 
 /// The state of a [`ContextTree`].
@@ -225,7 +223,7 @@ impl Process for ContextTree {
     fn learn(&mut self, state: &mut ContextState, step: Step) -> f64 {
         let mut before = state.clone();
         let probability = self.advance(state, step);
-        if !self.shape.hides(step.symbol) {
+        if !self.shape.is_missing(step.symbol) {
             before.path.clone_from(&state.path);
             self.grow_path(&mut before);
             self.update(&before.path, step.symbol, 1.0 / self.shape.symbols as f64);

@@ -11,11 +11,11 @@ use crate::{Matrix, Result, limits};
 /// A hidden Markov model, or with actions a POMDP. Each step moves, and then the new state emits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hmm {
-    shape: Shape,
-    start: Vec<f64>,
-    transitions: Vec<Matrix>,
-    emissions: Vec<Matrix>,
-    emits_first: bool,
+    pub(crate) shape: Shape,
+    pub(crate) start: Vec<f64>,
+    pub(crate) transitions: Vec<Matrix>,
+    pub(crate) emissions: Vec<Matrix>,
+    pub(crate) emits_first: bool,
 }
 
 /// How often each part of an [`Hmm`] is expected to be used, given data.
@@ -177,7 +177,7 @@ impl Process for Hmm {
     }
 
     fn advance(&self, state: &mut HmmState, step: Step) -> f64 {
-        let (action, hidden) = (step.action as usize, self.shape.hides(step.symbol));
+        let (action, hidden) = (step.action as usize, self.shape.is_missing(step.symbol));
         self.look_ahead(state, step.action);
         (state.stays, state.ahead) = (false, None);
         let (symbols, events) = (self.shape.symbols, self.shape.events());

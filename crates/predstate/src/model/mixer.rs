@@ -1,7 +1,7 @@
 //! Counts in several kinds of context, mixed by a small network, as `docs/contexts.md` describes.
 //!
-//! At each step the `History` gives a key for each `Context`, the `Table` says what followed those
-//! keys, that becomes `Evidence` on each candidate symbol, and each `Network` weighs it.
+//! At each step the `History` gives a key for each `Context`, the `CountTable` says what followed those
+//! keys, that becomes `Votes` on each candidate symbol, and each `Network` weighs it.
 
 mod candidates;
 mod context;
@@ -13,13 +13,11 @@ mod rows;
 mod table;
 mod trainer;
 
-use serde::{Deserialize, Serialize};
-
-pub(crate) use context::{Context, Layout, Summary};
-pub(crate) use evidence::Evidence;
+pub(crate) use context::{Context, ContextSet, Digest};
+pub(crate) use evidence::Votes;
 pub(crate) use history::History;
 pub(crate) use network::{Activations, Network};
-pub(crate) use table::Table;
+pub(crate) use table::{CountTable, Follower, Lists};
 pub(crate) use trainer::Trainer;
 
 use super::Process;
@@ -31,18 +29,16 @@ use crate::error::ensure;
 const LIVE_BATCH: usize = 32;
 
 /// Counts of what followed recent steps and summaries of the whole history, mixed by networks.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Mixer {
-    layout: Layout,
-    table: Table,
+    pub(crate) layout: ContextSet,
+    pub(crate) table: CountTable,
     /// Their logits are averaged.
-    networks: Vec<Network>,
+    pub(crate) networks: Vec<Network>,
     /// One for each network, once the model learns from a live stream.
-    #[serde(skip)]
-    trainers: Vec<Trainer>,
+    pub(crate) trainers: Vec<Trainer>,
     /// How many steps it has learned from, so that a state knows when its prediction is stale.
-    #[serde(skip)]
-    learned: u64,
+    pub(crate) learned: u64,
 }
 
 /// The state of a [`Mixer`].
@@ -57,7 +53,7 @@ struct Scratch {
     /// The action, and the model's `learned`, that the rest is the prediction for.
     predicted: Option<(u32, u64)>,
     keys: Vec<u32>,
-    evidence: Evidence,
+    evidence: Votes,
     activations: Vec<Activations>,
     logits: Vec<f32>,
     /// The probability of each candidate is `scale·odds`.
@@ -72,7 +68,7 @@ impl Clone for MixerState {
 }
 
 impl Mixer {
-    pub(crate) fn new(layout: Layout, table: Table, network: Network) -> Self {
+    pub(crate) fn new(layout: ContextSet, table: CountTable, network: Network) -> Self {
         Self { layout, table, networks: vec![network], trainers: Vec::new(), learned: 0 }
     }
 

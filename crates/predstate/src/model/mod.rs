@@ -2,8 +2,9 @@
 
 mod blend;
 pub(crate) mod calibration;
-mod classifier;
+pub(crate) mod classifier;
 pub(crate) mod context_tree;
+mod episodic;
 mod hmm;
 pub(crate) mod mixer;
 mod named;
@@ -14,8 +15,8 @@ pub(crate) mod psr;
 mod summary;
 
 pub use blend::{Blend, BlendState, Tracking};
-pub use calibration::{Calibration, ReliabilityBin};
-pub use classifier::{Class, Classifier, ClassifierSummary};
+pub use calibration::*;
+pub use classifier::*;
 pub use context_tree::{ContextCounts, ContextState, ContextTree, Smoothing};
 pub use hmm::{ExpectedCounts, Hmm, HmmState};
 pub use mixer::{Mixer, MixerState};

@@ -1,4 +1,4 @@
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 use super::{Calibration, Predictor, Process, State, Summary};
 use crate::Result;
@@ -9,15 +9,17 @@ use crate::error::ensure;
 ///
 /// It keeps a share of each prediction for an event not seen in training, and gives the rest to
 /// its [`Predictor`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Model {
-    vocabulary: Vocabulary,
-    predictor: Predictor,
-    unseen: f64,
+    pub(crate) vocabulary: Vocabulary,
+    pub(crate) predictor: Predictor,
+    pub(crate) unseen: f64,
     /// How it was fitted, if it was.
     pub summary: Option<Summary>,
     /// How surprising normal data is to it, if that was measured.
     pub calibration: Option<Calibration>,
+    /// The flags that its log was read with, by name. Later files are read with them too.
+    pub reading: BTreeMap<String, String>,
 }
 
 impl Model {
@@ -28,7 +30,13 @@ impl Model {
     pub fn new(vocabulary: Vocabulary, predictor: impl Into<Predictor>, unseen: f64) -> Self {
         let predictor = predictor.into();
         assert_eq!(vocabulary.shape(), predictor.shape());
-        Self { vocabulary, predictor, unseen, summary: None, calibration: None }
+        Self::unchecked(vocabulary, predictor, unseen)
+    }
+
+    /// The same for parts from a file, which [`validate`](Self::validate) then checks.
+    pub(crate) fn unchecked(vocabulary: Vocabulary, predictor: Predictor, unseen: f64) -> Self {
+        let (summary, calibration, reading) = Default::default();
+        Self { vocabulary, predictor, unseen, summary, calibration, reading }
     }
 
     /// The names that it knows.

@@ -5,8 +5,6 @@ mod tables;
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
-
 pub use tables::{Outcome, PomdpTables};
 
 use super::{Hmm, Predictor, Process, Psr, Rewards};
@@ -26,13 +24,12 @@ pub const ROW_SUM_TOLERANCE: f64 = 1e-3 + 1e-12;
 /// A partially observable Markov decision process: `M(a,o) = T(a)·diag(O(a,o))`.
 ///
 /// It keeps its numbers as they were written, so that ranks can be exact for those decimals.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Pomdp {
     shape: Shape,
     states: Vec<String>,
     written: PomdpTables,
     discount: Option<f64>,
-    #[serde(skip)]
     normalized: OnceLock<PomdpTables>,
 }
 
@@ -127,7 +124,7 @@ impl Pomdp {
             Some(Predictor::Pomdp(pomdp)) => Ok(Cow::Borrowed(pomdp)),
             Some(Predictor::Hmm(hmm)) if !hmm.emits_first() => Ok(Cow::Owned(Self::of_hmm(hmm))),
             _ => Err(Error::input("the model has no hidden states that emit, as a POMDP needs")
-                .help("write a .psr or .json file, or fit with --method hmm")),
+                .help(hint!("write a .psr or .json file, or fit with {method=hmm}"))),
         }
     }
 
@@ -174,7 +171,7 @@ impl Process for Pomdp {
     fn advance(&self, state: &mut PomdpState, step: Step) -> f64 {
         self.predict(state, step.action);
         let emissions = &self.tables().emissions[step.action as usize];
-        let hidden = self.shape.hides(step.symbol);
+        let hidden = self.shape.is_missing(step.symbol);
         let fits =
             |o: usize| if hidden { o < self.shape.events() } else { o == step.symbol as usize };
         for (j, (belief, &next)) in state.belief.iter_mut().zip(&state.next).enumerate() {

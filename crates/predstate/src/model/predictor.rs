@@ -1,7 +1,5 @@
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Blend, ContextTree, Hmm, Mixer, Pomdp, Process, Psr};
 use crate::Result;
 use crate::data::{Shape, Step};
@@ -13,8 +11,7 @@ const FOREIGN_STATE: &str = "a state serves only the model that started it";
 macro_rules! kinds {
     ($($(#[$doc:meta])* $kind:ident,)*) => {
         /// A model of any kind.
-        #[derive(Clone, Debug, Serialize, Deserialize)]
-        #[serde(rename_all = "snake_case")]
+        #[derive(Clone, Debug)]
         pub enum Predictor {
             $($(#[$doc])* $kind(Box<$kind>),)*
         }

@@ -18,7 +18,7 @@ pub trait Process: Sync {
     fn distribution(&self, state: &mut Self::State, action: u32, out: &mut [f64]);
 
     /// Moves the state past a step, and returns the probability that `distribution` gave it.
-    /// A hidden step (see [`Shape::hides`]) returns 1. After an impossible one the state recovers.
+    /// A hidden step (see [`Shape::is_missing`]) returns 1. After an impossible one the state recovers.
     fn advance(&self, state: &mut Self::State, step: Step) -> f64;
 
     /// As `advance`, and then the model learns from the step, in bounded memory.

@@ -35,10 +35,10 @@ pub struct Rewards {
 /// that it held impossible the state starts again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Psr {
-    shape: Shape,
-    start: Vec<f64>,
-    operators: Vec<Operator>,
-    normalizer: Vec<f64>,
+    pub(crate) shape: Shape,
+    pub(crate) start: Vec<f64>,
+    pub(crate) operators: Vec<Operator>,
+    pub(crate) normalizer: Vec<f64>,
     /// A name for each entry of the state, such as its core test; or none at all.
     pub labels: Vec<String>,
     /// Expected rewards, if it has them.
@@ -46,11 +46,11 @@ pub struct Psr {
     /// What a learned, signed model falls back on.
     pub repair: Option<Repair>,
     #[serde(skip)]
-    is_stochastic: OnceLock<bool>,
+    pub(crate) is_stochastic: OnceLock<bool>,
     #[serde(skip)]
-    predictors: OnceLock<Vec<Matrix>>,
+    pub(crate) predictors: OnceLock<Vec<Matrix>>,
     #[serde(skip)]
-    marginals: OnceLock<Vec<Operator>>,
+    pub(crate) marginals: OnceLock<Vec<Operator>>,
 }
 
 /// The state of a [`Psr`].

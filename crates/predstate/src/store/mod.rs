@@ -1,110 +1,39 @@
 //! The model file: a fixed header and a MessagePack body, as `docs/model-file.md` describes.
+//!
+//! Each version has types of its own, which convert to the types that compute.
 
 mod atomic;
+mod header;
+mod v1;
+mod v2;
+mod wire;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-pub use atomic::write_atomically;
+pub use atomic::*;
+pub use header::Kind;
+use header::{damaged, pack, unpack};
 
 use crate::model::Classifier;
 use crate::table::TableModel;
-use crate::{Error, Model, Result, limits};
-
-const MAGIC: &[u8; 10] = b"predstate\n";
-const VERSION: u8 = 1;
-/// The magic, the version, the kind, and the body's CRC-32.
-const HEADER: usize = MAGIC.len() + 6;
-/// Real models nest a dozen levels; a deeper file would only exhaust the stack.
-const DEEPEST_NESTING: usize = 64;
-
-/// What a model file holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// A model of sequences.
-    Sequences = 1,
-    /// A model of a table's rows.
-    Table = 2,
-    /// A model of sequences for each label.
-    Classifier = 3,
-}
-
-impl Kind {
-    /// The kind of model in a file's bytes, from its header.
-    pub fn of(bytes: &[u8]) -> Result<Self> {
-        let Some(&[version, kind, ..]) =
-            bytes.strip_prefix(MAGIC).filter(|_| bytes.len() >= HEADER)
-        else {
-            return Err(Error::input("this is not a model file")
-                .help("make one with `predstate fit DATA -o MODEL`"));
-        };
-        if version != VERSION {
-            let error = Error::input(format!(
-                "its format is version {version}, and this program reads {VERSION}"
-            ));
-            return Err(error.help("upgrade predstate"));
-        }
-        let known = [Self::Sequences, Self::Table, Self::Classifier];
-        known
-            .into_iter()
-            .find(|&known| known as u8 == kind)
-            .ok_or_else(|| damaged("its kind is unknown"))
-    }
-
-    fn description(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Sequences => {
-                ("a model of sequences", "use it with `predstate score` or `predict`")
-            }
-            Self::Table => ("a model of a table", "use it with the `predstate table` commands"),
-            Self::Classifier => ("a model for each label", "use it with `predstate predict`"),
-        }
-    }
-}
+use crate::{Model, Result, limits};
 
 /// Something that a model file can hold. A round trip is exact.
-pub trait Stored: Serialize + DeserializeOwned {
-    /// How the header names it.
-    const KIND: Kind;
-
-    /// Checks what was read, so that using it can neither panic nor give NaN.
-    fn check_loaded(&self) -> Result<()>;
-
+pub trait Stored: Sized {
     /// The bytes of its file.
-    fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = [&MAGIC[..], &[VERSION, Self::KIND as u8], &[0; 4]].concat();
-        rmp_serde::encode::write_named(&mut bytes, self).expect("a model serializes to memory");
-        let (header, body) = bytes.split_at_mut(HEADER);
-        header[HEADER - 4..].copy_from_slice(&crc32fast::hash(body).to_le_bytes());
-        bytes
-    }
+    fn to_bytes(&self) -> Vec<u8>;
 
-    /// Reads and checks the bytes of a file.
-    fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let kind = Kind::of(bytes)?;
-        if kind != Self::KIND {
-            let ((found, help), (wanted, _)) = (kind.description(), Self::KIND.description());
-            return Err(Error::input(format!("it holds {found}, not {wanted}")).help(help));
-        }
-        let (header, body) = bytes.split_at(HEADER);
-        if !header.ends_with(&crc32fast::hash(body).to_le_bytes()) {
-            return Err(damaged("its checksum is wrong, so it was cut short or changed"));
-        }
-        let mut reader = rmp_serde::Deserializer::from_read_ref(body);
-        reader.set_max_depth(DEEPEST_NESTING);
-        let model = Self::deserialize(&mut reader).map_err(damaged)?;
-        model.check_loaded().map_err(damaged)?;
-        Ok(model)
-    }
+    /// Reads and checks the bytes of a file, of this format version or an earlier one.
+    fn from_bytes(bytes: &[u8]) -> Result<Self>;
 
     /// Writes its file. If that fails, any earlier file is left whole.
     fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let bytes = self.to_bytes();
         limits::MODEL_BYTES.check(bytes.len())?;
+        // A model that could not be opened again is found now, while its data is at hand.
+        Self::from_bytes(&bytes).map_err(|error| error.at("the model to be saved"))?;
         write_atomically(path.as_ref(), |file| Ok(file.write_all(&bytes)?))
     }
 
@@ -115,28 +44,63 @@ pub trait Stored: Serialize + DeserializeOwned {
     }
 }
 
-impl Stored for Model {
-    const KIND: Kind = Kind::Sequences;
+/// Lists each kind with the type that computes, and its types in versions 1 and 2.
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $kind:ident($core:ty): $first:ty, $second:ty;)*) => {
+        /// What a model file holds, whatever its kind.
+        #[derive(Clone, Debug)]
+        #[allow(clippy::large_enum_variant, reason = "it is taken apart at once")]
+        pub enum AnyModel { $($(#[$doc])* $kind($core),)* }
 
-    fn check_loaded(&self) -> Result<()> {
-        self.validate()
-    }
+        impl AnyModel {
+            /// Its kind.
+            pub fn kind(&self) -> Kind {
+                match self { $(Self::$kind(_) => Kind::$kind,)* }
+            }
+        }
+
+        impl Stored for AnyModel {
+            fn to_bytes(&self) -> Vec<u8> {
+                match self { $(Self::$kind(model) => model.to_bytes(),)* }
+            }
+
+            fn from_bytes(bytes: &[u8]) -> Result<Self> {
+                match Kind::of(bytes)? { $(Kind::$kind => <$core>::from_bytes(bytes).map(Self::$kind),)* }
+            }
+        }
+
+        $(impl TryFrom<AnyModel> for $core {
+            type Error = crate::Error;
+
+            fn try_from(any: AnyModel) -> Result<Self> {
+                match any {
+                    AnyModel::$kind(model) => Ok(model),
+                    other => Err(other.kind().is_not(Kind::$kind)),
+                }
+            }
+        }
+
+        impl Stored for $core {
+            fn to_bytes(&self) -> Vec<u8> {
+                pack::<$second, _>(Kind::$kind, self)
+            }
+
+            fn from_bytes(bytes: &[u8]) -> Result<Self> {
+                let model: Self = unpack::<$first, $second, _>(Kind::$kind, bytes)?;
+                model.validate().map_err(damaged)?;
+                Ok(model)
+            }
+        })*
+    };
 }
 
-impl Stored for TableModel {
-    const KIND: Kind = Kind::Table;
-
-    fn check_loaded(&self) -> Result<()> {
-        self.validate()
-    }
-}
-
-impl Stored for Classifier {
-    const KIND: Kind = Kind::Classifier;
-
-    fn check_loaded(&self) -> Result<()> {
-        self.validate()
-    }
+kinds! {
+    /// A model of sequences.
+    Sequences(Model): v1::Model, v2::Model;
+    /// A model of a table's rows.
+    Table(TableModel): v1::TableModel, v2::TableModel;
+    /// A model of the labels of cases.
+    Classifier(Classifier): v1::Classifier, v2::Classifier;
 }
 
 /// The bytes of a model file of any kind, unless it is past the limit.
@@ -150,9 +114,4 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
         Ok(bytes)
     };
     whole().map_err(|error| error.at(path.display()))
-}
-
-fn damaged(reason: impl std::fmt::Display) -> Error {
-    Error::input(format!("the model file is damaged: {reason}"))
-        .help("restore it from a copy, or fit it again")
 }

@@ -1,7 +1,6 @@
 //! The linearly dependent distribution of the thesis: a linear PSR whose actions are columns.
 
 use rand::RngExt;
-use serde::{Deserialize, Serialize};
 
 use super::nbe::Nbe;
 use crate::error::ensure;
@@ -19,12 +18,12 @@ const DEPENDENT: f64 = 1e-9;
 ///
 /// Its entries have any sign. A column that is asked about twice is sampled twice, independently
 /// given the state, so the two answers may differ.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Lidd {
-    pub(super) start: Vec<f64>,
-    pub(super) operators: Vec<Vec<Matrix>>,
-    pub(super) normalizer: Vec<f64>,
-    core_queries: Vec<Vec<Primitive>>,
+    pub(crate) start: Vec<f64>,
+    pub(crate) operators: Vec<Vec<Matrix>>,
+    pub(crate) normalizer: Vec<f64>,
+    pub(crate) core_queries: Vec<Vec<Primitive>>,
 }
 
 impl Lidd {

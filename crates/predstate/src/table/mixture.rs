@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::density::Density;
 use super::nbe::{Nbe, is_distribution};
@@ -20,7 +19,7 @@ const BATCH_CELLS: usize = 1 << 16;
 const BATCH_ROWS: usize = 512;
 
 /// One model of an average.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Part {
     Classes(Nbe),
     Tree(TreeLidd),
@@ -65,7 +64,7 @@ impl Part {
 }
 
 /// `P(row) = Σ weight·P_part(row)`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Mixture {
     pub weights: Vec<f64>,
     pub parts: Vec<Part>,

@@ -1,6 +1,6 @@
 //! A learned model of a table, with the names of its columns and values.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::mixture::{Mixture, Part};
 use super::rows::Sparse;
@@ -13,16 +13,16 @@ use crate::{Error, Matrix, Result};
 
 /// A distribution over the rows of a table. Whatever its method, it also keeps the best latent
 /// classes and the tree of columns that the fit found.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TableModel {
     /// What the fit read and chose.
     pub summary: TableSummary,
-    pub(super) schema: Schema,
-    pub(super) mixture: Mixture,
-    pub(super) nbe: Nbe,
-    pub(super) tree: Tree,
+    pub(crate) schema: Schema,
+    pub(crate) mixture: Mixture,
+    pub(crate) nbe: Nbe,
+    pub(crate) tree: Tree,
     /// Each column's mutual information with its parent.
-    pub(super) information: Vec<f64>,
+    pub(crate) information: Vec<f64>,
 }
 
 /// An edge of the tree of columns, by their indices among the [`TableModel::variables`].
@@ -77,7 +77,7 @@ impl TableModel {
             [Part::Classes(nbe)] => Lidd::from_nbe(nbe),
             [Part::Spectral(repaired)] => Ok(repaired.lidd.clone()),
             _ => Err(Error::input("this model samples each column only once")
-                .help("to ask about one twice, fit with --method nbe or --method spectral")),
+                .help(hint!("to ask about one twice, fit with {method=nbe} or {method=spectral}"))),
         }
     }
 

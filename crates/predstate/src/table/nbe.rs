@@ -1,7 +1,5 @@
 //! The naive Bayes estimator: a mixture of classes, within each of which columns are independent.
 
-use serde::{Deserialize, Serialize};
-
 use super::density::Density;
 use super::rows::{EMPTY, Rows, Sparse};
 use crate::error::ensure;
@@ -15,11 +13,11 @@ use crate::{Matrix, Result};
 pub(super) const SUM_TOLERANCE: f64 = 1e-9;
 
 /// A naive Bayes estimator, or latent class model: `P(row) = Σₖ P(k) Π_columns P(value | k)`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Nbe {
-    pub(super) shares: Vec<f64>,
+    pub(crate) shares: Vec<f64>,
     /// For each column, `P(value | class)` with a row for each value.
-    pub(super) profiles: Vec<Matrix>,
+    pub(crate) profiles: Vec<Matrix>,
 }
 
 impl Nbe {

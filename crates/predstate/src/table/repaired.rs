@@ -1,7 +1,5 @@
 //! Distributions from a LiDD whose raw answers may leave [0, 1].
 
-use serde::{Deserialize, Serialize};
-
 use super::density::Density;
 use super::lidd::Lidd;
 use super::nbe::is_distribution;
@@ -15,7 +13,7 @@ use crate::{Matrix, Result};
 const RESERVE: f64 = 0.01;
 
 /// A LiDD whose answers are made into distributions, one column at a time in the fixed order.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Repaired {
     pub lidd: Lidd,
     pub marginals: Vec<Vec<f64>>,

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
-
 use super::TableLearner;
 use super::rows::{EMPTY, Rows};
 use super::variable::{Variable, is_empty, number};
@@ -18,11 +16,11 @@ const VALUES: Limit = Limit { of: "values in all columns together", most: 100_00
 const HEAVIEST: f64 = 1e15;
 
 /// The modelled columns, and how their cells are read.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Schema {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Schema {
     pub variables: Vec<Variable>,
-    missing: Vec<String>,
-    weight: Option<String>,
+    pub(crate) missing: Vec<String>,
+    pub(crate) weight: Option<String>,
 }
 
 /// A sheet, as one model reads it.
@@ -67,14 +65,14 @@ impl Schema {
         }
         if variables.is_empty() {
             notes.insert(0, "no column is left to model".into());
-            let help = "name the columns that hold categories with --categorical";
+            let help = hint!("name the columns that hold categories with {categorical}");
             return Err(Error::input(notes.join("\n  ")).help(help));
         }
         let schema =
             Self { variables, missing: learner.missing.clone(), weight: learner.weight.clone() };
         VALUES
             .check(schema.sizes().iter().sum())
-            .map_err(|e| e.help("leave some out with --ignore"))?;
+            .map_err(|e| e.help(hint!("leave some out with {ignore}")))?;
         Ok((schema, notes))
     }
 

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::data::serialize_count;
 use crate::wording::counted;
 
 /// What a fit read, what it chose, and how well that predicted held-out rows.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct TableSummary {
     /// The learner's name.
     pub method: String,
@@ -34,7 +34,7 @@ pub struct TableSummary {
 }
 
 /// How a latent class model of one size fits.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct ClassCount {
     /// The number of classes.
     pub classes: usize,

@@ -1,10 +1,7 @@
 //! The shape of a tree of columns.
 
-use serde::{Deserialize, Serialize};
-
 /// A rooted tree with a node for each column.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Vec<Option<usize>>", into = "Vec<Option<usize>>")]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Tree {
     pub parents: Vec<Option<usize>>,
     pub children: Vec<Vec<usize>>,
@@ -60,11 +57,5 @@ impl TryFrom<Vec<Option<usize>>> for Tree {
         } else {
             Err(BROKEN)
         }
-    }
-}
-
-impl From<Tree> for Vec<Option<usize>> {
-    fn from(tree: Tree) -> Self {
-        tree.parents
     }
 }

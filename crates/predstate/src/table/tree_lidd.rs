@@ -1,7 +1,5 @@
 //! The non-negative LiDD on a tree of columns.
 
-use serde::{Deserialize, Serialize};
-
 use super::density::Density;
 use super::messages::{Layout, Messages};
 use super::patterns::Patterns;
@@ -15,13 +13,13 @@ use crate::random::{Random, draw};
 use crate::{Result, limits};
 
 /// A hidden state for each column, and a matrix `P(value, state | parent's state)` for each value.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct TreeLidd {
     pub tree: Tree,
     pub states: usize,
     /// By column, value, own state and parent's state. They are normalized in `f64` before use,
     /// so rounding them to 16 bits leaves an exact distribution, and any bits are safe to use.
-    entries: Vec<u16>,
+    pub(crate) entries: Vec<u16>,
 }
 
 impl TreeLidd {

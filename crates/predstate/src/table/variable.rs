@@ -1,7 +1,5 @@
 //! One column's values: categories, or ranges of a number.
 
-use serde::{Deserialize, Serialize};
-
 use crate::data::{Alphabet, composed};
 
 /// A column with no more distinct values than this is always read as categories.
@@ -16,19 +14,19 @@ const EXAMPLES: usize = 15;
 const NO_NUMBER: &[&str] = &["NA", "N/A", "#N/A", "NaN", "NULL", "None", "\\N", "?", ".", "-"];
 
 /// A modelled column.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Variable {
-    name: String,
-    values: Alphabet,
+    pub(crate) name: String,
+    pub(crate) values: Alphabet,
     /// For a column cut into ranges, one for each value; otherwise none.
-    ranges: Vec<NumberRange>,
+    pub(crate) ranges: Vec<NumberRange>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct NumberRange {
-    least: f64,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct NumberRange {
+    pub(crate) least: f64,
     /// Numbers of the training data, as they were written.
-    examples: Vec<String>,
+    pub(crate) examples: Vec<String>,
 }
 
 impl Variable {

@@ -3,6 +3,7 @@ use predstate::kernel::Sparse;
 use predstate::model::pomdp::PomdpTables;
 use predstate::model::{Pomdp, Process};
 use predstate::{Matrix, Model};
+use strum::VariantArray;
 
 use crate::random_pomdps::*;
 
@@ -41,7 +42,7 @@ fn minimizing_keeps_every_probability_and_reward() {
     for pomdp in (0..40).map(pomdp) {
         for (model, from) in both_fields(&pomdp)
             .iter()
-            .flat_map(|model| Beliefs::ALL.iter().map(move |&from| (model, from)))
+            .flat_map(|model| Beliefs::VARIANTS.iter().map(move |&from| (model, from)))
         {
             let small = linear(&settings(Keep::Rewards, from).minimize(model).unwrap().model);
             for test in tests_up_to(3) {
@@ -116,7 +117,7 @@ fn a_tolerance_gives_a_smaller_model_and_states_its_error() {
 #[test]
 fn merging_states_keeps_every_probability_and_reward() {
     let mut merges = 0;
-    for (pomdp, from) in (0..400).map(pomdp).zip(Beliefs::ALL.iter().cycle()) {
+    for (pomdp, from) in (0..400).map(pomdp).zip(Beliefs::VARIANTS.iter().cycle()) {
         let merged = settings(Keep::Rewards, *from).merge_states(&named(pomdp.clone())).unwrap();
         merged.model.validate().unwrap();
         merges += merged.merging.changes().len();

@@ -1,10 +1,14 @@
 //! Scores, predictions, samples, queries, labels and anomalies, against enumeration and closed forms.
 
+mod adapting;
 mod anomalies;
 mod decoding;
+mod episodes;
 mod futures;
 mod labels;
+mod live;
 mod scores;
+mod underflow;
 
 use predstate::data::{Alphabet, Column, Sheet, Vocabulary};
 use predstate::kernel::Operator;

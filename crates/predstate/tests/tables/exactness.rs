@@ -138,11 +138,12 @@ fn a_changed_file_is_refused_or_still_gives_probabilities() {
         TableLearner { states: Some(2), ..quick(TableMethod::Spectral) }.fit(&star(100)).unwrap();
     for model in [&MODELS[0], &MODELS[2], &spectral] {
         for _ in 0..1500 {
-            let mut bytes = rmp_serde::to_vec_named(model).unwrap();
-            let at = random.random_range(0..bytes.len());
+            let mut bytes = model.to_bytes();
+            let at = random.random_range(16..bytes.len());
             bytes[at] = random.random();
-            let changed = rmp_serde::from_slice::<TableModel>(&bytes).ok();
-            if let Some(changed) = changed.filter(|model| model.check_loaded().is_ok()) {
+            let checksum = crc32fast::hash(&bytes[16..]);
+            bytes[12..16].copy_from_slice(&checksum.to_le_bytes());
+            if let Ok(changed) = TableModel::from_bytes(&bytes) {
                 assert!(
                     scores(&changed, &rows).iter().all(|score| score.is_finite() && *score < 1e-6)
                 );

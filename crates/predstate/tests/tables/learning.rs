@@ -1,6 +1,7 @@
 //! The learners find the generators of their data.
 
 use std::ops::ControlFlow;
+use strum::VariantArray;
 
 use predstate::table::LiddShape;
 use predstate::{ErrorKind, Progress};
@@ -83,7 +84,7 @@ fn spare_classes_are_dropped() {
 
 #[test]
 fn a_listener_can_stop_every_method() {
-    for &method in TableMethod::ALL {
+    for &method in TableMethod::VARIANTS {
         let learner = TableLearner {
             progress: Progress::new(|_, _| ControlFlow::Break(())),
             ..quick(method)

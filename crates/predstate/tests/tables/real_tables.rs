@@ -2,6 +2,7 @@
 
 use predstate::table::Imputing;
 use predstate::{ErrorKind, Progress};
+use strum::VariantArray;
 
 use super::*;
 
@@ -55,7 +56,7 @@ fn tiny_tables_work_with_every_method() {
         &["x,y", "a,", ",b"],
     ];
     for (lines, &method) in
-        tables.iter().flat_map(|lines| TableMethod::ALL.iter().map(move |m| (lines, m)))
+        tables.iter().flat_map(|lines| TableMethod::VARIANTS.iter().map(move |m| (lines, m)))
     {
         let model = quick(method).fit(&sheet(*lines)).unwrap();
         assert!(scores(&model, &sheet(*lines)).iter().all(|score| (-3.0..1e-9).contains(score)));
@@ -69,7 +70,7 @@ fn extreme_weights_leave_scores_finite() {
     let rows = generated("x,y,z,n", 40, |row| {
         format!("{},{},{},{}", row % 2, row % 3, row % 6, ["1e15", "1e-9", "0", "1"][row % 4])
     });
-    for &method in TableMethod::ALL {
+    for &method in TableMethod::VARIANTS {
         let learner = TableLearner {
             weight: Some("n".into()),
             prior: Some(0.0),

@@ -2,6 +2,7 @@
 
 use predstate::Matrix;
 use predstate::table::{Characterizer, Cores, Lidd, Nbe, Primitive, Querying};
+use strum::VariantArray;
 
 use super::*;
 
@@ -58,7 +59,7 @@ fn with_enough_core_queries_the_learner_counts_rows() {
     let kinds = ["0,0", "0,0", "0,0", "0,0", "0,1", "1,0", "1,0", "1,1", "1,1", "1,1"];
     let rows = generated("x,y", 100, |row| kinds[row % 10].into());
     for (&cores, &characterizer) in
-        Cores::ALL.iter().flat_map(|c| Characterizer::ALL.iter().map(move |v| (c, v)))
+        Cores::VARIANTS.iter().flat_map(|c| Characterizer::VARIANTS.iter().map(move |v| (c, v)))
     {
         let learner =
             TableLearner { cores, characterizer, states: Some(4), ..quick(TableMethod::Spectral) };

@@ -23,7 +23,7 @@ pub struct Fit {
     #[arg(short, long, value_name = "MODEL")]
     output: Option<PathBuf>,
     /// How to learn
-    #[arg(long, default_value = "auto", value_parser = one_of::<TableMethod>(TableMethod::NAMES))]
+    #[arg(long, default_value = "auto", value_parser = one_of::<TableMethod>())]
     method: TableMethod,
     /// Make choices on this table, instead of on rows held out of DATA
     #[arg(long, value_name = "FILE")]
@@ -50,7 +50,7 @@ pub struct Fit {
 #[command(next_help_heading = "Learning")]
 struct Learning {
     /// How much work to spend
-    #[arg(long, default_value = "normal", value_parser = one_of::<Effort>(Effort::NAMES))]
+    #[arg(long, default_value = "normal", value_parser = one_of::<Effort>())]
     effort: Effort,
     /// The number of classes, of states for each column, or of dimensions [default: chosen]
     #[arg(long, value_name = "N")]
@@ -59,13 +59,13 @@ struct Learning {
     #[arg(long, value_name = "N")]
     trees: Option<usize>,
     /// How a LiDD joins the columns
-    #[arg(long, default_value = "tree", value_parser = one_of::<LiddShape>(LiddShape::NAMES))]
+    #[arg(long, default_value = "tree", value_parser = one_of::<LiddShape>())]
     shape: LiddShape,
     /// How the spectral learner finds core queries
-    #[arg(long, default_value = "variance", value_parser = one_of::<Cores>(Cores::NAMES))]
+    #[arg(long, default_value = "variance", value_parser = one_of::<Cores>())]
     cores: Cores,
     /// What the spectral learner makes of them
-    #[arg(long, default_value = "svd", value_parser = one_of::<Characterizer>(Characterizer::NAMES))]
+    #[arg(long, default_value = "svd", value_parser = one_of::<Characterizer>())]
     characterizer: Characterizer,
     /// How many starts a latent class model gets
     #[arg(long, value_name = "N")]

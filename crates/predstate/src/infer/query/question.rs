@@ -30,7 +30,7 @@ impl Question {
 
     pub fn parse(query: &Querying, model: &Model) -> Result<Self> {
         if query.samples < 2 {
-            return Err(Error::setting("--samples must be at least 2"));
+            return Err(Error::setting(hint!("{samples} must be at least 2")));
         }
         SAMPLES.check(query.samples)?;
         let events = set("*", model)?;
@@ -38,10 +38,10 @@ impl Question {
         {
             (next @ [_, ..], None, false, None) => (continuation(next, model)?, Some(next.len())),
             ([], Some(_), false, Some(0)) => {
-                return Err(Error::setting("--within must be at least 1"));
+                return Err(Error::setting(hint!("{within} must be at least 1")));
             }
             ([], Some(target), false, within) => {
-                let counts = set(target, model).map_err(|error| error.at("--reach"))?;
+                let counts = set(target, model).map_err(|error| error.at(hint!("{reach}")))?;
                 let goes_on = events.iter().zip(&counts).map(|(event, hit)| event & !hit).collect();
                 (vec![Rule { counts, goes_on }], within)
             }
@@ -50,13 +50,12 @@ impl Question {
             }
             ([], None, true, None) => {
                 let error = Error::input("the model does not predict the end of a sequence");
-                return Err(error.help("fit it on several sequences, with --ends"));
+                return Err(error.help(hint!("fit it on several sequences, with {ends}")));
             }
             _ => {
                 let error = Error::setting("ask one question");
-                return Err(
-                    error.help("give --next, --reach (with --within or not), or --steps-left")
-                );
+                return Err(error
+                    .help(hint!("give {next}, {reach} (with {within} or not), or {steps_left}")));
             }
         };
         HORIZON.check(horizon.unwrap_or(0))?;
@@ -67,7 +66,7 @@ impl Question {
 fn continuation(steps: &[String], model: &Model) -> Result<Vec<Rule>> {
     let end = model.vocabulary().shape().end();
     let rule = |(index, text): (usize, &String)| {
-        let here = |error: Error| error.at(format!("--next, step {}", index + 1));
+        let here = |error: Error| error.at(hint!("{next}, step {}", index + 1));
         let (set, none) = (set(text, model).map_err(here)?, vec![false; model.outcomes()]);
         if index + 1 == steps.len() {
             return Ok(Rule { counts: set, goes_on: none });

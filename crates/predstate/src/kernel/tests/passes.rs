@@ -40,8 +40,9 @@ fn check(model: &Hmm, data: &Sequences, oracle: fn(&[f64], &[Matrix]) -> Posteri
             }
             for j in 0..size {
                 let mut shares = model.emissions()[action].row(j).to_vec();
-                let could_be =
-                    |o| o == step.symbol as usize || shape.hides(step.symbol) && o < shape.events();
+                let could_be = |o| {
+                    o == step.symbol as usize || shape.is_missing(step.symbol) && o < shape.events()
+                };
                 (0..shape.symbols).filter(|&o| !could_be(o)).for_each(|o| shares[o] = 0.0);
                 kernel::normalize(&mut shares);
                 smoothed.push(pair.column(j).iter().sum::<f64>());

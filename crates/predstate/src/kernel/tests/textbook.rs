@@ -19,7 +19,7 @@ pub fn step_matrix(model: &Hmm, data: &Sequences, sequence: Sequence, t: usize) 
         (&model.transitions()[step.action as usize], &model.emissions()[step.action as usize]);
     Matrix::from_fn(model.states(), model.states(), |i, j| {
         let moved = if t == 0 && model.emits_first() { f64::from(i == j) } else { moves[(i, j)] };
-        match shape.hides(step.symbol) {
+        match shape.is_missing(step.symbol) {
             true => moved * shows.row(j)[..shape.events()].iter().sum::<f64>(),
             false => moved * shows[(j, step.symbol as usize)],
         }

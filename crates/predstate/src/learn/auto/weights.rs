@@ -7,10 +7,10 @@ use crate::model::Tracking;
 
 /// From weights that seek the best average over a long sequence to weights that switch quickly.
 const TRACKINGS: [Tracking; 4] = [
-    Tracking { rate: 0.003, relapse: 1e-5 },
-    Tracking { rate: 0.05, relapse: 1e-3 },
-    Tracking { rate: 0.5, relapse: 0.02 },
-    Tracking { rate: 1.0, relapse: 1e-3 },
+    Tracking { rate: 0.003, share_rate: 1e-5 },
+    Tracking { rate: 0.05, share_rate: 1e-3 },
+    Tracking { rate: 0.5, share_rate: 0.02 },
+    Tracking { rate: 1.0, share_rate: 1e-3 },
 ];
 /// A part is run only if it saves this many nats a step...
 const LEAST_SAVING: f64 = 5e-5;

@@ -26,7 +26,7 @@ pub(super) struct Layout {
 impl Layout {
     pub fn of(data: &Sequences) -> Self {
         let shape = data.shape();
-        let has_missing = data.symbols().iter().any(|&symbol| shape.hides(symbol));
+        let has_missing = data.symbols().iter().any(|&symbol| shape.is_missing(symbol));
         Self { shape, has_missing, is_stream: data.is_stream() }
     }
 }

@@ -18,7 +18,7 @@ const TEMPERING: f64 = 0.3;
 /// The most models in an average.
 const MOST_MEMBERS: usize = 8;
 /// Members are slow to gain weight, so that a long sequence finds their best average.
-pub(super) const TRACKING: Tracking = Tracking { rate: 0.003, relapse: 1e-5 };
+pub(super) const TRACKING: Tracking = Tracking { rate: 0.003, share_rate: 1e-5 };
 
 /// Searches on one corpus. Work goes to those that lead, or that gain fast enough to catch up.
 pub(super) struct Race {

@@ -7,29 +7,29 @@ use super::screen::Screen;
 use crate::data::Sequences;
 use crate::kernel::vectorized;
 use crate::learn::Learner;
-use crate::model::mixer::{Context, Layout, Summary};
+use crate::model::mixer::{Context, ContextSet, Digest};
 use crate::random;
 
 /// The lengths of the chain's contexts. They grow apart, since a long match seldom ends soon.
 const ORDERS: [u16; 10] = [0, 1, 2, 3, 4, 6, 9, 14, 22, 32];
 /// Each summary proposed, with the number of last steps that go with it.
-const SUMMARIES: [(Summary, u16); 16] = [
-    (Summary::Seen, 0),
-    (Summary::Seen, 1),
-    (Summary::Seen, 2),
-    (Summary::Counts(2), 1),
-    (Summary::Counts(u8::MAX), 0),
-    (Summary::Counts(u8::MAX), 1),
-    (Summary::Latest(2), 0),
-    (Summary::Latest(3), 0),
-    (Summary::Latest(4), 0),
-    (Summary::Latest(6), 0),
-    (Summary::Latest(u8::MAX), 0),
-    (Summary::Position, 0),
-    (Summary::Position, 1),
-    (Summary::Run, 1),
-    (Summary::Phrase, 0),
-    (Summary::TwoPhrases, 0),
+const SUMMARIES: [(Digest, u16); 16] = [
+    (Digest::Seen, 0),
+    (Digest::Seen, 1),
+    (Digest::Seen, 2),
+    (Digest::Counts(2), 1),
+    (Digest::Counts(u8::MAX), 0),
+    (Digest::Counts(u8::MAX), 1),
+    (Digest::Latest(2), 0),
+    (Digest::Latest(3), 0),
+    (Digest::Latest(4), 0),
+    (Digest::Latest(6), 0),
+    (Digest::Latest(u8::MAX), 0),
+    (Digest::Position, 0),
+    (Digest::Position, 1),
+    (Digest::Run, 1),
+    (Digest::Phrase, 0),
+    (Digest::TwoPhrases, 0),
 ];
 /// Contexts that pass over a recent step.
 const SKIPS: [&[u16]; 6] = [&[2], &[3], &[4], &[1, 3], &[2, 3], &[3, 4]];
@@ -46,7 +46,7 @@ const LONGEST_PERIOD: usize = 2048;
 /// Sequences this long on average have enough of a past to repeat it.
 const LONG: usize = 100;
 
-pub(super) fn choose(data: &Sequences, settings: &Learner) -> Layout {
+pub(super) fn choose(data: &Sequences, settings: &Learner) -> ContextSet {
     let mut random = random::stream(settings.seed, 0);
     let pieces = pieces::cut(data, &mut random);
     let copies = pieces::copies(&pieces, &mut random);
@@ -55,11 +55,11 @@ pub(super) fn choose(data: &Sequences, settings: &Learner) -> Layout {
 
     let depth = settings.depth.unwrap_or(usize::MAX);
     let is_allowed = |context: &Context| context.lags.iter().all(|&lag| usize::from(lag) <= depth);
-    let orders = ORDERS.map(|order| Context::recent(Summary::Nothing, order));
+    let orders = ORDERS.map(|order| Context::recent(Digest::Nothing, order));
     let mut proposed: Vec<_> = orders.into_iter().filter(is_allowed).collect();
     let orders = proposed.len();
     proposed.extend(extras(if are_long { period(sample) } else { None }).filter(is_allowed));
-    let proposed = Layout::new(data, proposed, orders, are_long);
+    let proposed = ContextSet::new(data, proposed, orders, are_long);
 
     let mut screen = Screen::new(&proposed, sample);
     let longest = lengthen_chain(&mut screen, orders);
@@ -67,7 +67,7 @@ pub(super) fn choose(data: &Sequences, settings: &Learner) -> Layout {
     let shortest = usize::from(data.shape().actions == 1).min(longest);
     let extras = add_extras(&mut screen, (orders..proposed.contexts.len()).collect());
     let kept = (shortest..=longest).chain(extras).map(|index| proposed.contexts[index].clone());
-    Layout { contexts: kept.collect(), chain: longest + 1 - shortest, ..proposed }
+    ContextSet { contexts: kept.collect(), backoff: longest + 1 - shortest, ..proposed }
 }
 
 fn pays(before: f32, after: f32) -> bool {
@@ -110,7 +110,7 @@ fn extras(period: Option<u16>) -> impl Iterator<Item = Context> {
     });
     let lags = SKIPS.into_iter().map(<[u16]>::to_vec).chain(periodic);
     let summaries = SUMMARIES.into_iter().map(|(summary, order)| Context::recent(summary, order));
-    summaries.chain(lags.map(|lags| Context { summary: Summary::Nothing, lags }))
+    summaries.chain(lags.map(|lags| Context { digest: Digest::Nothing, lags }))
 }
 
 /// The distance back at which a change of symbol is most often found already made.

@@ -1,11 +1,11 @@
 //! A mixer's contexts, in a user's words.
 
 use crate::data::Vocabulary;
-use crate::model::mixer::{Context, Layout, Summary};
+use crate::model::mixer::{Context, ContextSet, Digest};
 
-pub(super) fn layout(layout: &Layout, vocabulary: &Vocabulary) -> String {
-    let (chain, others) = layout.contexts.split_at(layout.chain);
-    let mut parts = vec![match chain[layout.chain - 1].lags.len() {
+pub(super) fn layout(layout: &ContextSet, vocabulary: &Vocabulary) -> String {
+    let (chain, others) = layout.contexts.split_at(layout.backoff);
+    let mut parts = vec![match chain[layout.backoff - 1].lags.len() {
         0 => "no recent step".to_owned(),
         1 => "the last step".to_owned(),
         order => format!("up to the last {order} steps"),
@@ -16,20 +16,20 @@ pub(super) fn layout(layout: &Layout, vocabulary: &Vocabulary) -> String {
             parts.push(part);
         }
     }
-    if layout.echoes {
+    if layout.has_cache {
         parts.push("repeats within the sequence".to_owned());
     }
     format!("a mix of contexts: {}", parts.join(", "))
 }
 
-fn describe(Context { summary, lags }: &Context, commonest: &str) -> String {
-    match summary {
-        Summary::Nothing => format!("the step {} back", lags[lags.len() - 1]),
-        Summary::Seen => "which events have occurred".to_owned(),
-        Summary::Counts(_) => "how often each event has occurred".to_owned(),
-        Summary::Latest(_) => "the order in which events last occurred".to_owned(),
-        Summary::Position => "the position".to_owned(),
-        Summary::Run => "how long the last event has repeated".to_owned(),
-        Summary::Phrase | Summary::TwoPhrases => format!("the events since {commonest:?}"),
+fn describe(Context { digest, lags }: &Context, commonest: &str) -> String {
+    match digest {
+        Digest::Nothing => format!("the step {} back", lags[lags.len() - 1]),
+        Digest::Seen => "which events have occurred".to_owned(),
+        Digest::Counts(_) => "how often each event has occurred".to_owned(),
+        Digest::Latest(_) => "the order in which events last occurred".to_owned(),
+        Digest::Position => "the position".to_owned(),
+        Digest::Run => "how long the last event has repeated".to_owned(),
+        Digest::Phrase | Digest::TwoPhrases => format!("the events since {commonest:?}"),
     }
 }

@@ -3,7 +3,7 @@
 use rand::seq::SliceRandom;
 
 use crate::data::{Sequence, Sequences};
-use crate::model::mixer::{History, Layout};
+use crate::model::mixer::{ContextSet, History};
 use crate::random::Random;
 
 /// A sequence is cut if it is more than this share of the data, which could not be left out...
@@ -76,7 +76,7 @@ pub(super) fn take<'s, 'a>(pieces: &mut &'s [Piece<'a>], steps: usize) -> &'s [P
 
 /// Calls `visit(history, action, keys, rank)` before each step that is not hidden.
 pub(super) fn walk(
-    layout: &Layout,
+    layout: &ContextSet,
     piece: Piece,
     mut visit: impl FnMut(&mut History, u32, &[u32], u32),
 ) {

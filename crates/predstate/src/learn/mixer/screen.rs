@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::pieces::{Piece, walk};
 use crate::kernel::lanes::ln;
-use crate::model::mixer::Layout;
+use crate::model::mixer::ContextSet;
 
 /// The pseudo-counts tried, for each distinct follower of a key.
 const STRENGTHS: [f32; 3] = [2.0, 8.0, 32.0];
@@ -40,7 +40,7 @@ pub(super) struct Screen {
 
 impl Screen {
     /// Starts from the uniform prediction.
-    pub fn new(layout: &Layout, sample: &[Piece]) -> Self {
+    pub fn new(layout: &ContextSet, sample: &[Piece]) -> Self {
         let (mut keys, mut ranks) = (vec![Vec::new(); layout.contexts.len()], Vec::new());
         for &piece in sample {
             walk(layout, piece, |_, _, found, rank| {

@@ -9,7 +9,7 @@ use super::pieces::{self, Piece, walk};
 use super::schedule::Schedule;
 use crate::data::Sequences;
 use crate::model::Mixer;
-use crate::model::mixer::{Activations, Evidence, Layout, Network, Table, Trainer};
+use crate::model::mixer::{Activations, ContextSet, CountTable, Network, Trainer, Votes};
 use crate::random::Random;
 use crate::{Progress, Result};
 
@@ -52,14 +52,14 @@ impl<'a> Meter<'a> {
 
 /// Trains a mixer of one network, in at most the given work.
 pub(super) fn train(
-    layout: &Layout,
+    layout: &ContextSet,
     data: &Sequences,
     most_work: f64,
     mut random: Random,
     meter: &Meter,
 ) -> Result<Mixer> {
     let pieces = pieces::cut(data, &mut random);
-    let mut table = Table::new(layout, data);
+    let mut table = CountTable::new(layout, data);
     let counted = count(layout, &mut table, &pieces, meter)?;
     let mut copies = pieces::copies(counted, &mut random);
     let steps = pieces::steps(&copies);
@@ -70,7 +70,7 @@ pub(super) fn train(
     let mut schedule = Schedule::new(most_steps, most_work);
     let mut network = Network::new(layout, &mut random);
     let mut trainer = Trainer::new(&network, (most_steps / FEWEST_UPDATES).clamp(1, BATCH));
-    let (mut evidence, mut activations) = (Evidence::default(), Activations::default());
+    let (mut evidence, mut activations) = (Votes::default(), Activations::default());
     for _pass in 0..most_steps.div_ceil(steps.max(1)) {
         copies.shuffle(&mut random);
         let mut left = &copies[..];
@@ -103,8 +103,8 @@ pub(super) fn train(
 
 /// Counts pieces while the table has room, and returns those counted.
 fn count<'s, 'a>(
-    layout: &Layout,
-    table: &mut Table,
+    layout: &ContextSet,
+    table: &mut CountTable,
     pieces: &'s [Piece<'a>],
     meter: &Meter,
 ) -> Result<&'s [Piece<'a>]> {
@@ -119,7 +119,7 @@ fn count<'s, 'a>(
 }
 
 /// Puts pieces into the counts, or with a sign of −1 takes them out.
-fn add(layout: &Layout, table: &mut Table, pieces: &[Piece], sign: i32) {
+fn add(layout: &ContextSet, table: &mut CountTable, pieces: &[Piece], sign: i32) {
     for &piece in pieces {
         let amount = sign * table.amount(piece.steps.weight);
         walk(layout, piece, |_, _, keys, rank| table.add(layout, keys, rank, amount));

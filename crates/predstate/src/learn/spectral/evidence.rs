@@ -193,7 +193,7 @@ fn second_moments(states: &Matrix, weights: &[f64]) -> Matrix {
 pub(super) fn check_size(shape: Shape, dimension: usize) -> Result<()> {
     limits::PARAMETERS
         .check_product(&[shape.pairs(), dimension, dimension])
-        .map_err(|error| error.help("ask for a smaller dimension with --states"))
+        .map_err(|error| error.help(hint!("ask for a smaller dimension with {states}")))
 }
 
 pub(super) fn not_finite() -> Error {

@@ -37,7 +37,7 @@ impl Hankel {
         let shape = data.shape();
         PAIRS.check_product(&[shape.actions, shape.symbols])?;
         if depth == Some(0) {
-            return Err(Error::setting("--depth must be at least 1 for a PSR"));
+            return Err(Error::setting(hint!("{depth} must be at least 1 for a PSR")));
         }
         let usual = USUAL_WORDS.log(shape.pairs().max(2) as f64).ceil() as usize;
         let room = (u64::BITS as usize / code_bits(shape) - 1) / 2;

@@ -3,6 +3,7 @@ use crate::learn::Emit;
 use crate::model::{Hmm, Predictor};
 use crate::random::stream;
 use crate::{Effort, ErrorKind, EventLog, Learner, Matrix, Method};
+use strum::VariantArray;
 
 use crate::kernel::tests::cases::{assert_close, hmm, sample};
 
@@ -32,7 +33,7 @@ fn em_never_loses_likelihood() {
     let log = EventLog::new(Alphabet::numbered(4), Alphabet::numbered(2), data);
     let (states, iterations, restarts) = (Some(5), Some(60), Some(1));
     let (prior, tolerance, ends) = (Some(0.0), Some(0.0), Some(true));
-    for &emit in Emit::ALL {
+    for &emit in Emit::VARIANTS {
         let plain =
             Learner { states, iterations, restarts, prior, tolerance, emit, ends, ..learner() };
         let model = plain.fit(&log).unwrap();
@@ -47,7 +48,7 @@ fn em_never_loses_likelihood() {
 fn both_forms_find_the_source() {
     let (train, test) = (one_stream(4000, 1), one_stream(4000, 2));
     let truth = -source().chain().log_likelihoods(&test.sequences)[0] / 4000.0;
-    for &emit in Emit::ALL {
+    for &emit in Emit::VARIANTS {
         let model = Learner { emit, ..learner() }.fit(&train).unwrap();
         let summary = model.summary.as_ref().unwrap();
         assert!(summary.choices[0].contains("with 3 states"), "{summary}");

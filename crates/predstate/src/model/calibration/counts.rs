@@ -6,7 +6,6 @@
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 
 use crate::Matrix;
 use crate::data::{MISSING, Sequence, Sequences, Shape};
@@ -25,18 +24,17 @@ const RIDGE: f64 = 0.01;
 const LARGEST_ENTRY: f64 = 1e100;
 
 /// The counts of events in normal cases.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct CountProfile {
     /// Each event's column. After those of `counted` come "rare" and "never seen".
-    columns: Vec<u8>,
-    counted: Vec<u32>,
-    prototypes: Vec<Vec<u32>>,
+    pub(crate) columns: Vec<u8>,
+    pub(crate) counted: Vec<u32>,
+    pub(crate) prototypes: Vec<Vec<u32>>,
     /// `(Σ + Σ²)^(−½)`, for the covariance `Σ` of the counts.
-    whitening: Matrix,
-    mean_length: f64,
-    longest: usize,
-    #[serde(skip)]
-    whitened: OnceLock<(Matrix, Vec<f64>)>,
+    pub(crate) whitening: Matrix,
+    pub(crate) mean_length: f64,
+    pub(crate) longest: usize,
+    pub(crate) whitened: OnceLock<(Matrix, Vec<f64>)>,
 }
 
 /// A case beside the normal case whose counts are nearest.

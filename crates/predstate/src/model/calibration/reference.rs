@@ -1,16 +1,14 @@
-use serde::{Deserialize, Serialize};
-
 /// Thinning the scores may overstate a p-value by this factor, and never understates it.
 const THINNING: f64 = 1.05;
 /// Scores this close, in nats, are a tie: they differ by rounding alone.
 const TIE: f64 = 1e-9;
 
 /// The scores of normal data, as much of them as a p-value needs.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Reference {
     /// Rising scores, each with the weight of those after it.
-    steps: Vec<(f64, f64)>,
-    weight: f64,
+    pub(crate) steps: Vec<(f64, f64)>,
+    pub(crate) weight: f64,
 }
 
 impl Reference {

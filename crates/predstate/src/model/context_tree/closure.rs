@@ -23,7 +23,7 @@ impl ContextTree {
         let shape = self.shape;
         let fits = |contexts: usize| {
             let checked = TRANSITIONS.check_product(&[contexts, shape.actions, shape.symbols]);
-            checked.map_err(|error| error.help("fit a shallower tree with --depth"))
+            checked.map_err(|error| error.help(hint!("fit a shallower tree with {depth}")))
         };
         fits(self.nodes.len() / shape.actions)?;
         let closed = self.closed_contexts();

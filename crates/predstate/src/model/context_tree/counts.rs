@@ -30,8 +30,9 @@ pub struct ContextCounts {
 impl ContextCounts {
     /// Counts the data in contexts of up to `depth` steps.
     pub fn of(data: &Sequences, depth: usize, progress: &Progress) -> Result<Self> {
-        let shallower = "ask for shorter contexts with --depth, or leave it out to have it chosen";
-        DEPTH.check(depth).map_err(|error| error.help(shallower))?;
+        let shallower =
+            hint!("ask for shorter contexts with {depth}, or leave it out to have it chosen");
+        DEPTH.check(depth).map_err(|error| error.help(&shallower))?;
         let (shape, marks_start) = (data.shape(), !data.is_stream());
         let (edges, followers) = Default::default();
         let mut counts = Self { shape, depth, marks_start, edges, followers };
@@ -50,7 +51,7 @@ impl ContextCounts {
                 if done % STEPS_BETWEEN_REPORTS == 0 {
                     // One step of context is bounded by the alphabet, so it is always allowed.
                     let contexts = if depth > 1 { counts.edges.len() } else { 0 };
-                    CONTEXTS.check(contexts).map_err(|error| error.help(shallower))?;
+                    CONTEXTS.check(contexts).map_err(|error| error.help(&shallower))?;
                     progress.report("counting", done as f64 / data.symbols().len() as f64)?;
                 }
             }
@@ -89,7 +90,7 @@ impl ContextCounts {
             counts.sort_by_key(|&(symbol, _)| symbol);
             let sum = |same: &[(u32, f64)]| (same[0].0, same.iter().map(|&(_, n)| n).sum());
             let counts = counts.chunk_by(|a, b| a.0 == b.0).map(sum).collect();
-            nodes[index] = (children, counts, 0.0).into();
+            nodes[index] = Node::new(children, counts, 0.0);
         }
         let mut tree = ContextTree { shape, depth, marks_start, smoothing, nodes };
         tree.smooth(smoothing);

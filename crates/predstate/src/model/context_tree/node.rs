@@ -1,17 +1,12 @@
 //! One context: its counts, its children, and the odds that the tree is pruned at it.
 
 use libm::lgamma;
-use serde::{Deserialize, Serialize};
 
 use super::{LEAST_PROBABILITY, START, SUREST_LOG_ODDS};
 use crate::data::Shape;
 
-/// A node in a file: its children, its counts and its log odds.
-type Stored = (Vec<(u64, u32)>, Vec<(u32, f64)>, f64);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
-pub(super) struct Node {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Node {
     /// The node of each label that came before this context, by label.
     pub children: Vec<(u64, u32)>,
     /// How often each symbol followed, by symbol.
@@ -25,6 +20,13 @@ pub(super) struct Node {
 }
 
 impl Node {
+    pub fn new(children: Vec<(u64, u32)>, counts: Vec<(u32, f64)>, log_odds: f64) -> Self {
+        let total = counts.iter().fold(0.0, |total, &(_, count)| total + count);
+        let mut node = Self { children, counts, total, log_odds, stop: 0.0 };
+        node.set_log_odds(log_odds);
+        node
+    }
+
     pub fn child(&self, label: u64) -> Option<usize> {
         let place = self.children.binary_search_by_key(&label, |&(label, _)| label).ok()?;
         Some(self.children[place].1 as usize)
@@ -94,7 +96,7 @@ impl Node {
         self.children.is_sorted_by(|a, b| a.0 < b.0)
             && self.children.iter().all(|&(label, _)| label < labels || label == START)
             && self.counts.is_sorted_by(|a, b| a.0 < b.0)
-            && self.counts.iter().all(|&(symbol, count)| !shape.hides(symbol) && count > 0.0)
+            && self.counts.iter().all(|&(symbol, count)| !shape.is_missing(symbol) && count > 0.0)
             && self.total.is_finite()
             && self.log_odds.is_finite()
     }
@@ -102,21 +104,6 @@ impl Node {
 
 impl Default for Node {
     fn default() -> Self {
-        Stored::default().into()
-    }
-}
-
-impl From<Stored> for Node {
-    fn from((children, counts, log_odds): Stored) -> Self {
-        let total = counts.iter().fold(0.0, |total, &(_, count)| total + count);
-        let mut node = Self { children, counts, total, log_odds, stop: 0.0 };
-        node.set_log_odds(log_odds);
-        node
-    }
-}
-
-impl From<Node> for Stored {
-    fn from(node: Node) -> Self {
-        (node.children, node.counts, node.log_odds)
+        Self::new(Vec::new(), Vec::new(), 0.0)
     }
 }

@@ -1,6 +1,6 @@
 //! The symbols that are weighed one by one at a step, so that its cost is not the alphabet's size.
 
-use super::{Layout, Table};
+use super::{ContextSet, CountTable};
 use crate::kernel::lanes::exp;
 use crate::kernel::vectorized;
 
@@ -28,7 +28,7 @@ pub(crate) struct Candidates {
 
 impl Candidates {
     /// Starts a step with the standing candidates, each at its base probability.
-    pub(super) fn reset(&mut self, table: &Table) {
+    pub(super) fn reset(&mut self, table: &CountTable) {
         let symbols = table.spreads.len();
         let standing = &table.spreads[..symbols.min(STANDING)];
         if self.places.is_empty() {
@@ -48,7 +48,7 @@ impl Candidates {
 
     /// Makes sure that each of these is a candidate.
     #[inline]
-    pub(super) fn name(&mut self, table: &Table, ranks: impl IntoIterator<Item = u32>) {
+    pub(super) fn name(&mut self, table: &CountTable, ranks: impl IntoIterator<Item = u32>) {
         if self.rest == 0.0 {
             return;
         }
@@ -72,7 +72,7 @@ impl Candidates {
     }
 
     /// The candidate that covers a rank, and the rank's share of it.
-    pub fn locate(&self, table: &Table, rank: u32) -> (usize, f64) {
+    pub fn locate(&self, table: &CountTable, rank: u32) -> (usize, f64) {
         match self.places[rank as usize] {
             0 => (self.ranks.len() - 1, base_count(table, rank) / self.rest),
             place => (place as usize - 1, 1.0),
@@ -82,8 +82,8 @@ impl Candidates {
     /// Writes the probability of each symbol, from that of each candidate.
     pub(super) fn spread(
         &self,
-        layout: &Layout,
-        table: &Table,
+        layout: &ContextSet,
+        table: &CountTable,
         probability: impl Fn(usize) -> f64,
         out: &mut [f64],
     ) {
@@ -108,6 +108,6 @@ pub(super) fn softmax(logits: &[f32], odds: &mut Vec<f32>) -> f64 {
     1.0 / odds.iter().map(|&odds| f64::from(odds)).sum::<f64>()
 }
 
-fn base_count(table: &Table, rank: u32) -> f64 {
+fn base_count(table: &CountTable, rank: u32) -> f64 {
     f64::from(table.spreads[rank as usize]) + PSEUDO_COUNT
 }

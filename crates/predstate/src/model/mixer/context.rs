@@ -1,7 +1,5 @@
 //! What a mixer conditions on.
 
-use serde::{Deserialize, Serialize};
-
 use crate::Result;
 use crate::data::{Sequences, Shape};
 use crate::error::ensure;
@@ -10,9 +8,8 @@ use crate::error::ensure;
 pub(super) const MOST_CONTEXTS: usize = 64;
 
 /// A digest of the whole history.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Summary {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Digest {
     Nothing,
     /// Which events have occurred.
     Seen,
@@ -30,24 +27,24 @@ pub(crate) enum Summary {
     TwoPhrases,
 }
 
-/// A way to tell histories apart: by a summary, and by the steps at some distances back.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A way to tell histories apart: by a digest, and by the steps at some distances back.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Context {
-    pub summary: Summary,
+    pub digest: Digest,
     /// 1 is the last step.
     pub lags: Vec<u16>,
 }
 
 impl Context {
-    /// A summary, with the last `order` steps.
-    pub fn recent(summary: Summary, order: u16) -> Self {
-        Self { summary, lags: (1..=order).collect() }
+    /// A digest, with the last `order` steps.
+    pub fn recent(digest: Digest, order: u16) -> Self {
+        Self { digest, lags: (1..=order).collect() }
     }
 }
 
 /// The contexts of a mixer, and the order of its symbols.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Layout {
+#[derive(Clone, Debug)]
+pub(crate) struct ContextSet {
     pub shape: Shape,
     /// Whether the start of a sequence is like a missing event, and not a context of its own.
     pub is_stream: bool,
@@ -56,21 +53,21 @@ pub(crate) struct Layout {
     /// The symbol of each rank.
     pub symbols: Vec<u32>,
     pub contexts: Vec<Context>,
-    /// The first this many contexts are the chain: recent steps alone, ever more of them.
-    pub chain: usize,
+    /// The first this many contexts are the back-off: recent steps alone, ever more of them.
+    pub backoff: usize,
     /// Whether a state remembers what followed each context in its own sequence.
-    pub echoes: bool,
+    pub has_cache: bool,
 }
 
-impl Layout {
-    pub fn new(data: &Sequences, contexts: Vec<Context>, chain: usize, echoes: bool) -> Self {
+impl ContextSet {
+    pub fn new(data: &Sequences, contexts: Vec<Context>, backoff: usize, has_cache: bool) -> Self {
         let counts = data.symbol_counts();
         let mut symbols: Vec<u32> = (0..counts.len() as u32).collect();
         symbols.sort_by(|&a, &b| counts[b as usize].total_cmp(&counts[a as usize]));
         let mut ranks = vec![0; counts.len()];
         symbols.iter().zip(0..).for_each(|(&symbol, rank)| ranks[symbol as usize] = rank);
         let (shape, is_stream) = (data.shape(), data.is_stream());
-        Self { shape, is_stream, ranks, symbols, contexts, chain, echoes }
+        Self { shape, is_stream, ranks, symbols, contexts, backoff, has_cache }
     }
 
     /// A symbol's rank, unless it is hidden.
@@ -79,7 +76,7 @@ impl Layout {
     }
 
     pub fn validate(&self) -> Result<()> {
-        let Self { shape, ranks, symbols, contexts, chain, .. } = self;
+        let Self { shape, ranks, symbols, contexts, backoff, .. } = self;
         let ranked = [ranks.len(), symbols.len()] == [shape.symbols; 2]
             && symbols.iter().zip(0..).all(|(&symbol, rank)| self.rank(symbol) == Some(rank));
         ensure(
@@ -87,7 +84,7 @@ impl Layout {
             "a mixer's symbols are out of order",
         )?;
         let looks_back = |context: &Context| context.lags.iter().all(|&lag| lag > 0);
-        let sound = (*chain..=MOST_CONTEXTS).contains(&contexts.len()) && *chain > 0;
+        let sound = (*backoff..=MOST_CONTEXTS).contains(&contexts.len()) && *backoff > 0;
         ensure(sound && contexts.iter().all(looks_back), "a mixer's contexts are impossible")
     }
 }

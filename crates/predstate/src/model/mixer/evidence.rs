@@ -3,9 +3,9 @@
 use super::candidates::Candidates;
 use super::context::MOST_CONTEXTS;
 use super::history::VISIBLE_LAGS;
-use super::rows::Rows;
+use super::rows::WeightRows;
 use super::table::Follower;
-use super::{History, Layout, Table};
+use super::{ContextSet, CountTable, History};
 use crate::kernel::lanes::ln;
 use crate::kernel::vectorized;
 
@@ -37,9 +37,9 @@ pub(super) struct Source {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Evidence {
+pub(crate) struct Votes {
     pub candidates: Candidates,
-    pub(super) rows: Rows,
+    pub(super) rows: WeightRows,
     pub(super) inputs: Vec<Input>,
     sources: Vec<Source>,
     /// What a source says of one candidate.
@@ -50,12 +50,12 @@ pub(crate) struct Evidence {
     escape: f32,
 }
 
-impl Evidence {
+impl Votes {
     /// Gathers the evidence on the step after a history, given its action and its keys.
     pub fn gather(
         &mut self,
-        layout: &Layout,
-        table: &Table,
+        layout: &ContextSet,
+        table: &CountTable,
         history: &History,
         action: u32,
         keys: &[u32],
@@ -65,16 +65,16 @@ impl Evidence {
         for (context, &key) in keys.iter().enumerate() {
             lists[context] = table.followers(context, key);
         }
-        (self.rows, self.escape) = (Rows::of(layout), 1.0);
+        (self.rows, self.escape) = (WeightRows::of(layout), 1.0);
         self.candidates.reset(table);
         self.inputs.clear();
         self.sources.clear();
         self.votes.clear();
         self.subjects.clear();
         for (context, list) in lists[..keys.len()].iter().enumerate() {
-            self.hear_context(table, context, list, layout.chain);
+            self.hear_context(table, context, list, layout.backoff);
         }
-        if layout.echoes {
+        if layout.has_cache {
             self.hear_echoes(table, history, keys);
         }
         self.hear_seen(table, history, layout.is_stream);
@@ -114,7 +114,13 @@ impl Evidence {
     ///
     /// A context of the chain also joins it, by interpolated Kneser-Ney:
     /// `P(o) ← (m(o) − d + (d·kinds + θ)·P(o)) / (m + θ)`.
-    fn hear_context(&mut self, table: &Table, context: usize, list: &[Follower], chain: usize) {
+    fn hear_context(
+        &mut self,
+        table: &CountTable,
+        context: usize,
+        list: &[Follower],
+        chain: usize,
+    ) {
         let (mut kinds, mut count, mut spread) = (0, 0, 0);
         for follower in list.iter().filter(|follower| follower.count > 0) {
             kinds += 1u32;
@@ -146,7 +152,7 @@ impl Evidence {
     #[inline(always)]
     fn vote_for_each(
         &mut self,
-        table: &Table,
+        table: &CountTable,
         list: &[Follower],
         lift: impl Fn(f32, f32, &mut f32) -> f32,
     ) {
@@ -166,7 +172,7 @@ impl Evidence {
         }
     }
 
-    fn hear_echoes(&mut self, table: &Table, history: &History, keys: &[u32]) {
+    fn hear_echoes(&mut self, table: &CountTable, history: &History, keys: &[u32]) {
         for (context, &key) in keys.iter().enumerate() {
             if let Some(echo) = history.echoes.get(context, key) {
                 let age = (history.position as u32).wrapping_sub(echo.position).max(1);
@@ -176,7 +182,7 @@ impl Evidence {
         }
     }
 
-    fn hear_seen(&mut self, table: &Table, history: &History, is_stream: bool) {
+    fn hear_seen(&mut self, table: &CountTable, history: &History, is_stream: bool) {
         for seen in &history.seen {
             let (count, age) = (seen.count as f32, (history.position - seen.last + 1) as f32);
             self.vote(table, seen.rank, [count, age]);
@@ -190,7 +196,7 @@ impl Evidence {
     }
 
     /// Votes every candidate's base count and probability.
-    fn hear_chain(&mut self, table: &Table) {
+    fn hear_chain(&mut self, table: &CountTable) {
         self.candidates.close();
         let (Candidates { ranks, odds, .. }, escape) = (&self.candidates, self.escape);
         let base = |rank: u32| table.spreads.get(rank as usize).map_or(1.0, |&n| n as f32 + 1.0);
@@ -204,7 +210,7 @@ impl Evidence {
     }
 
     #[inline(always)]
-    fn vote(&mut self, table: &Table, rank: u32, values: [f32; 2]) {
+    fn vote(&mut self, table: &CountTable, rank: u32, values: [f32; 2]) {
         self.candidates.name(table, [rank]);
         self.subjects.push(self.candidates.places[rank as usize] - 1);
         self.votes.push(values);

@@ -1,7 +1,7 @@
 //! What a mixer keeps of a sequence so far, in bounded memory.
 
 use super::echoes::Echoes;
-use super::{Layout, Summary};
+use super::{ContextSet, Digest};
 
 /// The steps that the network sees one by one.
 pub(super) const VISIBLE_LAGS: usize = 6;
@@ -38,7 +38,7 @@ pub(crate) struct History {
 }
 
 impl History {
-    pub fn new(layout: &Layout) -> Self {
+    pub fn new(layout: &ContextSet) -> Self {
         let lags = layout.contexts.iter().flat_map(|context| &context.lags);
         let longest = lags.fold(VISIBLE_LAGS, |longest, &lag| longest.max(lag.into()));
         let before = if layout.is_stream { BLANK } else { START };
@@ -58,13 +58,13 @@ impl History {
     }
 
     /// Writes the key of each context, before a step with this action.
-    pub fn keys(&self, layout: &Layout, action: u32, keys: &mut Vec<u32>) {
+    pub fn keys(&self, layout: &ContextSet, action: u32, keys: &mut Vec<u32>) {
         keys.clear();
         let (mut steps, mut hashed) = (0, 0);
         for (index, context) in layout.contexts.iter().enumerate() {
             // A context of the chain goes on from the one before.
-            if index >= layout.chain {
-                (steps, hashed) = (self.summarize(context.summary), 0);
+            if index >= layout.backoff {
+                (steps, hashed) = (self.summarize(context.digest), 0);
             }
             for &lag in context.lags.iter().skip(hashed) {
                 let (action, rank) = self.back(lag.into());
@@ -75,29 +75,29 @@ impl History {
         }
     }
 
-    fn summarize(&self, summary: Summary) -> u64 {
+    fn summarize(&self, summary: Digest) -> u64 {
         let counted = |most: u8| {
             let each =
                 |seen: &Seen| hash(hash(1, seen.rank.into()), seen.count.min(most.into()).into());
             self.seen.iter().map(each).fold(0, u64::wrapping_add)
         };
         match summary {
-            Summary::Nothing => 0,
-            Summary::Seen => counted(1),
-            Summary::Counts(most) => counted(most),
-            Summary::Latest(count) => {
+            Digest::Nothing => 0,
+            Digest::Seen => counted(1),
+            Digest::Counts(most) => counted(most),
+            Digest::Latest(count) => {
                 self.seen.iter().take(count.into()).fold(0, |h, seen| hash(h, seen.rank.into()))
             }
-            Summary::Position => self.position,
-            Summary::Run => self.run.into(),
-            Summary::Phrase => self.phrases[0],
-            Summary::TwoPhrases => hash(self.phrases[0], self.phrases[1]),
+            Digest::Position => self.position,
+            Digest::Run => self.run.into(),
+            Digest::Phrase => self.phrases[0],
+            Digest::TwoPhrases => hash(self.phrases[0], self.phrases[1]),
         }
     }
 
     /// Notes that a symbol followed these keys in this very sequence.
-    pub fn echo(&mut self, layout: &Layout, keys: &[u32], rank: u32) {
-        if layout.echoes {
+    pub fn echo(&mut self, layout: &ContextSet, keys: &[u32], rank: u32) {
+        if layout.has_cache {
             self.echoes.record(keys, rank, self.position);
         }
     }

@@ -11,10 +11,9 @@
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use rand::RngExt;
-use serde::{Deserialize, Serialize};
 
-use super::rows::Rows;
-use super::{Evidence, Layout};
+use super::rows::WeightRows;
+use super::{ContextSet, Votes};
 use crate::kernel::lanes::{LANES, Lanes};
 use crate::kernel::vectorized;
 use crate::random::Random;
@@ -39,16 +38,16 @@ type InputRow = [[Lanes; WIDTH]; 3];
 /// The weights of a source's 1 and two values, and of a vote's two values.
 type SourceRow = [Lanes; 5];
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Network {
     /// `W`.
-    inputs: Vec<InputRow>,
+    pub(crate) inputs: Vec<InputRow>,
     /// `V`.
-    sources: Vec<SourceRow>,
+    pub(crate) sources: Vec<SourceRow>,
     /// `B` and `G` for each unit of the step, and last 0 and `g`.
-    units: Vec<[Lanes; 2]>,
+    pub(crate) units: Vec<[Lanes; 2]>,
     /// `u(o)`, and then `e(o)`.
-    symbols: Vec<[Lanes; WIDTH + 1]>,
+    pub(crate) symbols: Vec<[Lanes; WIDTH + 1]>,
 }
 
 /// What a forward pass leaves for the backward pass.
@@ -63,17 +62,17 @@ pub(crate) struct Activations {
 
 impl Network {
     /// A network that predicts as the chain does: whatever reaches a logit starts at 0.
-    pub fn new(layout: &Layout, random: &mut Random) -> Self {
-        let mut network = Self::zeros(Rows::of(layout));
+    pub fn new(layout: &ContextSet, random: &mut Random) -> Self {
+        let mut network = Self::zeros(WeightRows::of(layout));
         let [inputs, sources, ..] = network.arrays_mut();
         for weight in inputs.iter_mut().chain(sources).flat_map(|lanes| &mut lanes.0) {
             *weight = random.random_range(-FIRST_SPREAD..FIRST_SPREAD);
         }
-        network.sources[Rows::of(layout).chain()][4].0[0] = CHAIN_CARRY;
+        network.sources[WeightRows::of(layout).chain()][4].0[0] = CHAIN_CARRY;
         network
     }
 
-    fn zeros(rows: Rows) -> Self {
+    fn zeros(rows: WeightRows) -> Self {
         Self {
             inputs: vec![Default::default(); rows.inputs()],
             sources: vec![Default::default(); rows.sources()],
@@ -100,9 +99,9 @@ impl Network {
     }
 
     /// Whether it is sound for this layout, as one from a file may not be.
-    pub fn fits(&self, layout: &Layout) -> bool {
+    pub fn fits(&self, layout: &ContextSet) -> bool {
         let sizes = |network: &Self| network.arrays().map(<[Lanes]>::len);
-        sizes(self) == sizes(&Self::zeros(Rows::of(layout)))
+        sizes(self) == sizes(&Self::zeros(WeightRows::of(layout)))
             && self
                 .arrays()
                 .into_iter()
@@ -112,14 +111,14 @@ impl Network {
     }
 
     /// Finds each candidate's logit.
-    pub fn forward(&self, evidence: &Evidence, out: &mut Activations) {
+    pub fn forward(&self, evidence: &Votes, out: &mut Activations) {
         vectorized!(simd => self.forward_with(simd, evidence, out));
     }
 
     /// Adds `Σ errors[o]·∇z(o)` to the gradient.
     pub fn backward(
         &self,
-        evidence: &Evidence,
+        evidence: &Votes,
         activations: &mut Activations,
         errors: &[f32],
         gradient: &mut Self,
@@ -128,7 +127,7 @@ impl Network {
     }
 
     #[inline(always)]
-    fn forward_with<S: Simd>(&self, simd: S, evidence: &Evidence, out: &mut Activations) {
+    fn forward_with<S: Simd>(&self, simd: S, evidence: &Votes, out: &mut Activations) {
         let zero = f32x16::splat(simd, 0.0);
         let mut sums = [[zero; WIDTH]; 3];
         for input in &evidence.inputs {
@@ -182,7 +181,7 @@ impl Network {
     fn backward_with<S: Simd>(
         &self,
         simd: S,
-        evidence: &Evidence,
+        evidence: &Votes,
         Activations { step, gate, hidden, .. }: &mut Activations,
         errors: &[f32],
         gradient: &mut Self,
@@ -244,7 +243,7 @@ impl Network {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Context, History, Summary, Table};
+    use super::super::{Context, CountTable, Digest, History};
     use super::*;
     use crate::data::{Sequences, Shape};
 
@@ -255,12 +254,12 @@ mod tests {
             crate::random::stream(0, 0),
         );
         data.push([0, 1, 2, 3], 1.0);
-        let contexts = [(Summary::Nothing, 1), (Summary::Nothing, 2), (Summary::Seen, 0)];
+        let contexts = [(Digest::Nothing, 1), (Digest::Nothing, 2), (Digest::Seen, 0)];
         let contexts = contexts.map(|(summary, order)| Context::recent(summary, order));
-        let layout = Layout::new(&data, contexts.into(), 2, true);
+        let layout = ContextSet::new(&data, contexts.into(), 2, true);
         let (mut table, mut history, mut keys) =
-            (Table::new(&layout, &data), History::new(&layout), vec![]);
-        let mut evidence = Evidence::default();
+            (CountTable::new(&layout, &data), History::new(&layout), vec![]);
+        let mut evidence = Votes::default();
         for _ in 0..200 {
             history.keys(&layout, 0, &mut keys);
             evidence.gather(&layout, &table, &history, 0, &keys);
@@ -270,7 +269,7 @@ mod tests {
             history.push(0, rank);
         }
         let (mut network, mut gradient) =
-            [(); 2].map(|()| Network::zeros(Rows::of(&layout))).into();
+            [(); 2].map(|()| Network::zeros(WeightRows::of(&layout))).into();
         for lanes in network.arrays_mut().into_iter().flatten() {
             lanes.0.fill_with(|| random.random_range(-0.2..0.2));
         }

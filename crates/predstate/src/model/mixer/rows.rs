@@ -1,21 +1,21 @@
 //! Which row of a network's weights reads each piece of evidence.
 
-use super::Layout;
+use super::ContextSet;
 
 /// The commonest symbols and the first actions have rows of their own; the others share one.
 const DISTINGUISHED: usize = 256;
 
 /// A source has the same row among the inputs as among the sources. A context's is its index.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Rows {
+pub(super) struct WeightRows {
     contexts: usize,
     actions: usize,
     /// The number of rows for candidates. The last is that of the rest, or of no symbol at all.
     pub symbols: usize,
 }
 
-impl Rows {
-    pub fn of(layout: &Layout) -> Self {
+impl WeightRows {
+    pub fn of(layout: &ContextSet) -> Self {
         Self {
             contexts: layout.contexts.len(),
             actions: layout.shape.actions.min(DISTINGUISHED),

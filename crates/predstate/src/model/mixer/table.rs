@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use foldhash::fast::FixedState;
-use serde::{Deserialize, Serialize};
 
-use super::Layout;
+use super::ContextSet;
 use crate::data::Sequences;
 
 /// The followers of all keys together: about 150 MB.
@@ -16,7 +15,7 @@ const MOST_FOLLOWERS: usize = 1024;
 const PARTS: f64 = 64.0;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Follower {
+pub(crate) struct Follower {
     pub rank: u32,
     /// How often it followed, in the table's units.
     pub count: u32,
@@ -25,29 +24,28 @@ pub(super) struct Follower {
 }
 
 /// The followers of each key of one context.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(try_from = "Columns", into = "Columns")]
-struct Lists {
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lists {
     /// The start and the length of each list. It has room up to the next power of two.
     spans: HashMap<u32, (u32, u32), FixedState>,
     followers: Vec<Follower>,
     size: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Table {
+#[derive(Clone, Debug)]
+pub(crate) struct CountTable {
     /// The weight that a count of 1 stands for.
-    pub(super) unit: f32,
+    pub(crate) unit: f32,
     /// After how many keys of the chain's shortest context each symbol occurred, by rank.
-    pub(super) spreads: Vec<u32>,
+    pub(crate) spreads: Vec<u32>,
     /// Their sum.
-    pub(super) spread: u64,
-    contexts: Vec<Lists>,
+    pub(crate) spread: u64,
+    pub(crate) contexts: Vec<Lists>,
 }
 
-impl Table {
+impl CountTable {
     /// No counts yet, in a unit that suits the weights of the data.
-    pub fn new(layout: &Layout, data: &Sequences) -> Self {
+    pub fn new(layout: &ContextSet, data: &Sequences) -> Self {
         let whole = data.weights().iter().all(|weight| weight.fract() == 0.0);
         let mean = data.weights().iter().sum::<f64>() / data.len() as f64;
         let unit = if whole { 1.0 } else { mean.min(1.0) / PARTS };
@@ -73,14 +71,14 @@ impl Table {
     }
 
     /// Counts a symbol after each key. A negative amount takes back what was added.
-    pub fn add(&mut self, layout: &Layout, keys: &[u32], rank: u32, amount: i32) {
+    pub fn add(&mut self, layout: &ContextSet, keys: &[u32], rank: u32, amount: i32) {
         // Whether the next longer context gained the symbol or lost it.
         let mut change = 0;
         for (context, (lists, &key)) in self.contexts.iter_mut().zip(keys).enumerate().rev() {
             let Some(follower) = lists.entry(key, rank) else { continue };
             let had = follower.count > 0;
             follower.count = follower.count.saturating_add_signed(amount);
-            if context < layout.chain {
+            if context < layout.backoff {
                 follower.spread = follower.spread.saturating_add_signed(change);
                 change = i32::from(follower.count > 0) - i32::from(had);
             }
@@ -114,7 +112,7 @@ impl Table {
     }
 
     /// Whether it is sound for this layout, as one from a file may not be.
-    pub fn fits(&self, layout: &Layout) -> bool {
+    pub fn fits(&self, layout: &ContextSet) -> bool {
         let symbols = layout.shape.symbols;
         let mut followers = self.contexts.iter().flat_map(|lists| &lists.followers);
         (self.spreads.len(), self.contexts.len()) == (symbols, layout.contexts.len())
@@ -125,6 +123,29 @@ impl Table {
 }
 
 impl Lists {
+    /// No lists yet, with room for this many keys.
+    pub fn with_capacity(keys: usize) -> Self {
+        let spans = HashMap::with_capacity_and_hasher(keys, FixedState::default());
+        Self { spans, ..Self::default() }
+    }
+
+    /// Whether lists of these lengths are within the bounds, as those of a file may not be.
+    pub fn can_hold(lengths: &[u32]) -> bool {
+        let lengths = lengths.iter().map(|&length| length as usize);
+        lengths.clone().all(|length| length <= MOST_FOLLOWERS)
+            && lengths.sum::<usize>() <= 2 * CAPACITY
+    }
+
+    /// Each key with its followers, in order of the keys.
+    pub fn sorted(&self) -> Vec<(u32, &[Follower])> {
+        let list = |(&key, &(start, length)): (&u32, &(u32, u32))| {
+            (key, &self.followers[start as usize..][..length as usize])
+        };
+        let mut lists: Vec<_> = self.spans.iter().map(list).collect();
+        lists.sort_unstable_by_key(|&(key, _)| key);
+        lists
+    }
+
     /// A symbol's place in a key's list, which is made if the list has room.
     fn entry(&mut self, key: u32, rank: u32) -> Option<&mut Follower> {
         let span = self.spans.entry(key).or_default();
@@ -149,7 +170,7 @@ impl Lists {
     }
 
     /// Adds a whole list, unless it is empty.
-    fn insert(&mut self, key: u32, list: impl Iterator<Item = Follower>) {
+    pub fn insert(&mut self, key: u32, list: impl Iterator<Item = Follower>) {
         let start = self.followers.len();
         self.followers.extend(list);
         let length = self.followers.len() - start;
@@ -161,63 +182,9 @@ impl Lists {
     }
 }
 
-/// [`Lists`] in a file, in order of their keys. Nearly every number is small, and takes one byte.
-#[derive(Default, Serialize, Deserialize)]
-struct Columns {
-    /// From each key to the next.
-    gaps: Vec<u32>,
-    lengths: Vec<u32>,
-    ranks: Vec<u32>,
-    counts: Vec<u32>,
-    spreads: Vec<u32>,
-}
-
-impl From<Lists> for Columns {
-    fn from(lists: Lists) -> Self {
-        let mut spans: Vec<_> = lists.spans.into_iter().collect();
-        spans.sort_unstable_by_key(|&(key, _)| key);
-        let (mut columns, mut last) = (Self::default(), 0);
-        for (key, (start, length)) in spans {
-            columns.gaps.push(key - std::mem::replace(&mut last, key));
-            columns.lengths.push(length);
-            for follower in &lists.followers[start as usize..][..length as usize] {
-                columns.ranks.push(follower.rank);
-                columns.counts.push(follower.count);
-                columns.spreads.push(follower.spread);
-            }
-        }
-        columns
-    }
-}
-
-impl TryFrom<Columns> for Lists {
-    type Error = &'static str;
-
-    fn try_from(columns: Columns) -> Result<Self, Self::Error> {
-        let Columns { gaps, lengths, ranks, counts, spreads } = columns;
-        let size = lengths.iter().map(|&length| length as usize).sum();
-        let agree = gaps.len() == lengths.len()
-            && [ranks.len(), counts.len(), spreads.len()] == [size; 3]
-            && lengths.iter().all(|&length| length as usize <= MOST_FOLLOWERS)
-            && size <= 2 * CAPACITY;
-        if !agree {
-            return Err("the sizes of a mixer's counts disagree");
-        }
-        let mut followers =
-            (0..size).map(|i| Follower { rank: ranks[i], count: counts[i], spread: spreads[i] });
-        let (mut lists, mut key) = (Self::default(), 0u32);
-        lists.spans.reserve(gaps.len());
-        for (gap, length) in gaps.into_iter().zip(lengths) {
-            key = key.wrapping_add(gap);
-            lists.insert(key, followers.by_ref().take(length as usize));
-        }
-        Ok(lists)
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::super::{Context, Summary};
+    use super::super::{Context, Digest};
     use super::*;
     use crate::data::Shape;
 
@@ -225,8 +192,8 @@ mod tests {
     fn ageing_halves_the_counts_and_forgets_what_was_seen_once() {
         let mut data = Sequences::new(Shape { symbols: 3, actions: 1, ends: false });
         data.push([0, 1, 2], 1.0);
-        let layout = Layout::new(&data, vec![Context::recent(Summary::Nothing, 1)], 1, false);
-        let mut table = Table::new(&layout, &data);
+        let layout = ContextSet::new(&data, vec![Context::recent(Digest::Nothing, 1)], 1, false);
+        let mut table = CountTable::new(&layout, &data);
         for (key, rank, amount) in [(7, 0, 9), (7, 1, 1), (7, 2, 2), (8, 0, 1)] {
             table.add(&layout, &[key], rank, amount);
         }

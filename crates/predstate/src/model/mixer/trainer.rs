@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::candidates::softmax;
-use super::{Activations, Evidence, Network};
+use super::{Activations, Network, Votes};
 use crate::kernel::vectorized;
 
 /// How far an update moves a weight on a live stream.
@@ -41,7 +41,7 @@ impl Trainer {
     pub fn learn(
         &mut self,
         network: &mut Network,
-        evidence: &Evidence,
+        evidence: &Votes,
         activations: &mut Activations,
         target: usize,
         weight: f32,

@@ -1,12 +1,10 @@
 //! The numbers of a POMDP, as sparse tables.
 
-use serde::{Deserialize, Serialize};
-
 use crate::data::Shape;
 use crate::kernel::{Sparse, normalize};
 
 /// The numbers of a POMDP. Each distribution counts as divided by its sum.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct PomdpTables {
     /// The belief before the first action.
     pub start: Vec<f64>,

@@ -39,7 +39,7 @@ impl TableModel {
         self.check_read(table)?;
         let (copies, count) = (settings.draws.unwrap_or(1), table.rows.len());
         if copies == 0 {
-            return Err(Error::setting("--draws must be at least 1"));
+            return Err(Error::setting(hint!("{draws} must be at least 1")));
         }
         super::sample::CELLS.check_product(&[copies, count, table.sheet.columns.len()])?;
         let (fillings, names) = (self.fillings(table, settings)?, column_names(table.sheet)?);

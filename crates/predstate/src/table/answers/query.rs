@@ -73,7 +73,9 @@ impl TableModel {
 
     fn asked(&self, question: &Querying, rows: usize) -> Result<Vec<usize>> {
         if question.of.is_empty() {
-            return Err(Error::setting("no column is asked about").help("name some with --of"));
+            return Err(
+                Error::setting("no column is asked about").help(hint!("name some with {of}"))
+            );
         }
         let (names, sizes) = (self.schema.names(), self.schema.sizes());
         let asked: Vec<_> =

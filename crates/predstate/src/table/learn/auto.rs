@@ -135,7 +135,7 @@ fn make(
     let parameters = chosen.iter().map(|recipe| recipe.pilot.parameters * recipe.parts).sum();
     limits::PARAMETERS
         .check(parameters)
-        .map_err(|error| error.help("ask for fewer --trees or --states"))?;
+        .map_err(|error| error.help(hint!("ask for fewer {trees} or {states}")))?;
     let jobs = |Chosen { mut pilot, parts, .. }| {
         (0..parts).map(move |_| (pilot.recipe, pilot.parts.pop()))
     };

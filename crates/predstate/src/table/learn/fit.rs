@@ -42,7 +42,7 @@ impl TableLearner {
         let validation = validation.transpose().map_err(|error| error.at("the validation rows"))?;
         let task = Task::new(&rows, validation.as_ref(), self.seed);
         let mut summary = TableSummary {
-            method: self.method.name().into(),
+            method: self.method.to_string(),
             rows: rows.total_weight(),
             columns: rows.columns(),
             empty_cells: rows.gaps().count(),

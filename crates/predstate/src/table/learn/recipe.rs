@@ -82,7 +82,7 @@ impl Recipe {
         let layout = Layout::new(tree, rows.sizes.clone(), self.states);
         limits::PARAMETERS
             .check(layout.len())
-            .map_err(|e| e.help("ask for fewer with --states"))?;
+            .map_err(|e| e.help(hint!("ask for fewer with {states}")))?;
         let start = classes(self.states, START_PASSES, random)?;
         let mut batches = batches(rows, &layout, random);
         let mut em =
@@ -105,7 +105,7 @@ impl Recipe {
             return format!("{models} of {classes}, prior {prior}");
         }
         let within = if kind == Kind::TreeWithinClasses { " found within classes" } else { "" };
-        let (trees, states) = (counted(count, shape.name()), counted(states, "state"));
+        let (trees, states) = (counted(count, &shape.to_string()), counted(states, "state"));
         format!("{trees}{within}, {states} a column, prior {prior}, {passes} passes")
     }
 }

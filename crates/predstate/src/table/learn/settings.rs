@@ -1,53 +1,105 @@
 use serde::Deserialize;
 
-use crate::{Effort, Error, Progress, Result, limits, named_choices};
+use crate::{Effort, Error, Progress, Result, limits};
 
-named_choices! {
-    /// How a table model is learned.
-    TableMethod {
-        /// An average of trees and latent class models, sized on held-out rows.
-        #[default]
-        Auto = "auto",
-        /// Latent classes, within which the columns are independent.
-        Nbe = "nbe",
-        /// Non-negative LiDDs, with a hidden state for each column.
-        Lidd = "lidd",
-        /// The thesis's LiDD, by least squares on core queries.
-        Spectral = "spectral",
-    }
+/// How a table model is learned.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum TableMethod {
+    /// An average of trees and latent class models, sized on held-out rows.
+    #[default]
+    Auto,
+    /// Latent classes, within which the columns are independent.
+    Nbe,
+    /// Non-negative LiDDs, with a hidden state for each column.
+    Lidd,
+    /// The thesis's LiDD, by least squares on core queries.
+    Spectral,
 }
 
-named_choices! {
-    /// How a non-negative LiDD joins the columns.
-    LiddShape {
-        /// Along a tree of the pairs that tell most about each other.
-        #[default]
-        Tree = "tree",
-        /// In their own order.
-        Chain = "chain",
-    }
+/// How a non-negative LiDD joins the columns.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum LiddShape {
+    /// Along a tree of the pairs that tell most about each other.
+    #[default]
+    Tree,
+    /// In their own order.
+    Chain,
 }
 
-named_choices! {
-    /// How the spectral learner finds core queries.
-    Cores {
-        /// Single values that vary much and are little correlated, and then pairs of those.
-        #[default]
-        Variance = "variance",
-        /// Each time, the extension of a core query that the core queries explain worst.
-        Greedy = "greedy",
-    }
+/// How the spectral learner finds core queries.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Cores {
+    /// Single values that vary much and are little correlated, and then pairs of those.
+    #[default]
+    Variance,
+    /// Each time, the extension of a core query that the core queries explain worst.
+    Greedy,
 }
 
-named_choices! {
-    /// What the state of a spectral LiDD is.
-    Characterizer {
-        /// The leading principal components of the core queries.
-        #[default]
-        Svd = "svd",
-        /// The probabilities of the core queries themselves.
-        Queries = "queries",
-    }
+/// What the state of a spectral LiDD is.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Characterizer {
+    /// The leading principal components of the core queries.
+    #[default]
+    Svd,
+    /// The probabilities of the core queries themselves.
+    Queries,
 }
 
 /// The settings of a table's fit. Whatever is left out is chosen from the data.
@@ -103,7 +155,7 @@ impl TableLearner {
         let Self { states, trees, restarts, iterations, tolerance, prior, .. } = *self;
         limits::STATES
             .check(states.unwrap_or(0))
-            .map_err(|e| e.help("ask for fewer with --states"))?;
+            .map_err(|e| e.help(hint!("ask for fewer with {states}")))?;
         for (name, count) in [
             ("states", states),
             ("trees", trees),

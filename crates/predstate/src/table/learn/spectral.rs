@@ -42,7 +42,7 @@ pub(super) fn learn(task: &Task, learner: &TableLearner, progress: &Progress) ->
     }
     let best = likeliest(&means);
     let model = fit(&task.all, dimensions[best], learner, &progress.part(1.0..1.0))?;
-    let (lidd, way, state) = (&model.lidd, learner.cores.name(), learner.characterizer.name());
+    let (lidd, way, state) = (&model.lidd, learner.cores, learner.characterizer);
     let choices = vec![
         format!("{}, by the {state} characterizer", counted(lidd.dimension(), "dimension")),
         format!("core queries: {}, found the {way} way", lidd.core_queries().len()),
@@ -69,7 +69,7 @@ fn cores(dimension: usize, learner: &TableLearner) -> usize {
 fn check_size(items: usize, cores: usize) -> Result<()> {
     limits::PARAMETERS
         .check_product(&[items, cores, cores, 2])
-        .map_err(|e| e.help("ask for fewer with --states"))
+        .map_err(|e| e.help(hint!("ask for fewer with {states}")))
 }
 
 fn fit(
@@ -84,8 +84,10 @@ fn fit(
         TrainingMatrix::discover(sample, learner.cores, cores(dimension, learner), progress)?;
     let count = training.queries.len();
     let hankel = Matrix::from_fn(count, count, |j, k| training.hankel(j, k));
-    let singular =
-        || Error::input("the core queries are not independent").help("ask for fewer with --states");
+    let singular = || {
+        Error::input("the core queries are not independent")
+            .help(hint!("ask for fewer with {states}"))
+    };
     let characterizer = match learner.characterizer {
         Characterizer::Queries => Matrix::identity(count),
         Characterizer::Svd => principal_components(&hankel, dimension).ok_or_else(singular)?,

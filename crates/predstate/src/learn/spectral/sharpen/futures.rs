@@ -109,7 +109,7 @@ impl<'a> Futures<'a> {
                 if at % REPORT_EVERY == 0 {
                     progress.report("sharpening", 0.0)?;
                 }
-                if self.data.shape().hides(self.data.symbols()[at]) {
+                if self.data.shape().is_missing(self.data.symbols()[at]) {
                     reverse.forget();
                     continue;
                 }

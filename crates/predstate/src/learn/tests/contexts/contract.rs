@@ -2,13 +2,20 @@
 
 use std::ops::ControlFlow;
 
-use crate::ErrorKind;
 use crate::learn::{ctw, mixer};
 use crate::model::Predictor;
+use crate::{ErrorKind, Model, Stored};
 
 use super::*;
 
 const LEARNERS: [fn(&Task) -> Result<Learned>; 2] = [ctw::learn, mixer::learn];
+
+fn file_of(predictor: Predictor) -> Vec<u8> {
+    let (shape, numbered) = (predictor.shape(), crate::data::Alphabet::numbered);
+    let (events, actions) = (numbered(shape.events()), numbered(shape.actions));
+    Model::new(crate::data::Vocabulary { events, actions, ends: shape.ends }, predictor, 0.0)
+        .to_bytes()
+}
 
 /// Checks each prediction along the data, learning from it or not.
 fn assert_coherent(mut model: Predictor, data: &Sequences, learning: bool) {
@@ -65,11 +72,11 @@ fn a_file_is_exact_and_the_same_on_any_number_of_threads() {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| learn(learner, &data).predictor)
         };
-        let (model, bytes) = (on(1), rmp_serde::to_vec_named(&on(3)).unwrap());
-        let loaded: Predictor = rmp_serde::from_slice(&bytes).unwrap();
+        let (model, bytes) = (on(1), file_of(on(3)));
+        let loaded = Model::from_bytes(&bytes).unwrap().predictor;
         assert_eq!(probabilities(&loaded, &data), probabilities(&model, &data));
-        assert!(rmp_serde::to_vec_named(&model).unwrap() == bytes);
-        assert!(rmp_serde::to_vec_named(&loaded).unwrap() == bytes);
+        assert!(file_of(model) == bytes);
+        assert!(file_of(loaded) == bytes);
     }
 }
 
@@ -78,14 +85,16 @@ fn a_damaged_model_is_refused_or_still_gives_probabilities() {
     let (data, mut random) = (noisy(shape(3, 1), 1, 120, 0.0, 1), stream(0, 0));
     let few_steps = noisy(data.shape(), 1, 12, 0.0, 2);
     for learner in LEARNERS {
-        let bytes = rmp_serde::to_vec(&learn(learner, &data).trials[0]).unwrap();
+        let bytes = file_of(learn(learner, &data).trials.remove(0));
         let mut accepted = 0;
         for _ in 0..600 {
             let mut damaged = bytes.clone();
             // The sizes and the counts come first; after them there are only weights.
-            damaged[random.random_range(0..bytes.len().min(1000))] = random.random();
-            let Ok(model) = rmp_serde::from_slice::<Predictor>(&damaged) else { continue };
-            if model.validate().is_ok() && model.shape() == data.shape() {
+            damaged[random.random_range(16..bytes.len().min(1500))] = random.random();
+            let checksum = crc32fast::hash(&damaged[16..]);
+            damaged[12..16].copy_from_slice(&checksum.to_le_bytes());
+            let Ok(Model { predictor: model, .. }) = Model::from_bytes(&damaged) else { continue };
+            if model.shape() == data.shape() {
                 assert_coherent(model, &few_steps, true);
                 accepted += 1;
             }

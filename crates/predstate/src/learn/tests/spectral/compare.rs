@@ -21,5 +21,5 @@ fn each_row_is_what_fit_and_score_give() {
 #[test]
 fn data_that_cannot_be_split_is_refused() {
     let error = learner(Method::Auto, None).compare(&EventLog::from_cases([["a"]]), None, &[]);
-    assert!(error.unwrap_err().to_string().contains("--test"));
+    assert!(error.unwrap_err().to_string().contains("`test`"));
 }

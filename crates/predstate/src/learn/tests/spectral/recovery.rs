@@ -107,8 +107,7 @@ fn threads_do_not_change_a_model() {
     for method in LEARNERS {
         let [one, three] = [1, 3].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            rmp_serde::to_vec(&pool.install(|| learner(method, Some(3)).fit(&data).unwrap()))
-                .unwrap()
+            crate::Stored::to_bytes(&pool.install(|| learner(method, Some(3)).fit(&data).unwrap()))
         });
         assert!(one == three, "{method:?}");
     }

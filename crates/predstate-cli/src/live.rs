@@ -1,0 +1,1 @@
+//! Answers to events on standard input, as they arrive.

@@ -1,0 +1,1 @@
+//! Whether a model holds, what changed, and what kinds of case there are.

@@ -1,0 +1,1 @@
+//! Finds the odd cases of a log without a model.

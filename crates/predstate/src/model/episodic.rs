@@ -1,0 +1,1 @@
+//! Episodes that a step ends.

@@ -1,0 +1,1 @@
+//! From a model with rewards to a policy.

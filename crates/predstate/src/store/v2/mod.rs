@@ -1,0 +1,11 @@
+//! Format version 2, which is the one that is written.
+
+pub mod calibration;
+pub mod classifier;
+pub mod model;
+pub mod predictor;
+pub mod table;
+
+pub(super) use classifier::Classifier;
+pub(super) use model::Model;
+pub(super) use table::TableModel;
