@@ -31,7 +31,7 @@ fn probability(blend: &Blend, tosses: &[u32]) -> f64 {
 #[test]
 fn at_rate_one_it_is_the_bayesian_mixture() {
     let blend =
-        Blend::new([(coin(0.9), 1.0), (coin(0.2), 3.0)], Tracking { rate: 1.0, relapse: 0.0 });
+        Blend::new([(coin(0.9), 1.0), (coin(0.2), 3.0)], Tracking { rate: 1.0, share_rate: 0.0 });
     let expected = 0.25 * 0.9 * 0.9 * 0.1 + 0.75 * 0.2 * 0.2 * 0.8;
     assert!((probability(&blend, &[0, 1, 0]) - expected).abs() < 1e-15);
 }
@@ -45,7 +45,7 @@ fn with_fixed_weights_it_averages_each_step() {
 #[test]
 fn a_part_without_weight_is_kept_but_not_heard() {
     let blend =
-        Blend::new([(coin(0.9), 0.0), (coin(0.3), 1.0)], Tracking { rate: 1.0, relapse: 0.1 });
+        Blend::new([(coin(0.9), 0.0), (coin(0.3), 1.0)], Tracking { rate: 1.0, share_rate: 0.1 });
     assert_eq!(blend.parts().len(), 2);
     assert!((probability(&blend, &[0, 0]) - 0.09).abs() < 1e-15);
 }
