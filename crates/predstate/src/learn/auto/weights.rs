@@ -70,19 +70,11 @@ impl<'a> HeldOut<'a> {
         self.sequences.iter().flat_map(|&(length, weight)| std::iter::repeat_n(weight, length))
     }
 
-    /// The best fixed mixture, by bisecting the slope of its concave log-likelihood. Half a step
-    /// that only each part explains keeps it off the ends.
-    pub fn fixed_weights(&self, [first, second]: [&[f64]; 2]) -> [f64; 2] {
-        let slope = |share: f64| {
-            let steps = self.weights().zip(first.iter().zip(second));
-            let data: f64 = steps
-                .map(|(weight, (a, b))| weight * (a - b) / (share * a + (1.0 - share) * b))
-                .sum();
-            data + 0.5 / share - 0.5 / (1.0 - share)
-        };
-        let share = (2..12)
-            .fold(0.5, |share, halvings| share + 0.5_f64.powi(halvings).copysign(slope(share)));
-        [share, 1.0 - share]
+    /// The best fixed mixture. Half a step that only each part explains keeps it off the ends.
+    pub fn fixed_weights(&self, parts: [&[f64]; 2]) -> [f64; 2] {
+        let weights =
+            crate::mixture::best_weights(&parts, &self.weights().collect::<Vec<_>>(), 0.5);
+        [weights[0], weights[1]]
     }
 
     fn tracked_loss(&self, parts: [&[f64]; 2], start: [f64; 2], tracking: Tracking) -> f64 {
