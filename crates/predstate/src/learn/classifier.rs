@@ -34,7 +34,7 @@ impl Learner {
         let total: f64 = groups.values().map(|cases| weight(cases)).sum();
         let part = 1.0 / groups.len() as f64;
         let fit = |(index, (label, cases)): (usize, (&&str, &Vec<Sequence>))| {
-            let data = folds::merge_and_shuffle(&all.with(cases.iter().copied()), self.seed);
+            let (data, _) = folds::merge_and_shuffle(&all.with(cases.iter().copied()), self.seed);
             if data.symbol_counts().iter().all(|&count| count == 0.0) {
                 return Err(refuse(Error::input(format!("the label {label:?} has no events"))));
             }

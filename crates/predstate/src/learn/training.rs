@@ -1,5 +1,7 @@
 //! A log made ready to learn from, and what is measured on the parts held out of it.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use super::census::Census;
@@ -26,22 +28,54 @@ pub(super) struct Training {
     pub unseen: f64,
 }
 
+/// What a fit made.
+pub(super) struct Fitted {
+    /// The model of all the data.
+    pub model: Model,
+    /// For the first few folds, a model of that fold's `train` alone.
+    pub fold_models: Vec<Model>,
+}
+
 impl Learner {
+    /// What the user should know about how a log's weights are taken.
+    pub fn weights_note(&self, log: &EventLog) -> Option<crate::Hint> {
+        crate::data::rescale_weights(&mut log.sequences.weights().to_vec(), self.survey_weights)
+            .map(Into::into)
+    }
+
+    /// A log with the weights that a fit gives its cases: counts as they are, and shares scaled to
+    /// their effective size.
+    pub(crate) fn weighted<'a>(&self, log: &'a EventLog) -> Cow<'a, EventLog> {
+        let (mut weights, mut log) = (log.sequences.weights().to_vec(), Cow::Borrowed(log));
+        crate::data::rescale_weights(&mut weights, self.survey_weights);
+        if weights != log.sequences.weights() {
+            log.to_mut().sequences.weights_mut().copy_from_slice(&weights);
+        }
+        log
+    }
+
     /// Makes a log ready to learn from.
     pub(super) fn prepare(
         &self,
         log: &EventLog,
         validation: Option<&EventLog>,
     ) -> Result<Training> {
+        let log = &*self.weighted(log);
         let census = Census::of(log);
         let vocabulary = census.vocabulary(self.ends).map_err(|error| error.at(&log.source))?;
         let data = census.encode(log, &vocabulary)?;
-        let validation = validation.map(|log| census.encode(log, &vocabulary)).transpose()?;
+        let validation = validation.map(|log| census.encode(&self.weighted(log), &vocabulary));
+        let validation = validation.transpose()?;
         Ok(Training::new(&census, vocabulary, &data, validation.as_ref(), self.seed))
     }
 
     /// Learns a model from prepared data.
-    pub(super) fn fit_training<'a>(&self, training: &'a Training) -> Result<Model> {
+    pub(super) fn fit_training(&self, training: &Training) -> Result<Model> {
+        self.fit_with_folds(training).map(|fitted| fitted.model)
+    }
+
+    /// Learns a model from prepared data, and keeps the models of its folds.
+    pub(super) fn fit_with_folds(&self, training: &Training) -> Result<Fitted> {
         self.check()?;
         let Training { vocabulary, data, folds, unseen } = training;
         let task =
@@ -62,14 +96,14 @@ impl Learner {
             Some((name.to_owned(), training.held_out_loss(&plain)?))
         };
         let named = |predictor| Model::new(vocabulary.clone(), predictor, *unseen);
-        let trial = |(model, Fold { train, held_out }): (_, &'a Fold)| Trial {
-            model: named(model),
-            train,
-            held_out,
-        };
-        let trials: Vec<_> = trials.into_iter().zip(tried).map(trial).collect();
-        let held_out =
-            || training.held_out_loss(trials.iter().map(|trial| trial.model.predictor()));
+        let fold_models: Vec<_> = trials.into_iter().map(named).collect();
+        let trials = fold_models.iter().zip(tried).map(|(model, fold)| Trial {
+            model,
+            train: &fold.train,
+            held_out: training.judged(fold, &fold.held_out),
+        });
+        let trials: Vec<_> = trials.collect();
+        let held_out = || training.held_out_loss(fold_models.iter().map(Model::predictor));
         let losses =
             || rayon::join(held_out, || BASELINES.into_par_iter().filter_map(baseline).collect());
         let (calibration, (held_out_log_loss, baselines)) =
@@ -90,7 +124,7 @@ impl Learner {
         let mut model = named(predictor);
         model.calibration = calibration;
         model.summary = Some(summary);
-        Ok(model)
+        Ok(Fitted { model, fold_models })
     }
 }
 
@@ -102,24 +136,56 @@ impl Training {
         validation: Option<&Sequences>,
         seed: u64,
     ) -> Self {
-        let data = folds::merge_and_shuffle(data, seed);
+        let (data, copies) = folds::merge_and_shuffle(data, seed);
         let folds = match validation {
             Some(held_out) => vec![Fold {
                 train: data.clone(),
-                held_out: folds::merge_and_shuffle(held_out, seed),
+                held_out: folds::merge_and_shuffle(held_out, seed).0,
             }],
-            None => folds::split(&data),
+            None => folds::split_copies(&data, &copies),
         };
         Self { unseen: census.unseen_probability(&vocabulary), vocabulary, data, folds }
     }
 
-    /// Nats a known event over the first folds, each predicted by its own model.
-    fn held_out_loss<'a>(&self, trials: impl IntoIterator<Item = &'a Predictor>) -> Option<f64> {
-        let (mut loss, mut events) = (0.0, 0.0);
-        for (trial, Fold { held_out, .. }) in trials.into_iter().zip(&self.folds) {
-            loss += total_loss(trial, held_out);
-            events += held_out.symbol_counts().iter().sum::<f64>();
+    /// Whether the only fold holds out other data, and trains on all of this.
+    pub(super) fn is_validated(&self) -> bool {
+        matches!(&self.folds[..], [only] if only.train == self.data)
+    }
+
+    /// The steps of the training log's `cases`, encoded and in any order, that one of the first
+    /// `fold_models` did not train on. There are none if the fit was validated on other data.
+    pub(super) fn held_out(
+        &self,
+        cases: &Sequences,
+        fold_models: usize,
+    ) -> Vec<folds::HeldOutSteps> {
+        match self.is_validated() {
+            true => Vec::new(),
+            false => folds::held_out_steps(cases, &self.data, &self.folds[..fold_models]),
         }
-        Some(loss / events - (1.0 - self.unseen).ln()).filter(|loss| loss.is_finite())
+    }
+
+    /// Held-out data as a fold's model takes it: an event that it did not train on is unseen.
+    pub(super) fn judged(&self, fold: &Fold, held_out: &Sequences) -> Sequences {
+        if self.unseen > 0.0 { fold.with_unseen(held_out) } else { held_out.clone() }
+    }
+
+    /// Nats an event over the first folds, each predicted by its own model. A fold meets more
+    /// unseen events than the model of all the data will, so those are charged at that model's rate.
+    fn held_out_loss<'a>(&self, models: impl IntoIterator<Item = &'a Predictor>) -> Option<f64> {
+        let (mut loss, mut known, mut unseen) = (0.0, 0.0, 0.0);
+        for (model, fold) in models.into_iter().zip(&self.folds) {
+            let held_out = self.judged(fold, &fold.held_out);
+            loss += total_loss(model, &held_out);
+            known += held_out.symbol_counts().iter().sum::<f64>();
+            for own in held_out.iter() {
+                let is_unseen = |&&symbol: &&u32| symbol == self.vocabulary.unseen();
+                unseen += own.weight * own.symbols.iter().filter(is_unseen).count() as f64;
+            }
+        }
+        let share = if self.is_validated() { unseen / (known + unseen) } else { self.unseen };
+        let of_known = (1.0 - share) * (loss / known - (1.0 - self.unseen).ln());
+        let of_unseen = if self.unseen > 0.0 { -share * self.unseen.ln() } else { 0.0 };
+        Some(of_known + of_unseen).filter(|loss| loss.is_finite())
     }
 }

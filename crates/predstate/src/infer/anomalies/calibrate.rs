@@ -25,11 +25,11 @@ const RELIABILITY_PREDICTIONS: usize = 500_000;
 /// A model that did not train on `held_out`.
 pub(crate) struct Trial<'a> {
     /// Trained on `train`.
-    pub model: Model,
+    pub model: &'a Model,
     /// What it trained on.
     pub train: &'a Sequences,
     /// What it did not.
-    pub held_out: &'a Sequences,
+    pub held_out: Sequences,
 }
 
 /// Measures how surprising normal data is, for the model trained on all of `data`.
@@ -43,8 +43,7 @@ pub(crate) fn calibrate(data: &Sequences, trials: &[Trial]) -> Option<Calibratio
     let of_trial = |trial: &Trial| {
         let most = if is_stream { STREAM_STEPS / trials.len() } else { usize::MAX };
         let held_out = trial.held_out.first_steps(most).as_stream(is_stream);
-        Normal::of(&trial.model, &held_out, profile(trial.train).as_ref(), &Progress::default())
-            .ok()
+        Normal::of(trial.model, &held_out, profile(trial.train).as_ref(), &Progress::default()).ok()
     };
     let (normal, (counts, reliability)): (Option<Vec<_>>, _) = rayon::join(
         || trials.par_iter().map(of_trial).collect(),
