@@ -34,11 +34,7 @@ impl Classifier {
     }
 
     fn models(&self) -> Vec<(String, Model)> {
-        self.0
-            .classes()
-            .iter()
-            .map(|class| (class.label.clone(), class.model.clone().into()))
-            .collect()
+        self.0.models().map(|(label, model)| (label.to_owned(), model.clone().into())).collect()
     }
 
     fn predict(&self, python: Python, log: &Log) -> PyResult<Cells> {

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
-use predstate::{Method, Result, Stored};
+use predstate::{Method, Result, Spelling};
 
 use predstate_formats::models;
 
 use crate::flags::{LearnFlags, one_of};
 use crate::input::{LogFlags, refuse_overwrite};
+use crate::labels;
 use crate::print::Printer;
 
 /// Learn a model of what comes next
@@ -26,7 +27,7 @@ pub struct Args {
     /// Make choices on this log, instead of on parts held out of DATA
     #[arg(long, value_name = "FILE")]
     validation: Option<PathBuf>,
-    /// Learn a model for each label in this column, so that `predict` tells labels apart
+    /// Learn to tell apart the labels in this column, which `predict` then gives
     #[arg(long, value_name = "COLUMN", conflicts_with = "validation")]
     label: Option<String>,
     #[command(flatten)]
@@ -42,11 +43,11 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
     let log = args.reading.read_labelled(&args.data, args.label.as_deref(), printer)?;
     let validation = args.validation.map(|path| args.reading.read(&[path], printer)).transpose()?;
     let learner = args.learning.learner(args.method, printer.progress());
-    if args.label.is_some() {
-        let classifier = learner.fit_classifier(&log)?;
-        args.output.iter().try_for_each(|output| classifier.save(output))?;
-        let summary = classifier.summary();
-        return printer.report(&summary, &summary.to_string());
+    if let Some(note) = learner.weights_note(&log) {
+        printer.note(note.spell(Spelling::Flags));
+    }
+    if let Some(column) = &args.label {
+        return labels::fit(&learner, log, column, args.output.as_deref(), printer);
     }
     let model = learner.fit_validated(&log, validation.as_ref())?;
     match &args.output {

@@ -1,15 +1,12 @@
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use predstate::infer::Predicting;
-use predstate::model::Classifier;
-use predstate::store::Kind;
-use predstate::{Error, EventLog, Model, Result, Stored};
-use predstate_formats::{Arrival, models};
+use predstate::{EventLog, Model, Result};
+use predstate_formats::models;
 
 use crate::input::LogFlags;
 use crate::print::Printer;
+use crate::{labels, live};
 
 /// Say what comes next, for each running case or after one history
 ///
@@ -42,6 +39,11 @@ pub struct Args {
     /// Learn from each event of the histories; the model's file does not change
     #[arg(long)]
     adapt: bool,
+    /// For labels: take the cases as ended, and not as still running
+    #[arg(long, conflicts_with = "open")]
+    ended: bool,
+    #[command(flatten)]
+    live: live::LiveFlags,
     #[command(flatten)]
     reading: LogFlags,
 }
@@ -74,37 +76,20 @@ impl Histories {
 }
 
 pub fn run(args: Args, printer: &Printer) -> Result<()> {
-    let Args { model, histories, top, all, steps, next_action: action, adapt, reading } = args;
-    let predicting = Predicting { top, all, steps, action, adapt, progress: printer.progress() };
-    if let Some(classifier) = classifier_in(&model)? {
-        let log = histories.read(&classifier.classes()[0].model, &reading, printer)?;
-        return printer.sheet(&predicting.labels(&classifier, &log)?);
+    let Args {
+        model, histories, top, all, steps, next_action: action, adapt, ended, reading, ..
+    } = args;
+    let predicting =
+        Predicting { top, all, steps, action, adapt, ended, progress: printer.progress() };
+    if let Some(classifier) = labels::classifier_in(&model)? {
+        let Histories { data, after } = &histories;
+        return labels::predict(&classifier, &predicting, data, after, &reading, printer);
     }
+    labels::refuse_if(ended)?;
     let model = models::open(&model)?;
     if histories.data != [Path::new("-")] {
         let log = histories.read(&model, &reading, printer)?;
         return printer.sheet(&predicting.cases(&model, &log)?);
     }
-    let (mut live, mut out) = (predicting.live(model)?, printer.stream());
-    for arrival in reading.live()? {
-        let Arrival { case, action, event, is_last, .. } = arrival?;
-        out.write(&live.push(&case, action.as_deref(), &event)?)?;
-        if is_last {
-            live.finish(&case);
-        }
-    }
-    Ok(())
-}
-
-/// The classifier in a file, if its header says that it holds one. A pipe can be read only once,
-/// so it is taken to hold a model of sequences.
-fn classifier_in(path: &Path) -> Result<Option<Classifier>> {
-    const MORE_THAN_A_HEADER: u64 = 64;
-    let mut header = Vec::new();
-    if path.is_file() {
-        let read = File::open(path)
-            .and_then(|file| file.take(MORE_THAN_A_HEADER).read_to_end(&mut header));
-        read.map_err(|error| Error::from(error).at(path.display()))?;
-    }
-    matches!(Kind::of(&header), Ok(Kind::Classifier)).then(|| Classifier::load(path)).transpose()
+    live::predict(model, &predicting, &args.live, &reading, printer)
 }

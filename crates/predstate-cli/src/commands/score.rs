@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
-use predstate::Result;
 use predstate::infer::Scoring;
+use predstate::{Error, Result};
 use predstate_formats::models;
 
 use crate::input::LogFlags;
+use crate::labels;
 use crate::print::Printer;
 
 /// Measure how well a model predicts data
@@ -25,6 +26,8 @@ pub struct Args {
     #[arg(long)]
     adapt: bool,
     #[command(flatten)]
+    labels: labels::ScoreFlags,
+    #[command(flatten)]
     reading: LogFlags,
 }
 
@@ -35,6 +38,14 @@ enum Per {
 }
 
 pub fn run(args: Args, printer: &Printer) -> Result<()> {
+    if let Some(classifier) = labels::classifier_in(&args.model)? {
+        if args.adapt || matches!(args.per, Some(Per::Event)) {
+            return Err(Error::setting("--adapt and --per event do not apply to labels"));
+        }
+        let Args { labels, per, data, reading, .. } = &args;
+        return labels::score(&classifier, labels, per.is_some(), data, reading, printer);
+    }
+    args.labels.refuse()?;
     let model = models::open(&args.model)?;
     let log = args.reading.read_for(&model.reading, &args.data, printer)?;
     model.unknown_events(&log).iter().for_each(|note| printer.note(note));

@@ -2,6 +2,7 @@
 
 mod alphabet;
 mod event_log;
+mod fingerprint;
 mod sequences;
 mod sheet;
 mod times;
@@ -10,6 +11,7 @@ mod weights;
 
 pub use alphabet::{Alphabet, composed};
 pub use event_log::EventLog;
+pub(crate) use fingerprint::Fingerprint;
 pub use sequences::{MISSING, Sequence, Sequences, Shape, Step};
 pub use sheet::{Column, Sheet, Texts, serialize_count};
 pub use times::{TimeUnit, Times};

@@ -90,6 +90,8 @@ pub struct Predicting {
     pub action: Vec<String>,
     /// Whether a copy of the model learns from each event of the histories.
     pub adapt: bool,
+    /// For labels: whether the cases have ended, so that their ends are evidence.
+    pub ended: bool,
     /// Who hears how far the work has come.
     #[serde(skip)]
     pub progress: Progress,
@@ -98,7 +100,15 @@ pub struct Predicting {
 impl Default for Predicting {
     fn default() -> Self {
         let progress = Progress::default();
-        Self { top: 3, all: false, steps: 1, action: Vec::new(), adapt: false, progress }
+        Self {
+            top: 3,
+            all: false,
+            steps: 1,
+            action: Vec::new(),
+            adapt: false,
+            ended: false,
+            progress,
+        }
     }
 }
 

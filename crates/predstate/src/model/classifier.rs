@@ -1,17 +1,34 @@
-//! A model of sequences for each label, all on one alphabet.
+//! The probability of each label, from the evidence in a case's steps so far.
 
-use std::fmt;
+mod contrasts;
+mod evidence;
+mod summary;
 
-use serde::Serialize;
+use std::collections::BTreeMap;
 
-use super::{Model, Summary};
+pub(crate) use contrasts::Contrasts;
+pub(crate) use evidence::{FEATURES, LabelEvidence, Sources, Stack};
+pub use summary::{ClassifierSummary, LabelScore};
+
+use super::Model;
 use crate::Result;
 use crate::error::ensure;
 
-/// Labels sequences by Bayes' rule: `P(label | sequence) ∝ P(label)·P(sequence | label)`.
+/// Labels cases by Bayes' rule, with the evidence weighed as held-out cases bore it out.
 #[derive(Clone, Debug)]
 pub struct Classifier {
     pub(crate) classes: Vec<Class>,
+    /// The frequencies of events under all labels together.
+    pub(crate) pooled: Model,
+    /// A model for each label, or none.
+    pub(crate) models: Vec<Model>,
+    pub(crate) contrasts: Contrasts,
+    /// How to weigh the evidence of a case that is running, and of one that has ended.
+    pub(crate) running: Stack,
+    pub(crate) ended: Stack,
+    /// How it did on held-out cases: after each of their steps, and at their ends.
+    pub(crate) held_out_running: Option<LabelScore>,
+    pub(crate) held_out_ended: Option<LabelScore>,
 }
 
 /// One label of a [`Classifier`].
@@ -21,43 +38,75 @@ pub struct Class {
     pub label: String,
     /// Its share of the training cases.
     pub share: f64,
-    /// The model of its cases.
-    pub model: Model,
-}
-
-/// What the fit of each label read and chose.
-#[derive(Clone, Debug, Serialize)]
-pub struct ClassifierSummary {
-    /// Each label with the summary of its model.
-    pub labels: indexmap::IndexMap<String, Summary>,
 }
 
 impl Classifier {
-    /// The labels, sorted, with their models. There are at least two.
+    /// Plain Bayes' rule over a model for each class.
+    pub(crate) fn of_models(classes: Vec<Class>, models: Vec<Model>) -> Result<Self> {
+        ensure(!models.is_empty(), "a classifier has no labels")?;
+        Ok(Self {
+            classes,
+            pooled: models[0].clone(),
+            models,
+            contrasts: Contrasts::default(),
+            running: Stack::bayes(true),
+            ended: Stack::bayes(true),
+            held_out_running: None,
+            held_out_ended: None,
+        })
+    }
+
+    /// The labels, sorted. There are at least two.
     pub fn classes(&self) -> &[Class] {
         &self.classes
     }
 
-    /// How it was fitted.
-    pub fn summary(&self) -> ClassifierSummary {
-        let of_class = |class: &Class| Some((class.label.clone(), class.model.summary.clone()?));
-        ClassifierSummary { labels: self.classes.iter().filter_map(of_class).collect() }
+    /// Each label with the model of its cases. Many labels share their counts instead, and have none.
+    pub fn models(&self) -> impl Iterator<Item = (&str, &Model)> {
+        self.labels().zip(&self.models)
+    }
+
+    /// A plain model that knows the names of the events, for [`Model::history`] and
+    /// [`Model::unknown_events`].
+    pub fn pooled(&self) -> &Model {
+        &self.pooled
+    }
+
+    /// The flags that its log was read with, by name.
+    pub fn reading(&self) -> &BTreeMap<String, String> {
+        &self.pooled.reading
+    }
+
+    pub(crate) fn labels(&self) -> impl Iterator<Item = &str> {
+        self.classes.iter().map(|class| class.label.as_str())
+    }
+
+    pub(crate) fn shares(&self) -> Vec<f64> {
+        self.classes.iter().map(|class| class.share).collect()
+    }
+
+    /// What its evidence comes from. Models that count for nothing are not run.
+    pub(crate) fn sources(&self) -> Sources<'_> {
+        let count = self.running.uses_models() || self.ended.uses_models();
+        let models = self.models.iter().filter(|_| count).collect();
+        Sources { labels: self.classes.len(), models, contrasts: &self.contrasts }
     }
 
     /// Checks one that came from outside, so that using it can neither panic nor give NaN.
     pub fn validate(&self) -> Result<()> {
-        ensure(self.classes.len() >= 2, "a classifier has fewer than two labels")?;
-        self.classes.iter().try_for_each(|Class { share, model, .. }| {
-            ensure(*share > 0.0 && *share <= 1.0, "a label's share is no probability")?;
-            let shared = model.vocabulary() == self.classes[0].model.vocabulary();
+        let labels = self.classes.len();
+        ensure(labels >= 2, "a classifier has fewer than two labels")?;
+        let is_share = |class: &Class| class.share > 0.0 && class.share <= 1.0;
+        ensure(self.classes.iter().all(is_share), "a label's share is no probability")?;
+        let fits = [0, labels].contains(&self.models.len())
+            && self.contrasts.is_sound(labels)
+            && self.running.is_sound()
+            && self.ended.is_sound();
+        ensure(fits, "a classifier's parts do not fit its labels")?;
+        self.models.iter().chain([&self.pooled]).try_for_each(|model| {
+            let shared = model.vocabulary() == self.pooled.vocabulary();
             ensure(shared, "the labels' models differ in their events")?;
             model.validate()
         })
-    }
-}
-
-impl fmt::Display for ClassifierSummary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.labels.iter().try_for_each(|(label, own)| write!(f, "Label {label:?}\n{own}\n\n"))
     }
 }

@@ -1,13 +1,27 @@
 //! A model for each label.
 
-use super::model::Model;
-use crate::model;
-use crate::store::wire::wire;
+use serde::Deserialize;
 
-wire! {
-    struct Classifier <= model::Classifier { classes: Vec<Class>, }
+use super::model::Model;
+use crate::store::wire::Open;
+use crate::{Result, model};
+
+#[derive(Deserialize)]
+pub(in crate::store) struct Classifier {
+    classes: Vec<Class>,
 }
 
-wire! {
-    struct Class <= model::Class { label: String, share: f64, model: Model, }
+#[derive(Deserialize)]
+struct Class {
+    label: String,
+    share: f64,
+    model: Model,
+}
+
+impl Open<model::Classifier> for Classifier {
+    fn open(self) -> Result<model::Classifier> {
+        let apart = |Class { label, share, model }| (model::Class { label, share }, model);
+        let (classes, models): (_, Vec<_>) = self.classes.into_iter().map(apart).unzip();
+        model::Classifier::of_models(classes, models.open()?)
+    }
 }
