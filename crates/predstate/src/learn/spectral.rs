@@ -5,6 +5,7 @@
 
 mod basis;
 mod climb;
+mod deconfound;
 mod evidence;
 mod hankel;
 mod judge;
@@ -18,6 +19,21 @@ mod trie;
 
 pub use hankel::Hankel;
 pub use psr::psr;
-pub use sharpen::sharpen;
-pub use suffix_history::suffix_history;
-pub use tpsr::tpsr;
+
+use super::{Learned, Task};
+use crate::Result;
+
+/// Learns a PSR on core tests that it discovers, and labels the state with them.
+pub fn suffix_history(task: &Task) -> Result<Learned> {
+    deconfound::learn(task, suffix_history::learn)
+}
+
+/// Learns a transformed PSR.
+pub fn tpsr(task: &Task) -> Result<Learned> {
+    deconfound::learn(task, tpsr::learn)
+}
+
+/// Learns a transformed PSR, and then again from whole futures.
+pub fn sharpen(task: &Task) -> Result<Learned> {
+    deconfound::learn(task, sharpen::learn)
+}

@@ -47,8 +47,7 @@ impl AsRef<Trial> for Sharpened {
     }
 }
 
-/// Learns a transformed PSR, and sharpens it while held-out data says that this helps.
-pub fn sharpen(task: &Task) -> Result<Learned> {
+pub(super) fn learn(task: &Task) -> Result<Learned> {
     let (judge, progress) = (Judge::new(task, 2), &task.progress);
     let (model, trial, rounds) = sharpened(task, &judge)?;
     progress.report("sharpening", 1.0)?;

@@ -34,8 +34,7 @@ struct Cores {
     tests: Vec<usize>,
 }
 
-/// Learns a PSR on core tests that it discovers, and labels the state with them.
-pub fn suffix_history(task: &Task) -> Result<Learned> {
+pub(super) fn learn(task: &Task) -> Result<Learned> {
     let judge = Judge::new(task, 2);
     let counts = judge.count(task)?;
     let mut bases: Vec<_> =

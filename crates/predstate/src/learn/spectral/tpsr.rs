@@ -21,9 +21,9 @@ const ROUNDS: usize = 3;
 /// Where the search for a dimension begins.
 pub(super) const FIRST_GUESS: usize = 4;
 
-/// Learns a transformed PSR. With both `states` and `depth` set nothing is left to choose, and the
+/// With both `states` and `depth` set nothing is left to choose, and the
 /// model is that of [`Hankel::tpsr`].
-pub fn tpsr(task: &Task) -> Result<Learned> {
+pub(super) fn learn(task: &Task) -> Result<Learned> {
     let (judge, settings) = (Judge::new(task, 1), task.settings);
     check_size(task.data.shape(), judge.most_dimensions())?;
     let study = |data: &Sequences| {
