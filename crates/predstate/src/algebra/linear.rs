@@ -25,6 +25,7 @@ impl<'a> Linear<'a> {
         let notes = notes_on(model);
         let psr = match model.predictor() {
             Predictor::ContextTree(tree) => std::borrow::Cow::Owned(tree.to_psr()?),
+            Predictor::Episodic(episodic) => std::borrow::Cow::Owned(episodic.to_psr()?),
             other => other.to_psr().ok_or_else(|| {
                 Error::input("the model has no linear part")
                     .help(hint!("fit one with {method=hmm}"))

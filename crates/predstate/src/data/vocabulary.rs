@@ -103,7 +103,8 @@ impl Vocabulary {
                 symbol: symbols.get(step.symbol as usize).copied().unwrap_or(MISSING),
             });
             let end = self.shape().end().filter(|_| !log.running[case]).map(|symbol| {
-                // No action is recorded before an end, so a typical one of the case stands in.
+                // No action comes before an end, and an `Episodic` model reads none. For any other
+                // model, a typical one of the case stands in.
                 let typical = steps.clone().nth(sequence.len() / 2);
                 Step { action: typical.map_or(0, |step| step.action), symbol }
             });

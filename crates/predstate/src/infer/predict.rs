@@ -123,6 +123,7 @@ impl Predicting {
     /// Rows of `case`, `action` if each is tried, `event` or `continuation`, and `probability`.
     /// If the log marks some cases as running, the others are left out.
     pub fn cases(&self, model: &Model, log: &EventLog) -> Result<Sheet> {
+        let model = &*model.ready_for(log, self.adapt)?;
         let plans = Plan::named_or_each(model, &self.action)?;
         let top = self.top(model)?;
         let fewer = |error: Error| error.help(hint!("ask for fewer with {top}, or split the log"));

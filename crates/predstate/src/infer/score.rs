@@ -90,6 +90,7 @@ impl Model {
 impl Scoring {
     /// The losses over the whole log.
     pub fn total(&self, model: &Model, log: &EventLog) -> Result<Score> {
+        let model = &*model.ready_for(log, self.adapt)?;
         let data = model.vocabulary().encode(log)?;
         let score = Score::of(&data, self.walk(model, &data).map_possible(log, Tally::of)?.iter());
         if score.events == 0.0 {
@@ -101,6 +102,7 @@ impl Scoring {
 
     /// A row a sequence, whatever its weight: `case`, `events` and `total_log_loss`.
     pub fn per_sequence(&self, model: &Model, log: &EventLog) -> Result<Sheet> {
+        let model = &*model.ready_for(log, self.adapt)?;
         let data = model.vocabulary().encode(log)?;
         let losses = match self.losses_on_the_kernel(model, &data)? {
             Some(losses) => losses,
@@ -122,6 +124,7 @@ impl Scoring {
     /// A row for each event charged, ends included: `case`, `position`, `event`, `probability`,
     /// and, if the model has rewards, the `expected_reward` of the row's action before it is taken.
     pub fn per_event(&self, model: &Model, log: &EventLog) -> Result<Sheet> {
+        let model = &*model.ready_for(log, self.adapt)?;
         let data = model.vocabulary().encode(log)?;
         let found = self.walk(model, &data).map_possible(log, |cursor, sequence| {
             let (mut probabilities, mut rewards) = (Vec::with_capacity(sequence.len()), Vec::new());
@@ -199,6 +202,7 @@ impl Tally {
                 tally.hits += f64::from(likeliest(&next) == step.symbol as usize);
             }
         }
+        tally.log_loss += cursor.state.underflow();
         tally.repairs = cursor.model().predictor().repairs(&cursor.state) as f64;
         Ok(tally)
     }

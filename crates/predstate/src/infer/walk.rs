@@ -152,7 +152,8 @@ impl Cursor<'_> {
 
     /// Moves past a whole sequence, and returns `−ln P` of it.
     pub fn log_loss(&mut self, sequence: Sequence) -> Result<f64> {
-        sequence.steps().try_fold(0.0, |loss, step| Ok(loss - self.advance(step)?.ln()))
+        let logs = sequence.steps().map(|step| Ok(self.advance(step)?.ln()));
+        Ok(0.0 - logs.sum::<Result<f64>>()? + self.state.underflow())
     }
 
     /// Moves past a whole sequence.

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use super::layout::Layout;
 use super::pass::{self, Batch, Job};
 use super::semiring::Semiring;
-use super::{Instructions, Operator};
+use super::{Instructions, Operator, faint_bound};
 use crate::data::Sequences;
 use crate::{Error, Matrix, Progress, Result};
 
@@ -87,6 +87,19 @@ impl<'a> Chain<'a> {
         let watcher = Watcher { progress, stage, stop: OnceLock::new() };
         let result = passes(Chain { watcher: Some(&watcher), ..self });
         watcher.stop.into_inner().map_or(Ok(result), Err)
+    }
+
+    /// The probability under which one more step could take a state out of an `f64`'s range.
+    pub(crate) fn faint_bound(&self) -> f64 {
+        match self.form {
+            Form::Factored { transitions, emissions, .. } => faint_bound(&mut [
+                &mut transitions.iter().map(Matrix::values),
+                &mut emissions.iter().map(Matrix::values),
+            ]),
+            Form::Operators { operators, .. } => {
+                faint_bound(&mut [&mut operators.iter().map(Operator::values)])
+            }
+        }
     }
 
     /// Notes work done, and says whether to do more.

@@ -21,6 +21,20 @@ impl Lanes {
     pub fn add<S: Simd>(&mut self, term: f32x16<S>) {
         *self = (self.load(term.simd) + term).into();
     }
+
+    /// The nearest multiples of one power of two that fit signed bytes, and its biased exponent.
+    pub fn quantized(self) -> (u8, [i8; LANES]) {
+        let largest = self.0.iter().fold(0.0, |largest, value| value.abs().max(largest));
+        let least_unit = (largest / f32::from(i8::MAX)).max(f32::MIN_POSITIVE);
+        let exponent = least_unit.to_bits().div_ceil(1 << 23) as u8;
+        let unit = f32::from_bits(u32::from(exponent) << 23);
+        (exponent, self.0.map(|value| (value / unit).round() as i8))
+    }
+
+    pub fn from_quantized(exponent: u8, multiples: [i8; LANES]) -> Self {
+        let unit = f32::from_bits(u32::from(exponent) << 23);
+        Self(multiples.map(|multiple| f32::from(multiple) * unit))
+    }
 }
 
 impl<S: Simd> From<f32x16<S>> for Lanes {

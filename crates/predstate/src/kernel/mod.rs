@@ -9,6 +9,7 @@ mod gradient;
 mod instructions;
 pub(crate) mod lanes;
 mod layout;
+mod logs;
 mod operator;
 mod pass;
 mod posteriors;
@@ -24,8 +25,10 @@ pub use chain::Chain;
 pub use gradient::Gradient;
 pub use instructions::Instructions;
 pub(crate) use instructions::vectorized;
+pub(crate) use logs::{LogBelief, faint_bound};
 pub use operator::{Operator, Sparse};
 pub(crate) use products::{
-    add_scaled, dot, likeliest, matrix_times_vector, normalize, sum_of, vector_times_matrix,
+    add_scaled, dot, is_distribution, likeliest, matrix_times_vector, normalize, sum_of,
+    vector_times_matrix,
 };
 pub use viterbi::Paths;

@@ -133,12 +133,15 @@ impl Operator {
         }
     }
 
+    /// Calls `visit(row, column, value)` for each stored entry.
+    pub(crate) fn for_each(&self, visit: &mut dyn FnMut(usize, usize, f64)) {
+        (0..self.size()).for_each(|i| self.for_each_in_row(i, |j, value| visit(i, j, value)));
+    }
+
     /// The same matrix with every entry stored.
     pub fn to_dense(&self) -> Matrix {
         let mut dense = Matrix::zeros(self.size(), self.size());
-        for i in 0..self.size() {
-            self.for_each_in_row(i, |j, value| dense[(i, j)] += value);
-        }
+        self.for_each(&mut |i, j, value| dense[(i, j)] += value);
         dense
     }
 

@@ -64,6 +64,12 @@ fn divide(values: &mut [f64], total: f64) -> f64 {
     total
 }
 
+/// Whether the numbers are probabilities that add up to 1, within the tolerance.
+pub(crate) fn is_distribution(values: impl IntoIterator<Item = f64>, tolerance: f64) -> bool {
+    let total = values.into_iter().try_fold(0.0, |total, p| (p >= 0.0).then_some(total + p));
+    total.is_some_and(|total| (total - 1.0).abs() <= tolerance)
+}
+
 /// `out = vectorᵀ·matrix`.
 pub(crate) fn vector_times_matrix(vector: &[f64], matrix: &Matrix, out: &mut [f64]) {
     let (values, out) = (matrix.values(), &mut out[..matrix.columns()]);

@@ -4,6 +4,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::episodes::Endings;
 use crate::data::{EventLog, Sequences, Vocabulary};
 use crate::{Error, Result, limits};
 
@@ -23,6 +24,7 @@ pub struct Census {
     weighted_steps: f64,
     declares_alphabet: bool,
     fixed_width: bool,
+    endings: Endings,
 }
 
 impl Census {
@@ -51,6 +53,7 @@ impl Census {
             weighted_steps: data.weighted_steps(),
             declares_alphabet: log.declares_alphabet,
             fixed_width: log.fixed_width,
+            endings: Endings::of(log),
         }
     }
 
@@ -68,6 +71,7 @@ impl Census {
         self.weighted_steps += other.weighted_steps;
         self.declares_alphabet |= other.declares_alphabet;
         self.fixed_width |= other.fixed_width;
+        self.endings.merge(other.endings);
     }
 
     /// The number of steps, unweighted.
@@ -76,7 +80,8 @@ impl Census {
     }
 
     /// The names for a model: as declared, or else sorted, so that the order of rows is nothing.
-    /// Unless `ends` says, they are predicted if there are several sequences and no actions.
+    /// Unless `ends` says, they are predicted if there are several sequences; with actions, only
+    /// if those stop at goals.
     pub fn vocabulary(&self, ends: Option<bool>) -> Result<Vocabulary> {
         if self.events() == 0.0 {
             let error = Error::input("there are no events to learn from");
@@ -90,7 +95,7 @@ impl Census {
         }
         let usually = self.copies > 1.0
             && self.finished > 0.0
-            && self.actions.is_empty()
+            && (self.actions.is_empty() || self.endings.are_goals())
             && !self.fixed_width;
         Ok(Vocabulary {
             events: events.into_iter().collect(),
@@ -101,7 +106,8 @@ impl Census {
 
     /// A log that was counted, or a part of it, in a vocabulary's symbols.
     pub fn encode(&self, log: &EventLog, vocabulary: &Vocabulary) -> Result<Sequences> {
-        Ok(vocabulary.encode(log)?.as_stream(self.copies <= 1.0 && !vocabulary.ends))
+        let data = self.endings.reopen_cut_episodes(log, vocabulary.encode(log)?);
+        Ok(data.as_stream(self.copies <= 1.0 && !vocabulary.ends))
     }
 
     pub(super) fn sequences(&self) -> f64 {

@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::census::Census;
-use super::{Fold, Learned, Learner, Method, Task, auto, ctw, folds, hmm, ngram, spectral};
+use super::{
+    Fold, Learned, Learner, Method, Task, auto, ctw, episodes, folds, hmm, ngram, spectral,
+};
 use crate::data::{EventLog, Sequences, Vocabulary};
 use crate::infer::anomalies::{Trial, calibrate};
 use crate::infer::score::total_loss;
@@ -80,19 +82,23 @@ impl Learner {
         let Training { vocabulary, data, folds, unseen } = training;
         let task =
             Task { settings: self, vocabulary, data, folds, progress: self.progress.clone() };
-        let Learned { predictor, trials, choices, log_likelihoods, converged } = match self.method {
-            Method::Auto => auto::learn(&task),
-            Method::Ctw => ctw::learn(&task),
-            Method::Hmm => hmm::learn(&task),
-            Method::SuffixHistory => spectral::suffix_history(&task),
-            Method::Tpsr => spectral::tpsr(&task),
-            Method::Sharpen => spectral::sharpen(&task),
-            Method::Psr => spectral::psr(&task),
-        }?;
+        let method = match self.method {
+            Method::Auto => auto::learn,
+            Method::Ctw => ctw::learn,
+            Method::Hmm => hmm::learn,
+            Method::SuffixHistory => spectral::suffix_history,
+            Method::Tpsr => spectral::tpsr,
+            Method::Sharpen => spectral::sharpen,
+            Method::Psr => spectral::psr,
+        };
+        let Learned { predictor, trials, choices, log_likelihoods, converged } =
+            episodes::learn(&task, method)?;
         let tried = &folds[..trials.len()];
         let baseline = |(name, order): (&str, usize)| {
-            let plain: Vec<_> =
-                tried.par_iter().map(|fold| ngram::fit(&fold.train, order)).collect();
+            let plain: Vec<_> = tried
+                .par_iter()
+                .map(|fold| episodes::fit(&fold.train, |data| ngram::fit(data, order)))
+                .collect();
             Some((name.to_owned(), training.held_out_loss(&plain)?))
         };
         let named = |predictor| Model::new(vocabulary.clone(), predictor, *unseen);

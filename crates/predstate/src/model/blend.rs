@@ -1,10 +1,16 @@
 //! A weighted average of models: `P = Σ wᵢ·Pᵢ`, with weights that follow the sequence so far.
 
+use super::psr::repair::ROUNDING;
+use super::scratch::{heap_bytes, with_scratch};
 use super::{Predictor, Process, State};
 use crate::Result;
 use crate::data::{Shape, Step};
 use crate::error::ensure;
-use crate::kernel::{add_scaled, dot, normalize};
+use crate::kernel::{add_scaled, dot, is_distribution, normalize};
+
+/// How a blend that learns moves its starting weights toward the parts that now do best. It takes
+/// some hundred steps to change its mind, and keeps a thousandth of its weight spread evenly.
+const ADAPTING: Tracking = Tracking { rate: 0.01, share_rate: 1e-5 };
 
 /// A weighted average of models. A part of weight 0 is kept but never run.
 #[derive(Clone, Debug)]
@@ -44,7 +50,12 @@ impl Tracking {
 pub struct BlendState {
     parts: Vec<State>,
     weights: Vec<f64>,
-    scratch: Vec<f64>,
+}
+
+impl BlendState {
+    pub(super) fn bytes(&self) -> usize {
+        heap_bytes(&self.weights) + self.parts.iter().map(State::bytes).sum::<usize>()
+    }
 }
 
 impl Blend {
@@ -79,9 +90,9 @@ impl Blend {
         }
     }
 
-    /// Mixes the probabilities that the parts left in the state's scratch.
-    fn mix(&self, state: &mut BlendState) -> f64 {
-        self.tracking.mix(&mut state.weights, &self.weights, &state.scratch)
+    /// The parts that it runs.
+    fn running(&self) -> &[Predictor] {
+        &self.parts[..self.weights.len()]
     }
 }
 
@@ -93,8 +104,8 @@ impl Process for Blend {
     }
 
     fn start(&self) -> BlendState {
-        let parts = self.parts[..self.weights.len()].iter().map(Predictor::start).collect();
-        BlendState { parts, weights: self.weights.clone(), scratch: Vec::new() }
+        let parts = self.running().iter().map(Predictor::start).collect();
+        BlendState { parts, weights: self.weights.clone() }
     }
 
     fn distribution(&self, state: &mut BlendState, action: u32, out: &mut [f64]) {
@@ -102,25 +113,49 @@ impl Process for Blend {
             return self.parts[0].distribution(only, action, out);
         }
         out.fill(0.0);
-        state.scratch.resize(out.len(), 0.0);
-        for ((part, own), &weight) in self.parts.iter().zip(&mut state.parts).zip(&state.weights) {
-            part.distribution(own, action, &mut state.scratch);
-            add_scaled(out, weight, &state.scratch);
-        }
+        with_scratch(out.len(), |of_part| {
+            let parts = self.parts.iter().zip(&mut state.parts);
+            for ((part, own), &weight) in parts.zip(&state.weights) {
+                part.distribution(own, action, of_part);
+                add_scaled(out, weight, of_part);
+            }
+        });
     }
 
     fn advance(&self, state: &mut BlendState, step: Step) -> f64 {
-        state.scratch.clear();
-        let parts = self.parts.iter().zip(&mut state.parts);
-        state.scratch.extend(parts.map(|(part, own)| part.advance(own, step)));
-        if self.shape().is_missing(step.symbol) { 1.0 } else { self.mix(state) }
+        with_scratch(state.parts.len(), |probabilities| {
+            let parts = self.parts.iter().zip(&mut state.parts);
+            parts
+                .zip(&mut *probabilities)
+                .for_each(|((part, own), p)| *p = part.advance(own, step));
+            match self.shape().is_missing(step.symbol) {
+                true => 1.0,
+                false => self.tracking.mix(&mut state.weights, &self.weights, probabilities),
+            }
+        })
     }
 
     fn learn(&mut self, state: &mut BlendState, step: Step) -> f64 {
-        state.scratch.clear();
-        let parts = self.parts.iter_mut().zip(&mut state.parts);
-        state.scratch.extend(parts.map(|(part, own)| part.learn(own, step)));
-        if self.shape().is_missing(step.symbol) { 1.0 } else { self.mix(state) }
+        if !self.adapts() {
+            return self.advance(state, step);
+        }
+        let count = state.parts.len();
+        with_scratch(2 * count, |scratch| {
+            let (probabilities, even) = scratch.split_at_mut(count);
+            let parts = self.parts.iter_mut().zip(&mut state.parts);
+            parts.zip(&mut *probabilities).for_each(|((part, own), p)| *p = part.learn(own, step));
+            if self.shape().is_missing(step.symbol) {
+                return 1.0;
+            }
+            let mixed = self.tracking.mix(&mut state.weights, &self.weights, probabilities);
+            even.fill(1.0 / count as f64);
+            ADAPTING.mix(&mut self.weights, even, probabilities);
+            mixed
+        })
+    }
+
+    fn adapts(&self) -> bool {
+        self.running().iter().any(Predictor::adapts)
     }
 
     fn repairs(&self, state: &BlendState) -> u64 {
@@ -134,12 +169,8 @@ impl Process for Blend {
     fn validate(&self) -> Result<()> {
         let Tracking { rate, share_rate } = self.tracking;
         let sound = self.weights.len() <= self.parts.len()
-            && (self.weights.iter().sum::<f64>() - 1.0).abs() < 1e-9
-            && self
-                .weights
-                .iter()
-                .chain([&rate, &share_rate])
-                .all(|share| (0.0..=1.0).contains(share));
+            && is_distribution(self.weights.iter().copied(), ROUNDING)
+            && [rate, share_rate].iter().all(|share| (0.0..=1.0).contains(share));
         ensure(sound, "a blend's weights are not a distribution over its parts")?;
         self.parts.iter().try_for_each(Predictor::validate)?;
         ensure(

@@ -8,6 +8,8 @@ pub use counts::ContextCounts;
 pub(crate) use node::Node;
 
 use super::Process;
+use super::adapting::Insertion;
+use super::scratch::heap_bytes;
 use crate::Result;
 use crate::data::{Shape, Step};
 use crate::error::ensure;
@@ -57,6 +59,14 @@ pub struct ContextState {
     recent: Vec<u64>,
     /// The nodes that match them, from the root down.
     path: Vec<usize>,
+    /// The number of symbols when the labels were made.
+    symbols: usize,
+}
+
+impl ContextState {
+    pub(super) fn bytes(&self) -> usize {
+        heap_bytes(&self.recent) + heap_bytes(&self.path)
+    }
 }
 
 impl ContextTree {
@@ -115,7 +125,26 @@ impl ContextTree {
         as_leaf.max(as_parent) + (-(as_leaf - as_parent).abs()).exp().ln_1p() - 2f64.ln()
     }
 
+    pub(super) fn insert_symbols(&mut self, new: Insertion) {
+        let old = self.shape;
+        self.shape.symbols += new.count;
+        for node in &mut self.nodes {
+            node.counts.iter_mut().for_each(|(symbol, _)| *symbol = new.renumber(*symbol));
+            for (label, _) in node.children.iter_mut().filter(|(label, _)| *label != START) {
+                let Step { action, symbol } = old.step(*label as usize);
+                *label =
+                    u64::from(action) * self.shape.symbols as u64 + u64::from(new.renumber(symbol));
+            }
+        }
+    }
+
     fn find_path(&self, state: &mut ContextState, action: u32) {
+        if state.symbols != self.shape.symbols {
+            let old = std::mem::replace(&mut state.symbols, self.shape.symbols) as u64;
+            for label in state.recent.iter_mut().filter(|label| **label != START) {
+                *label = *label / old * self.shape.symbols as u64 + *label % old;
+            }
+        }
         let mut node = action as usize;
         state.path.clear();
         state.path.push(node);
@@ -175,7 +204,7 @@ impl ContextTree {
     }
 }
 
-/// Puts a step at the front of the recent labels. A hidden step starts the context anew.
+/// Puts a step at the front of the recent labels. A missing event starts the context anew.
 fn remember(recent: &mut Vec<u64>, pair: Option<usize>, depth: usize) {
     match pair {
         Some(pair) if depth > 0 => {
@@ -195,7 +224,7 @@ impl Process for ContextTree {
 
     fn start(&self) -> ContextState {
         let recent = if self.marks_start && self.depth > 0 { vec![START] } else { Vec::new() };
-        ContextState { recent, path: Vec::new() }
+        ContextState { recent, path: Vec::new(), symbols: self.shape.symbols }
     }
 
     fn distribution(&self, state: &mut ContextState, action: u32, out: &mut [f64]) {
@@ -229,6 +258,10 @@ impl Process for ContextTree {
             self.update(&before.path, step.symbol, 1.0 / self.shape.symbols as f64);
         }
         probability
+    }
+
+    fn adapts(&self) -> bool {
+        true
     }
 
     fn parameters(&self) -> usize {

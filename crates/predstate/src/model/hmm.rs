@@ -1,12 +1,21 @@
 //! Hidden states that emit: `M(a,o) = T(a)·diag(O(a,o))`.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 
+use super::adapting::Insertion;
+use super::scratch::heap_bytes;
 use super::{Process, Psr};
 use crate::data::{Shape, Step};
 use crate::error::ensure;
-use crate::kernel::{Chain, Gradient, Operator, normalize, vector_times_matrix};
+use crate::kernel::{
+    Chain, Gradient, LogBelief, Operator, is_distribution, normalize, vector_times_matrix,
+};
 use crate::{Matrix, Result, limits};
+
+/// How far from 1 a row may sum: a user's arrays may have passed through single precision.
+const ROW_SUM_TOLERANCE: f64 = 1e-6;
 
 /// A hidden Markov model, or with actions a POMDP. Each step moves, and then the new state emits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,6 +25,8 @@ pub struct Hmm {
     pub(crate) transitions: Vec<Matrix>,
     pub(crate) emissions: Vec<Matrix>,
     pub(crate) emits_first: bool,
+    #[serde(skip)]
+    pub(crate) faint_bound: OnceLock<f64>,
 }
 
 /// How often each part of an [`Hmm`] is expected to be used, given data.
@@ -40,12 +51,17 @@ pub struct HmmState {
     ahead: Option<u32>,
     /// Whether the next step emits without moving.
     stays: bool,
+    pub(super) logs: LogBelief,
 }
 
 impl HmmState {
     /// The probability of each hidden state after the last step.
     pub fn belief(&self) -> &[f64] {
         &self.belief
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        heap_bytes(&self.belief) + heap_bytes(&self.next) + self.logs.bytes()
     }
 }
 
@@ -58,7 +74,14 @@ impl Hmm {
         transitions: Vec<Matrix>,
         emissions: Vec<Matrix>,
     ) -> Self {
-        Self { shape, start, transitions, emissions, emits_first: false }
+        Self {
+            shape,
+            start,
+            transitions,
+            emissions,
+            emits_first: false,
+            faint_bound: OnceLock::new(),
+        }
     }
 
     /// Sets whether the start state emits the first symbol, with no move before it, as in hmmlearn.
@@ -98,18 +121,18 @@ impl Hmm {
     }
 
     /// Baum-Welch's E-step: the expected counts that a gradient of its [`chain`](Self::chain)
-    /// amounts to. A hidden step's count is shared among the events that it may have been.
+    /// amounts to. A missing event's count is shared among the events that it may have been.
     pub fn counts(&self, gradient: Gradient) -> ExpectedCounts {
         let size = self.states();
         let counts = |mut derivatives: Vec<f64>, values: &[f64]| {
             derivatives.iter_mut().zip(values).for_each(|(count, value)| *count *= value);
             derivatives
         };
-        let moves = gradient.operators.into_iter().zip(&self.transitions);
+        let transitions = gradient.operators.into_iter().zip(&self.transitions);
         ExpectedCounts {
             log_likelihood: gradient.log_likelihood,
             start: counts(gradient.start, &self.start),
-            transitions: moves
+            transitions: transitions
                 .map(|(by, matrix)| Matrix::new(size, size, counts(by, matrix.values())))
                 .collect(),
             emissions: gradient.emission_counts,
@@ -123,11 +146,11 @@ impl Hmm {
         limits::PARAMETERS.check_product(&[self.shape.pairs(), size, size])?;
         let operator = |pair| {
             let Step { action, symbol } = self.shape.step(pair);
-            let (moves, shows) =
+            let (transitions, emissions) =
                 (&self.transitions[action as usize], &self.emissions[action as usize]);
             Operator::Dense(Matrix::from_fn(size, size, |i, j| {
-                let row = if i < states { moves.row(i) } else { &self.start };
-                row.get(j).map_or(0.0, |p| p * shows[(j, symbol as usize)])
+                let row = if i < states { transitions.row(i) } else { &self.start };
+                row.get(j).map_or(0.0, |p| p * emissions[(j, symbol as usize)])
             }))
         };
         let operators = (0..self.shape.pairs()).map(operator).collect();
@@ -136,6 +159,11 @@ impl Hmm {
             false => self.start.clone(),
         };
         Ok(Psr::new(self.shape, start, operators, vec![1.0; size]))
+    }
+
+    pub(super) fn insert_symbols(&mut self, new: Insertion) {
+        self.emissions.iter_mut().for_each(|emissions| *emissions = new.widen_matrix(emissions));
+        self.shape.symbols += new.count;
     }
 
     /// Sets `state.next` to the belief after the move and before the emission.
@@ -168,6 +196,7 @@ impl Process for Hmm {
             next: self.start.clone(),
             ahead: None,
             stays: self.emits_first,
+            logs: LogBelief::default(),
         }
     }
 
@@ -177,26 +206,36 @@ impl Process for Hmm {
     }
 
     fn advance(&self, state: &mut HmmState, step: Step) -> f64 {
-        let (action, hidden) = (step.action as usize, self.shape.is_missing(step.symbol));
+        let (action, is_missing) = (step.action as usize, self.shape.is_missing(step.symbol));
         self.look_ahead(state, step.action);
-        (state.stays, state.ahead) = (false, None);
+        state.ahead = None;
+        let stays = std::mem::take(&mut state.stays);
+        let HmmState { belief, next, logs, .. } = state;
         let (symbols, events) = (self.shape.symbols, self.shape.events());
-        let shows = self.emissions[action].values();
-        let states = state.belief.iter_mut().zip(&state.next).enumerate();
-        if hidden {
-            states.for_each(|(j, (belief, next))| {
-                *belief = next * shows[j * symbols..][..events].iter().sum::<f64>()
-            });
+        let emissions = self.emissions[action].values();
+        let emission = |j: usize| match is_missing {
+            true => emissions[j * symbols..][..events].iter().sum::<f64>(),
+            false => emissions[j * symbols + step.symbol as usize],
+        };
+        let faint_bound = *self.faint_bound.get_or_init(|| self.chain().faint_bound());
+        let probability = if logs.is_needed(belief, faint_bound) {
+            let transitions = |visit: &mut dyn FnMut(usize, usize, f64)| {
+                for i in 0..self.states() {
+                    for (j, &p) in self.transitions[action].row(i).iter().enumerate() {
+                        visit(i, j, if stays { f64::from(i == j) } else { p });
+                    }
+                }
+            };
+            logs.condition(belief, next, &transitions, &emission, faint_bound, !is_missing)
         } else {
-            states.for_each(|(j, (belief, next))| {
-                *belief = next * shows[j * symbols + step.symbol as usize]
-            });
-        }
-        let probability = normalize(&mut state.belief);
+            let states = belief.iter_mut().zip(&*next).enumerate();
+            states.for_each(|(j, (belief, next))| *belief = next * emission(j));
+            normalize(belief)
+        };
         if probability == 0.0 {
-            state.belief.clone_from(&state.next);
+            belief.clone_from(next);
         }
-        if hidden { 1.0 } else { probability }
+        if is_missing { 1.0 } else { probability }
     }
 
     fn parameters(&self) -> usize {
@@ -204,9 +243,7 @@ impl Process for Hmm {
     }
 
     fn validate(&self) -> Result<()> {
-        let is_distribution = |row: &[f64]| {
-            row.iter().all(|&p| p >= 0.0) && (row.iter().sum::<f64>() - 1.0).abs() < 1e-6
-        };
+        let is_distribution = |row: &[f64]| is_distribution(row.iter().copied(), ROW_SUM_TOLERANCE);
         let are_stochastic = |matrices: &[Matrix], columns| {
             matrices.len() == self.shape.actions
                 && matrices.iter().all(|matrix| {

@@ -1,10 +1,11 @@
 //! Sequence models, all behind one state interface: [`Process`].
 
+mod adapting;
 mod blend;
 pub(crate) mod calibration;
 pub(crate) mod classifier;
 pub(crate) mod context_tree;
-mod episodic;
+pub(crate) mod episodic;
 mod hmm;
 pub(crate) mod mixer;
 mod named;
@@ -12,12 +13,14 @@ pub mod pomdp;
 mod predictor;
 mod process;
 pub(crate) mod psr;
+mod scratch;
 mod summary;
 
 pub use blend::{Blend, BlendState, Tracking};
 pub use calibration::*;
 pub use classifier::*;
 pub use context_tree::{ContextCounts, ContextState, ContextTree, Smoothing};
+pub use episodic::{Episodic, EpisodicState};
 pub use hmm::{ExpectedCounts, Hmm, HmmState};
 pub use mixer::{Mixer, MixerState};
 pub use named::Model;

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::{Calibration, Predictor, Process, State, Summary};
 use crate::Result;
@@ -14,6 +15,8 @@ pub struct Model {
     pub(crate) vocabulary: Vocabulary,
     pub(crate) predictor: Predictor,
     pub(crate) unseen: f64,
+    /// The symbols of events that were [added](Self::add_events), and have not yet occurred.
+    pub(crate) awaited: Range<usize>,
     /// How it was fitted, if it was.
     pub summary: Option<Summary>,
     /// How surprising normal data is to it, if that was measured.
@@ -35,8 +38,8 @@ impl Model {
 
     /// The same for parts from a file, which [`validate`](Self::validate) then checks.
     pub(crate) fn unchecked(vocabulary: Vocabulary, predictor: Predictor, unseen: f64) -> Self {
-        let (summary, calibration, reading) = Default::default();
-        Self { vocabulary, predictor, unseen, summary, calibration, reading }
+        let (awaited, summary, calibration, reading) = Default::default();
+        Self { vocabulary, predictor, unseen, awaited, summary, calibration, reading }
     }
 
     /// The names that it knows.
@@ -69,7 +72,8 @@ impl Model {
         let (known, unseen) = out.split_at_mut(self.vocabulary.shape().symbols);
         self.predictor.distribution(state, action, known);
         known.iter_mut().for_each(|p| *p *= 1.0 - self.unseen);
-        unseen.fill(self.unseen);
+        let awaited: f64 = known[self.awaited.clone()].iter_mut().map(std::mem::take).sum();
+        unseen.fill(self.unseen + awaited);
     }
 
     /// Moves the state past a step, and returns its probability: 1 if the event is missing.
@@ -81,6 +85,10 @@ impl Model {
     /// As [`advance`](Self::advance), and then the model learns from the step.
     pub fn learn(&mut self, state: &mut State, step: Step) -> f64 {
         let bare = self.predictor.learn(state, step);
+        if self.awaited.contains(&(step.symbol as usize)) {
+            self.awaited.start = step.symbol as usize + 1;
+            return self.unseen;
+        }
         self.charge(step, bare)
     }
 

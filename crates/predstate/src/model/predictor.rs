@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
-use super::{Blend, ContextTree, Hmm, Mixer, Pomdp, Process, Psr};
+use super::scratch::heap_bytes;
+use super::{Blend, ContextTree, Episodic, Hmm, Mixer, Pomdp, Process, Psr};
 use crate::Result;
 use crate::data::{Shape, Step};
 use crate::kernel::Chain;
@@ -18,7 +19,6 @@ macro_rules! kinds {
 
         /// The state of a [`Predictor`].
         #[derive(Clone, Debug)]
-        #[allow(clippy::large_enum_variant, reason = "a box would cost an indirection at every step")]
         pub enum State {
             $($(#[$doc])* $kind(<$kind as Process>::State),)*
         }
@@ -61,6 +61,10 @@ macro_rules! kinds {
                 }
             }
 
+            fn adapts(&self) -> bool {
+                match self { $(Self::$kind(model) => model.adapts(),)* }
+            }
+
             fn expected_reward(&self, state: &State, action: u32) -> Option<f64> {
                 match (self, state) {
                     $((Self::$kind(model), State::$kind(state)) => model.expected_reward(state, action),)*
@@ -99,6 +103,35 @@ kinds! {
     Mixer,
     /// A weighted average of models.
     Blend,
+    /// With actions, a model whose ends belong to the steps that brought them.
+    Episodic,
+}
+
+impl State {
+    /// About how much memory it takes, with all that it owns.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Hmm(state) => state.bytes(),
+                Self::Psr(state) => state.bytes(),
+                Self::Pomdp(state) => 2 * heap_bytes(&state.belief),
+                Self::ContextTree(state) => state.bytes(),
+                Self::Mixer(state) => state.bytes(),
+                Self::Blend(state) => state.bytes(),
+                Self::Episodic(state) => state.bytes(),
+            }
+    }
+
+    /// The nats to add to `−Σ ln P` of the steps so far. Hidden states can make a step possible but
+    /// too unlikely for an `f64`. `advance` then returns 10⁻³⁰⁰, and the rest is counted here.
+    pub fn underflow(&self) -> f64 {
+        match self {
+            Self::Hmm(state) => state.logs.underflow,
+            Self::Psr(state) => state.logs.underflow,
+            Self::Episodic(state) => state.inner.underflow(),
+            _ => 0.0,
+        }
+    }
 }
 
 impl Predictor {
@@ -108,6 +141,7 @@ impl Predictor {
             Self::Hmm(_) | Self::Psr(_) | Self::Pomdp(_) => Some(self),
             Self::ContextTree(_) | Self::Mixer(_) => None,
             Self::Blend(blend) => blend.parts().iter().find_map(Self::linear_part),
+            Self::Episodic(episodic) => episodic.linear_part(),
         }
     }
 
@@ -116,6 +150,7 @@ impl Predictor {
         match self {
             Self::Hmm(hmm) => Some(hmm.chain()),
             Self::Psr(psr) if psr.repair.is_none() && psr.is_stochastic() => Some(psr.chain()),
+            Self::Episodic(episodic) => episodic.hidden_states()?.chain(),
             _ => None,
         }
     }

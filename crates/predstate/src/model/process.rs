@@ -5,7 +5,7 @@ use crate::data::{Shape, Step};
 ///
 /// The caller owns the state, so one model serves any number of sequences and threads.
 pub trait Process: Sync {
-    /// What the model keeps of a history, with any scratch space that it needs.
+    /// What the model keeps of a history. Scratch space is the thread's, so a copy is cheap.
     type State: Clone + Send + Sync;
 
     /// The numbers of symbols and actions.
@@ -14,16 +14,23 @@ pub trait Process: Sync {
     /// The state before any step.
     fn start(&self) -> Self::State;
 
-    /// Writes the probability of each symbol after `action`. Only the state's scratch changes.
+    /// Writes the probability of each symbol after `action`. The state may keep the work, for
+    /// the step that follows.
     fn distribution(&self, state: &mut Self::State, action: u32, out: &mut [f64]);
 
     /// Moves the state past a step, and returns the probability that `distribution` gave it.
-    /// A hidden step (see [`Shape::is_missing`]) returns 1. After an impossible one the state recovers.
+    /// A missing event (see [`Shape::is_missing`]) returns 1. After an impossible one the state
+    /// recovers. A possible one returns at least 10⁻³⁰⁰: see [`State::underflow`](super::State::underflow).
     fn advance(&self, state: &mut Self::State, step: Step) -> f64;
 
     /// As `advance`, and then the model learns from the step, in bounded memory.
     fn learn(&mut self, state: &mut Self::State, step: Step) -> f64 {
         self.advance(state, step)
+    }
+
+    /// Whether `learn` changes the model at all.
+    fn adapts(&self) -> bool {
+        false
     }
 
     /// The expected reward of taking `action`, if the model has rewards.

@@ -1,22 +1,20 @@
 //! The linear model: `P(a₁o₁…aₙoₙ) = startᵀ·M(a₁,o₁)⋯M(aₙ,oₙ)·normalizer`.
 
+mod process;
 pub(crate) mod repair;
 
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+pub use process::PsrState;
+use repair::ROUNDING;
 pub use repair::Repair;
-use repair::{Masses, ROUNDING};
 
-use super::Process;
+use super::adapting::Insertion;
+use crate::Matrix;
 use crate::data::{Shape, Step};
-use crate::error::ensure;
-use crate::kernel::{Chain, Operator, add_scaled, dot, vector_times_matrix};
-use crate::{Matrix, Result};
-
-/// In a signed model a probability under this may be a rounded 0, and is not divided by.
-const LEAST_DIVISOR: f64 = 1e-13;
+use crate::kernel::{Chain, Operator, Sparse, add_scaled, dot, is_distribution};
 
 /// Expected rewards, linear in the state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,7 +28,7 @@ pub struct Rewards {
 /// A linear predictive state representation. With non-negative operators and a normalizer of ones
 /// it is a hidden Markov model that emits on transitions.
 ///
-/// As a [`Process`] it always predicts a distribution. A valid prediction is left as it is, unless
+/// As a [`Process`](super::Process) it always predicts a distribution. A valid prediction is left as it is, unless
 /// the model has a [`Repair`]. An invalid one is raised to 10⁻⁸ and renormalized, and after a step
 /// that it held impossible the state starts again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,21 +46,11 @@ pub struct Psr {
     #[serde(skip)]
     pub(crate) is_stochastic: OnceLock<bool>,
     #[serde(skip)]
+    pub(crate) faint_bound: OnceLock<f64>,
+    #[serde(skip)]
     pub(crate) predictors: OnceLock<Vec<Matrix>>,
     #[serde(skip)]
     pub(crate) marginals: OnceLock<Vec<Operator>>,
-}
-
-/// The state of a [`Psr`].
-#[derive(Clone, Debug)]
-pub struct PsrState {
-    /// The predictive state `q`, with `qᵀ·normalizer = 1`.
-    pub vector: Vec<f64>,
-    next: Vec<f64>,
-    /// The last prediction before repair, and after; empty for a model that needs none.
-    raw: Vec<f64>,
-    repaired: Vec<f64>,
-    repairs: u64,
 }
 
 impl Psr {
@@ -73,7 +61,7 @@ impl Psr {
         operators: Vec<Operator>,
         normalizer: Vec<f64>,
     ) -> Self {
-        let (is_stochastic, predictors, marginals) = Default::default();
+        let (is_stochastic, faint_bound, predictors, marginals) = Default::default();
         Self {
             shape,
             start,
@@ -83,6 +71,7 @@ impl Psr {
             rewards: None,
             repair: None,
             is_stochastic,
+            faint_bound,
             predictors,
             marginals,
         }
@@ -113,7 +102,7 @@ impl Psr {
         Chain::of_operators(&self.start, &self.operators, &self.normalizer)
     }
 
-    /// The operator of a step. That of a hidden step is the sum over the events.
+    /// The operator of a step. That of a missing event is the sum over the events.
     #[inline]
     pub fn operator(&self, step: Step) -> &Operator {
         if let Some(pair) = self.shape.pair(step) {
@@ -153,14 +142,29 @@ impl Psr {
         dot(&state, &self.normalizer)
     }
 
+    pub(super) fn insert_symbols(&mut self, new: Insertion) {
+        let (symbols, size) = (self.shape.symbols, self.dimension());
+        let never = Operator::Sparse(Sparse::from_rows(size, (0..size).map(|_| [])));
+        self.operators = new.widen(&self.operators, symbols, never);
+        if let Some(Repair { rates, anchors, .. }) = &mut self.repair {
+            *rates = new.widen(rates, symbols, 0.0);
+            let rows: Vec<_> = anchors.values().chunks(size).collect();
+            *anchors =
+                Matrix::new(rates.len(), size, new.widen(&rows, symbols, &self.start).concat());
+        }
+        self.shape.symbols += new.count;
+        self.predictors.take();
+    }
+
     /// Whether the state is a belief over hidden states, so that every prediction is valid.
     pub fn has_hidden_states(&self) -> bool {
         let mut values = self.operators.iter().flat_map(Operator::values).chain(&self.start);
         self.normalizer.iter().all(|&one| one == 1.0) && values.all(|&value| value >= 0.0)
     }
 
-    /// Whether it has hidden states whose moves add up to 1, so that no prediction needs a check.
-    pub(super) fn is_stochastic(&self) -> bool {
+    /// Whether it has hidden states whose transitions add up to 1, so that every raw prediction
+    /// is a distribution.
+    pub fn is_stochastic(&self) -> bool {
         let adds_up = |of_action: &[Operator]| {
             let (mut sums, mut term) = (vec![0.0; self.dimension()], self.start.clone());
             for operator in of_action {
@@ -171,129 +175,8 @@ impl Psr {
         };
         *self.is_stochastic.get_or_init(|| {
             self.has_hidden_states()
-                && (self.start.iter().sum::<f64>() - 1.0).abs() <= ROUNDING
+                && is_distribution(self.start.iter().copied(), ROUNDING)
                 && self.operators.chunks(self.shape.symbols).all(adds_up)
         })
-    }
-
-    /// Fills the state's `raw` and `repaired`. Gives nothing if the state has overflowed.
-    fn lift(&self, repair: &Repair, state: &mut PsrState, action: u32) -> Option<Masses> {
-        vector_times_matrix(&state.vector, self.predictors(action), &mut state.raw);
-        Some(repair.lift(action, &state.raw, &mut state.repaired)).filter(|z| z.total.is_finite())
-    }
-
-    /// `q ← qᵀM / P(step)`, or the start if `P(step)` is not above `least`. Returns `P(step)`.
-    #[inline]
-    fn condition(&self, state: &mut PsrState, step: Step, least: f64) -> f64 {
-        self.operator(step).forward(&state.vector, &mut state.next);
-        let probability = dot(&state.next, &self.normalizer);
-        if probability > least && probability.is_finite() {
-            state.vector.iter_mut().zip(&state.next).for_each(|(q, next)| *q = next / probability);
-        } else {
-            state.vector.clone_from(&self.start);
-            state.repairs += 1;
-        }
-        probability
-    }
-
-    fn advance_clamped(&self, state: &mut PsrState, step: Step) -> f64 {
-        vector_times_matrix(&state.vector, self.predictors(step.action), &mut state.repaired);
-        let (was_invalid, before) = (repair::clamp(&mut state.repaired), state.repairs);
-        self.condition(state, step, LEAST_DIVISOR);
-        state.repairs = state.repairs.max(before + u64::from(was_invalid));
-        state.repaired[step.symbol as usize]
-    }
-
-    fn advance_repaired(&self, repair: &Repair, state: &mut PsrState, pair: usize) -> f64 {
-        let Step { action, symbol } = self.shape.step(pair);
-        let Some(masses) = self.lift(repair, state, action) else {
-            state.vector.copy_from_slice(repair.anchors.row(pair));
-            state.repairs += 1;
-            return 1.0 / self.shape.symbols as f64;
-        };
-        let (raw, lifted) = (state.raw[symbol as usize], state.repaired[symbol as usize]);
-        state.repairs += u64::from(masses.negative > ROUNDING || raw < repair.floor(pair));
-        self.operators[pair].forward(&state.vector, &mut state.next);
-        repair.settle(pair, Repair::gain(raw, lifted, masses), raw, &state.next, &mut state.vector);
-        lifted / masses.total
-    }
-}
-
-impl Process for Psr {
-    type State = PsrState;
-
-    fn shape(&self) -> Shape {
-        self.shape
-    }
-
-    fn start(&self) -> PsrState {
-        let is_checked = self.repair.is_some() || !self.is_stochastic();
-        let raw = vec![0.0; if is_checked { self.shape.symbols } else { 0 }];
-        let (vector, next) = (self.start.clone(), self.start.clone());
-        PsrState { vector, next, repaired: raw.clone(), raw, repairs: 0 }
-    }
-
-    fn distribution(&self, state: &mut PsrState, action: u32, out: &mut [f64]) {
-        let out = &mut out[..self.shape.symbols];
-        let Some(repair) = &self.repair else {
-            vector_times_matrix(&state.vector, self.predictors(action), out);
-            if !self.is_stochastic() {
-                repair::clamp(out);
-            }
-            return;
-        };
-        match self.lift(repair, state, action) {
-            Some(Masses { total, .. }) => {
-                out.iter_mut().zip(&state.repaired).for_each(|(p, lifted)| *p = lifted / total);
-            }
-            None => out.fill(1.0 / self.shape.symbols as f64),
-        }
-    }
-
-    fn advance(&self, state: &mut PsrState, step: Step) -> f64 {
-        match (self.shape.pair(step), &self.repair) {
-            (None, _) => {
-                self.condition(state, step, if self.is_stochastic() { 0.0 } else { LEAST_DIVISOR });
-                1.0
-            }
-            (Some(pair), Some(repair)) => self.advance_repaired(repair, state, pair),
-            (Some(_), None) if self.is_stochastic() => self.condition(state, step, 0.0),
-            (Some(_), None) => self.advance_clamped(state, step),
-        }
-    }
-
-    fn repairs(&self, state: &PsrState) -> u64 {
-        state.repairs
-    }
-
-    fn expected_reward(&self, state: &PsrState, action: u32) -> Option<f64> {
-        Some(dot(self.rewards.as_ref()?.by_action.row(action as usize), &state.vector))
-    }
-
-    fn parameters(&self) -> usize {
-        2 * self.dimension() + self.operators.iter().map(|m| m.values().len()).sum::<usize>()
-    }
-
-    fn validate(&self) -> Result<()> {
-        let (size, shape) = (self.dimension(), self.shape);
-        let rewards = self.rewards.as_ref().map(|rewards| &rewards.by_action);
-        let fits = size > 0
-            && self.normalizer.len() == size
-            && [0, size].contains(&self.labels.len())
-            && shape.actions.checked_mul(shape.symbols) == Some(self.operators.len())
-            && self.operators.iter().all(|operator| operator.has_size(size))
-            && rewards
-                .is_none_or(|rewards| (rewards.rows(), rewards.columns()) == (shape.actions, size));
-        ensure(fits, "the sizes of a linear model's parts disagree")?;
-        ensure(
-            self.repair.as_ref().is_none_or(|repair| repair.is_valid(shape.pairs(), size)),
-            "a linear model's repair does not fit it",
-        )?;
-        let values = self.operators.iter().map(Operator::values).chain(rewards.map(Matrix::values));
-        let mut values = values.flatten().chain(&self.start).chain(&self.normalizer);
-        ensure(
-            values.all(|value| value.is_finite()),
-            "a linear model holds a number that is not finite",
-        )
     }
 }

@@ -67,6 +67,6 @@ fn a_linear_psr_has_only_a_predictive_state() {
     let decode = |method| model.decode(&log, method, &Progress::default());
     assert_close(&numbers(&decode(None).unwrap().sheet, "q_0"), &[-2.0, -2.0]);
     assert!(
-        decode(Some(Decoding::Viterbi)).unwrap_err().to_string().contains("--method predictive")
+        decode(Some(Decoding::Viterbi)).unwrap_err().to_string().contains("predictive")
     );
 }

@@ -85,13 +85,18 @@ pub(super) fn train(
                         return;
                     }
                     evidence.gather(layout, &table, history, action, keys);
-                    history.echo(layout, keys, rank);
+                    history.cache(layout, keys, rank);
                     network.forward(&evidence, &mut activations);
                     let (target, _) = evidence.candidates.locate(&table, rank);
                     trainer.rate = (FIRST_RATE * (1.0 - schedule.done())) as f32;
                     let own =
                         trainer.learn(&mut network, &evidence, &mut activations, target, weight);
-                    schedule.note(weight, own, evidence.chain_probability(target), evidence.work());
+                    schedule.note(
+                        weight,
+                        own,
+                        evidence.backoff_probability(target),
+                        evidence.work(),
+                    );
                 });
             }
             add(layout, &mut table, group, 1);

@@ -102,7 +102,7 @@ impl<'a> Pass<'a> {
             let (state, next) = self.states[position * size..][..2 * size].split_at_mut(size);
             let moved = &mut self.moved[position * size..][..size];
             self.model.operators()[pair].forward(state, moved);
-            self.repair.settle(pair, Repair::gain(raw, lifted, masses), raw, moved, next);
+            self.repair.move_state(pair, Repair::gain(raw, lifted, masses), raw, moved, next);
         }
     }
 

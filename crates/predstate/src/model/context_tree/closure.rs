@@ -37,7 +37,7 @@ impl ContextTree {
         let mut states = Contexts::from_iter([deepest_match(self.start().recent)]);
         let (mut moves, mut next) = (vec![Vec::new(); shape.pairs()], vec![0.0; shape.symbols]);
         while let Some(recent) = states.get_index(moves[0].len()).cloned() {
-            let mut state = ContextState { recent, path: Vec::new() };
+            let mut state = ContextState { recent, ..self.start() };
             for (pair, moves) in moves.iter_mut().enumerate() {
                 let step = shape.step(pair);
                 if step.symbol == 0 {

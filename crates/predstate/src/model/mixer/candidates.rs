@@ -1,27 +1,22 @@
 //! The symbols that are weighed one by one at a step, so that its cost is not the alphabet's size.
 
-use super::{ContextSet, CountTable};
+use super::CountTable;
+use super::format::{LEAST_LOGIT, PSEUDO_COUNT, STANDING};
 use crate::kernel::lanes::exp;
 use crate::kernel::vectorized;
 
-/// The commonest symbols are candidates at every step; others only if some source names them.
-const STANDING: usize = 32;
-/// The base count that every symbol starts with.
-const PSEUDO_COUNT: f64 = 0.25;
-/// No candidate's odds are less than `e` to this power of the likeliest's.
-const LEAST_LOGIT: f32 = -40.0;
 /// The rank of the last candidate, which stands for all the symbols that are not one.
 pub(super) const REST: u32 = u32::MAX;
 
 #[derive(Debug, Default)]
 pub(crate) struct Candidates {
     pub(super) ranks: Vec<u32>,
-    /// The chain's probability of each, over the product of its escapes.
+    /// The back-off's probability of each, over the product of its escapes.
     pub(super) odds: Vec<f32>,
     /// Each rank's candidate, counted from 1; 0 if it is one of the rest.
     pub(super) places: Vec<u32>,
     /// The base counts of the rest, together.
-    rest: f64,
+    pub(super) rest: f64,
     /// 1 over the base counts of all symbols.
     base_scale: f32,
 }
@@ -31,8 +26,9 @@ impl Candidates {
     pub(super) fn reset(&mut self, table: &CountTable) {
         let symbols = table.spreads.len();
         let standing = &table.spreads[..symbols.min(STANDING)];
-        if self.places.is_empty() {
+        if self.places.len() != symbols {
             self.places = vec![0; symbols];
+            self.ranks.clear();
             self.ranks.extend(0..standing.len() as u32);
             self.ranks.iter().for_each(|&rank| self.places[rank as usize] = rank + 1);
         }
@@ -78,24 +74,6 @@ impl Candidates {
             place => (place as usize - 1, 1.0),
         }
     }
-
-    /// Writes the probability of each symbol, from that of each candidate.
-    pub(super) fn spread(
-        &self,
-        layout: &ContextSet,
-        table: &CountTable,
-        probability: impl Fn(usize) -> f64,
-        out: &mut [f64],
-    ) {
-        if self.rest > 0.0 {
-            let factor = probability(self.ranks.len() - 1) / self.rest;
-            let shares = out.iter_mut().zip(&layout.ranks);
-            shares.for_each(|(out, &rank)| *out = factor * base_count(table, rank));
-        }
-        for (index, &rank) in self.ranks.iter().enumerate().filter(|&(_, &rank)| rank != REST) {
-            out[layout.symbols[rank as usize] as usize] = probability(index);
-        }
-    }
 }
 
 /// Writes each `exp(logit)`, up to a factor, and returns 1 over their sum.
@@ -108,6 +86,6 @@ pub(super) fn softmax(logits: &[f32], odds: &mut Vec<f32>) -> f64 {
     1.0 / odds.iter().map(|&odds| f64::from(odds)).sum::<f64>()
 }
 
-fn base_count(table: &CountTable, rank: u32) -> f64 {
+pub(super) fn base_count(table: &CountTable, rank: u32) -> f64 {
     f64::from(table.spreads[rank as usize]) + PSEUDO_COUNT
 }

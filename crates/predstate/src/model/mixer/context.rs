@@ -70,7 +70,7 @@ impl ContextSet {
         Self { shape, is_stream, ranks, symbols, contexts, backoff, has_cache }
     }
 
-    /// A symbol's rank, unless it is hidden.
+    /// A symbol's rank, unless it is missing.
     pub fn rank(&self, symbol: u32) -> Option<u32> {
         self.ranks.get(symbol as usize).copied()
     }

@@ -1,12 +1,9 @@
 //! What a mixer keeps of a sequence so far, in bounded memory.
 
-use super::echoes::Echoes;
+use super::cache::Cache;
+use super::format::{MOST_SEEN, VISIBLE_LAGS, hash, key};
 use super::{ContextSet, Digest};
-
-/// The steps that the network sees one by one.
-pub(super) const VISIBLE_LAGS: usize = 6;
-/// The distinct events remembered. Past this, the one absent the longest is forgotten.
-const MOST_SEEN: usize = 32;
+use crate::model::scratch::heap_bytes;
 
 /// A step as `(action, rank)`.
 type Past = (u32, u32);
@@ -34,21 +31,21 @@ pub(crate) struct History {
     pub(super) run: u32,
     /// The hashes of the phrase so far, and of the one before.
     phrases: [u64; 2],
-    pub(super) echoes: Echoes,
+    pub(super) cache: Cache,
 }
 
 impl History {
-    pub fn new(layout: &ContextSet) -> Self {
-        let lags = layout.contexts.iter().flat_map(|context| &context.lags);
+    pub fn new(set: &ContextSet) -> Self {
+        let lags = set.contexts.iter().flat_map(|context| &context.lags);
         let longest = lags.fold(VISIBLE_LAGS, |longest, &lag| longest.max(lag.into()));
-        let before = if layout.is_stream { BLANK } else { START };
+        let before = if set.is_stream { BLANK } else { START };
         Self {
             ring: vec![before; longest.next_power_of_two()],
             position: 0,
             seen: Vec::new(),
             run: 0,
             phrases: [0; 2],
-            echoes: Echoes::default(),
+            cache: Cache::default(),
         }
     }
 
@@ -58,12 +55,12 @@ impl History {
     }
 
     /// Writes the key of each context, before a step with this action.
-    pub fn keys(&self, layout: &ContextSet, action: u32, keys: &mut Vec<u32>) {
+    pub fn keys(&self, set: &ContextSet, action: u32, keys: &mut Vec<u32>) {
         keys.clear();
         let (mut steps, mut hashed) = (0, 0);
-        for (index, context) in layout.contexts.iter().enumerate() {
-            // A context of the chain goes on from the one before.
-            if index >= layout.backoff {
+        for (index, context) in set.contexts.iter().enumerate() {
+            // A context of the back-off goes on from the one before.
+            if index >= set.backoff {
                 (steps, hashed) = (self.summarize(context.digest), 0);
             }
             for &lag in context.lags.iter().skip(hashed) {
@@ -71,7 +68,7 @@ impl History {
                 steps = hash(steps, u64::from(action) << 32 | u64::from(rank));
             }
             hashed = context.lags.len();
-            keys.push((hash(steps, action.into()).wrapping_mul(GOLDEN) >> 32) as u32);
+            keys.push(key(steps, action));
         }
     }
 
@@ -96,10 +93,14 @@ impl History {
     }
 
     /// Notes that a symbol followed these keys in this very sequence.
-    pub fn echo(&mut self, layout: &ContextSet, keys: &[u32], rank: u32) {
-        if layout.has_cache {
-            self.echoes.record(keys, rank, self.position);
+    pub fn cache(&mut self, set: &ContextSet, keys: &[u32], rank: u32) {
+        if set.has_cache {
+            self.cache.record(keys, rank, self.position);
         }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        heap_bytes(&self.ring) + heap_bytes(&self.seen) + self.cache.bytes()
     }
 
     /// Moves past a step.
@@ -123,19 +124,10 @@ impl History {
         self.seen[0] = Seen { rank, count, last: self.position };
     }
 
-    /// Moves past a hidden step: recent contexts start anew, and the events seen are kept.
+    /// Moves past a missing event: recent contexts start anew, and the events seen are kept.
     pub fn skip(&mut self) {
         self.ring.fill(BLANK);
         self.position += 1;
         (self.run, self.phrases) = (0, [0; 2]);
     }
-}
-
-/// 2⁶⁴ over the golden ratio, whose multiples spread evenly.
-const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
-
-/// Keys are stored in model files, so this hash must not vary with a platform or a library.
-fn hash(hash: u64, value: u64) -> u64 {
-    let product = (hash ^ value.wrapping_add(GOLDEN)).wrapping_mul(GOLDEN);
-    product ^ (product >> 32)
 }

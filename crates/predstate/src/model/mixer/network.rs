@@ -1,35 +1,30 @@
-//! The network that weighs the evidence, and its gradient.
+//! The network that weighs the votes, and its gradient.
 //!
 //! ```text
 //! step  = relu(Σ W·input)
 //! a(o)  = B·step + e(o) + Σ V·vote(o)
-//! z(o)  = ln P_chain(o) + (g + G·step)·relu(a(o)) + u(o)·step
+//! z(o)  = ln P_backoff(o) + (g + G·step)·relu(a(o)) + u(o)·step
 //! ```
 //!
 //! A candidate's hidden layer is one vector wide, so a vote costs two vector multiplications.
+
+use std::iter::repeat_n;
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use rand::RngExt;
 
+use super::format::{FLOOR, WIDTH};
 use super::rows::WeightRows;
 use super::{ContextSet, Votes};
 use crate::kernel::lanes::{LANES, Lanes};
 use crate::kernel::vectorized;
 use crate::random::Random;
 
-/// The width of the step's hidden layer, in vectors.
-const WIDTH: usize = 2;
-/// The first lanes of a candidate's hidden layer are not rectified: they carry a log-linear model.
-const FLOOR: Lanes = {
-    let mut floor = [0.0; LANES];
-    (floor[0], floor[1], floor[2], floor[3]) = (f32::MIN, f32::MIN, f32::MIN, f32::MIN);
-    Lanes(floor)
-};
 /// Hidden weights start within this of 0.
 const FIRST_SPREAD: f32 = 0.25;
-/// The first lane starts by carrying the chain's own logit, so that a gate can soon temper it.
-const CHAIN_CARRY: f32 = 6.0;
+/// The first lane starts by carrying the back-off's own logit, so that a gate can soon temper it.
+const BACKOFF_CARRY: f32 = 6.0;
 /// Learned weights stay near 1. Up to this size, no sum can overflow.
 const LARGEST_WEIGHT: f32 = 1e3;
 
@@ -61,14 +56,14 @@ pub(crate) struct Activations {
 }
 
 impl Network {
-    /// A network that predicts as the chain does: whatever reaches a logit starts at 0.
-    pub fn new(layout: &ContextSet, random: &mut Random) -> Self {
-        let mut network = Self::zeros(WeightRows::of(layout));
+    /// A network that predicts as the back-off does: whatever reaches a logit starts at 0.
+    pub fn new(set: &ContextSet, random: &mut Random) -> Self {
+        let mut network = Self::zeros(WeightRows::of(set));
         let [inputs, sources, ..] = network.arrays_mut();
         for weight in inputs.iter_mut().chain(sources).flat_map(|lanes| &mut lanes.0) {
             *weight = random.random_range(-FIRST_SPREAD..FIRST_SPREAD);
         }
-        network.sources[WeightRows::of(layout).chain()][4].0[0] = CHAIN_CARRY;
+        network.sources[WeightRows::of(set).backoff()][4].0[0] = BACKOFF_CARRY;
         network
     }
 
@@ -93,15 +88,40 @@ impl Network {
         [inputs, sources.as_flattened_mut(), units.as_flattened_mut(), symbols.as_flattened_mut()]
     }
 
+    /// Rounds each sixteen weights to a byte apiece, which moves them about as far as one update
+    /// does, and clears those that are never read. A file then takes a fifth of the room.
+    pub(super) fn round(&mut self, set: &ContextSet) {
+        let rows = WeightRows::of(set);
+        if !set.has_cache {
+            self.inputs[rows.cached(0)..rows.seen()].fill(Default::default());
+            self.sources[rows.cached(0)..rows.seen()].fill(Default::default());
+        }
+        // This row has one weight far larger than the rest, and it reads every candidate.
+        let backoff = self.sources[rows.backoff()];
+        for lanes in self.arrays_mut().into_iter().flatten() {
+            let (exponent, multiples) = lanes.quantized();
+            *lanes = Lanes::from_quantized(exponent, multiples);
+        }
+        self.sources[rows.backoff()] = backoff;
+    }
+
+    /// Adds rows of zeros for more symbols, before that of the rest.
+    pub(super) fn grow(&mut self, old: WeightRows, new: WeightRows) {
+        let (rest, inputs) = (old.symbol(u32::MAX), old.occurred(u32::MAX));
+        self.symbols.splice(rest..rest, repeat_n(Default::default(), new.symbols - old.symbols));
+        self.inputs
+            .splice(inputs..inputs, repeat_n(Default::default(), new.inputs() - old.inputs()));
+    }
+
     /// The number of weights.
     pub fn size(&self) -> usize {
         self.arrays().iter().map(|array| LANES * array.len()).sum()
     }
 
-    /// Whether it is sound for this layout, as one from a file may not be.
-    pub fn fits(&self, layout: &ContextSet) -> bool {
+    /// Whether it is sound for these contexts, as one from a file may not be.
+    pub fn fits(&self, set: &ContextSet) -> bool {
         let sizes = |network: &Self| network.arrays().map(<[Lanes]>::len);
-        sizes(self) == sizes(&Self::zeros(WeightRows::of(layout)))
+        sizes(self) == sizes(&Self::zeros(WeightRows::of(set)))
             && self
                 .arrays()
                 .into_iter()
@@ -111,26 +131,26 @@ impl Network {
     }
 
     /// Finds each candidate's logit.
-    pub fn forward(&self, evidence: &Votes, out: &mut Activations) {
-        vectorized!(simd => self.forward_with(simd, evidence, out));
+    pub fn forward(&self, votes: &Votes, out: &mut Activations) {
+        vectorized!(simd => self.forward_with(simd, votes, out));
     }
 
     /// Adds `Σ errors[o]·∇z(o)` to the gradient.
     pub fn backward(
         &self,
-        evidence: &Votes,
+        votes: &Votes,
         activations: &mut Activations,
         errors: &[f32],
         gradient: &mut Self,
     ) {
-        vectorized!(simd => self.backward_with(simd, evidence, activations, errors, gradient));
+        vectorized!(simd => self.backward_with(simd, votes, activations, errors, gradient));
     }
 
     #[inline(always)]
-    fn forward_with<S: Simd>(&self, simd: S, evidence: &Votes, out: &mut Activations) {
+    fn forward_with<S: Simd>(&self, simd: S, votes: &Votes, out: &mut Activations) {
         let zero = f32x16::splat(simd, 0.0);
         let mut sums = [[zero; WIDTH]; 3];
-        for input in &evidence.inputs {
+        for input in &votes.inputs {
             let row = &self.inputs[input.row];
             for i in 0..3 {
                 for j in 0..WIDTH {
@@ -150,27 +170,27 @@ impl Network {
             gate = unit[1].load(simd).mul_add(value, gate);
         }
         out.gate = gate.into();
-        let ranks = &evidence.candidates.ranks;
+        let ranks = &votes.candidates.ranks;
         out.hidden.resize(ranks.len(), Lanes::default());
         for (hidden, &rank) in out.hidden.iter_mut().zip(ranks) {
-            *hidden = (shift + self.symbols[evidence.rows.symbol(rank)][WIDTH].load(simd)).into();
+            *hidden = (shift + self.symbols[votes.rows.symbol(rank)][WIDTH].load(simd)).into();
         }
         let hidden = &mut out.hidden[..];
-        for (source, votes, subjects) in evidence.by_source() {
+        for (source, values, subjects) in votes.by_source() {
             let [one, a, b, x, y] = &self.sources[source.row];
             let common = a.load(simd).mul_add(source.values[0], one.load(simd));
             let common = b.load(simd).mul_add(source.values[1], common);
             let (x, y) = (x.load(simd), y.load(simd));
-            for (vote, &subject) in votes.iter().zip(subjects) {
+            for (vote, &subject) in values.iter().zip(subjects) {
                 let term = x.mul_add(vote[0], y.mul_add(vote[1], common));
                 hidden[subject as usize].add(term);
             }
         }
         out.logits.clear();
-        out.logits.extend(evidence.priors());
+        out.logits.extend(votes.priors());
         for ((logit, hidden), &rank) in out.logits.iter_mut().zip(hidden).zip(ranks) {
             let mut terms = gate * hidden.load(simd).max(FLOOR.load(simd));
-            for (step, direct) in step.iter().zip(&self.symbols[evidence.rows.symbol(rank)]) {
+            for (step, direct) in step.iter().zip(&self.symbols[votes.rows.symbol(rank)]) {
                 terms = step.mul_add(direct.load(simd), terms);
             }
             *logit += terms.reduce_sum();
@@ -181,7 +201,7 @@ impl Network {
     fn backward_with<S: Simd>(
         &self,
         simd: S,
-        evidence: &Votes,
+        votes: &Votes,
         Activations { step, gate, hidden, .. }: &mut Activations,
         errors: &[f32],
         gradient: &mut Self,
@@ -189,10 +209,9 @@ impl Network {
         let (zero, floor, gate) = (f32x16::splat(simd, 0.0), FLOOR.load(simd), gate.load(simd));
         let hidden = &mut hidden[..];
         let (mut by_step, mut by_gate, mut by_shift) = ([zero; WIDTH], zero, zero);
-        for ((&rank, hidden), &error) in
-            evidence.candidates.ranks.iter().zip(&mut *hidden).zip(errors)
+        for ((&rank, hidden), &error) in votes.candidates.ranks.iter().zip(&mut *hidden).zip(errors)
         {
-            let row = evidence.rows.symbol(rank);
+            let row = votes.rows.symbol(rank);
             for j in 0..WIDTH {
                 by_step[j] = self.symbols[row][j].load(simd).mul_add(error, by_step[j]);
                 gradient.symbols[row][j].add(step[j].load(simd) * error);
@@ -203,9 +222,9 @@ impl Network {
             by_shift += by_hidden;
             *hidden = by_hidden.into();
         }
-        for (source, votes, subjects) in evidence.by_source() {
+        for (source, values, subjects) in votes.by_source() {
             let (mut by_common, mut by_x, mut by_y) = (zero, zero, zero);
-            for (vote, &subject) in votes.iter().zip(subjects) {
+            for (vote, &subject) in values.iter().zip(subjects) {
                 let by_hidden = hidden[subject as usize].load(simd);
                 by_common += by_hidden;
                 by_x = by_hidden.mul_add(vote[0], by_x);
@@ -231,7 +250,7 @@ impl Network {
             let sum = by_step[j] + through_units[j].load(simd);
             by_step[j] = step[j].load(simd).simd_gt(zero).select(sum, zero);
         }
-        for input in &evidence.inputs {
+        for input in &votes.inputs {
             for (sums, value) in gradient.inputs[input.row].iter_mut().zip(input.values) {
                 for (sum, by_step) in sums.iter_mut().zip(by_step) {
                     sum.add(by_step * value);
@@ -256,33 +275,33 @@ mod tests {
         data.push([0, 1, 2, 3], 1.0);
         let contexts = [(Digest::Nothing, 1), (Digest::Nothing, 2), (Digest::Seen, 0)];
         let contexts = contexts.map(|(summary, order)| Context::recent(summary, order));
-        let layout = ContextSet::new(&data, contexts.into(), 2, true);
+        let set = ContextSet::new(&data, contexts.into(), 2, true);
         let (mut table, mut history, mut keys) =
-            (CountTable::new(&layout, &data), History::new(&layout), vec![]);
-        let mut evidence = Votes::default();
+            (CountTable::new(&set, &data), History::new(&set), vec![]);
+        let mut votes = Votes::default();
         for _ in 0..200 {
-            history.keys(&layout, 0, &mut keys);
-            evidence.gather(&layout, &table, &history, 0, &keys);
+            history.keys(&set, 0, &mut keys);
+            votes.gather(&set, &table, &history, 0, &keys);
             let rank = random.random_range(0..4);
-            table.add(&layout, &keys, rank, 1);
-            history.echo(&layout, &keys, rank);
+            table.add(&set, &keys, rank, 1);
+            history.cache(&set, &keys, rank);
             history.push(0, rank);
         }
         let (mut network, mut gradient) =
-            [(); 2].map(|()| Network::zeros(WeightRows::of(&layout))).into();
+            [(); 2].map(|()| Network::zeros(WeightRows::of(&set))).into();
         for lanes in network.arrays_mut().into_iter().flatten() {
             lanes.0.fill_with(|| random.random_range(-0.2..0.2));
         }
         let (errors, mut activations) = ([0.5, -1.0, 0.2, 0.3], Activations::default());
-        network.forward(&evidence, &mut activations);
-        network.backward(&evidence, &mut activations, &errors, &mut gradient);
+        network.forward(&votes, &mut activations);
+        network.backward(&votes, &mut activations, &errors, &mut gradient);
 
         let (mut apart, mut size) = (0.0, 0.0);
         for (array, slopes) in gradient.arrays().into_iter().enumerate() {
             for (index, slope) in slopes.iter().flat_map(|lanes| lanes.0).enumerate() {
                 let [above, below, _] = [1e-3, -2e-3, 1e-3].map(|by| {
                     network.arrays_mut()[array][index / LANES].0[index % LANES] += by;
-                    network.forward(&evidence, &mut activations);
+                    network.forward(&votes, &mut activations);
                     activations.logits.iter().zip(errors).map(|(z, error)| z * error).sum::<f32>()
                 });
                 apart += ((above - below) / 2e-3 - slope).powi(2);

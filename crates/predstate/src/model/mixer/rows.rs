@@ -1,9 +1,7 @@
-//! Which row of a network's weights reads each piece of evidence.
+//! Which row of a network's weights reads each input, source and candidate.
 
 use super::ContextSet;
-
-/// The commonest symbols and the first actions have rows of their own; the others share one.
-const DISTINGUISHED: usize = 256;
+use super::format::DISTINGUISHED;
 
 /// A source has the same row among the inputs as among the sources. A context's is its index.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,16 +13,16 @@ pub(super) struct WeightRows {
 }
 
 impl WeightRows {
-    pub fn of(layout: &ContextSet) -> Self {
+    pub fn of(set: &ContextSet) -> Self {
         Self {
-            contexts: layout.contexts.len(),
-            actions: layout.shape.actions.min(DISTINGUISHED),
-            symbols: layout.shape.symbols.min(DISTINGUISHED + 1) + 1,
+            contexts: set.contexts.len(),
+            actions: set.shape.actions.min(DISTINGUISHED),
+            symbols: set.shape.symbols.min(DISTINGUISHED + 1) + 1,
         }
     }
 
-    /// A context's echo.
-    pub fn echo(self, context: usize) -> usize {
+    /// A context's entry in the cache.
+    pub fn cached(self, context: usize) -> usize {
         self.contexts + context
     }
 
@@ -33,14 +31,14 @@ impl WeightRows {
         2 * self.contexts
     }
 
-    /// The chain as a whole.
-    pub fn chain(self) -> usize {
+    /// The back-off as a whole.
+    pub fn backoff(self) -> usize {
         self.seen() + 1
     }
 
     /// The number of sources.
     pub fn sources(self) -> usize {
-        self.chain() + 1
+        self.backoff() + 1
     }
 
     /// A candidate.

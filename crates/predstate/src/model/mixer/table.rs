@@ -19,7 +19,7 @@ pub(crate) struct Follower {
     pub rank: u32,
     /// How often it followed, in the table's units.
     pub count: u32,
-    /// After how many keys of the chain's next longer context it did: Kneser and Ney's count.
+    /// After how many keys of the back-off's next longer context it did: Kneser and Ney's count.
     pub spread: u32,
 }
 
@@ -36,7 +36,7 @@ pub(crate) struct Lists {
 pub(crate) struct CountTable {
     /// The weight that a count of 1 stands for.
     pub(crate) unit: f32,
-    /// After how many keys of the chain's shortest context each symbol occurred, by rank.
+    /// After how many keys of the back-off's shortest context each symbol occurred, by rank.
     pub(crate) spreads: Vec<u32>,
     /// Their sum.
     pub(crate) spread: u64,
@@ -45,16 +45,16 @@ pub(crate) struct CountTable {
 
 impl CountTable {
     /// No counts yet, in a unit that suits the weights of the data.
-    pub fn new(layout: &ContextSet, data: &Sequences) -> Self {
+    pub fn new(set: &ContextSet, data: &Sequences) -> Self {
         let whole = data.weights().iter().all(|weight| weight.fract() == 0.0);
         let mean = data.weights().iter().sum::<f64>() / data.len() as f64;
         let unit = if whole { 1.0 } else { mean.min(1.0) / PARTS };
         let unit = unit.max(data.weighted_steps() / f64::from(u32::MAX / 2)).clamp(1e-9, 1e20);
         Self {
             unit: unit as f32,
-            spreads: vec![0; layout.shape.symbols],
+            spreads: vec![0; set.shape.symbols],
             spread: 0,
-            contexts: vec![Lists::default(); layout.contexts.len()],
+            contexts: vec![Lists::default(); set.contexts.len()],
         }
     }
 
@@ -71,14 +71,14 @@ impl CountTable {
     }
 
     /// Counts a symbol after each key. A negative amount takes back what was added.
-    pub fn add(&mut self, layout: &ContextSet, keys: &[u32], rank: u32, amount: i32) {
+    pub fn add(&mut self, set: &ContextSet, keys: &[u32], rank: u32, amount: i32) {
         // Whether the next longer context gained the symbol or lost it.
         let mut change = 0;
         for (context, (lists, &key)) in self.contexts.iter_mut().zip(keys).enumerate().rev() {
             let Some(follower) = lists.entry(key, rank) else { continue };
             let had = follower.count > 0;
             follower.count = follower.count.saturating_add_signed(amount);
-            if context < layout.backoff {
+            if context < set.backoff {
                 follower.spread = follower.spread.saturating_add_signed(change);
                 change = i32::from(follower.count > 0) - i32::from(had);
             }
@@ -111,11 +111,11 @@ impl CountTable {
         }
     }
 
-    /// Whether it is sound for this layout, as one from a file may not be.
-    pub fn fits(&self, layout: &ContextSet) -> bool {
-        let symbols = layout.shape.symbols;
+    /// Whether it is sound for these contexts, as one from a file may not be.
+    pub fn fits(&self, set: &ContextSet) -> bool {
+        let symbols = set.shape.symbols;
         let mut followers = self.contexts.iter().flat_map(|lists| &lists.followers);
-        (self.spreads.len(), self.contexts.len()) == (symbols, layout.contexts.len())
+        (self.spreads.len(), self.contexts.len()) == (symbols, set.contexts.len())
             && (1e-10..1e21).contains(&self.unit)
             && self.spread == self.spreads.iter().map(|&spread| u64::from(spread)).sum::<u64>()
             && followers.all(|follower| (follower.rank as usize) < symbols)
@@ -192,17 +192,17 @@ mod tests {
     fn ageing_halves_the_counts_and_forgets_what_was_seen_once() {
         let mut data = Sequences::new(Shape { symbols: 3, actions: 1, ends: false });
         data.push([0, 1, 2], 1.0);
-        let layout = ContextSet::new(&data, vec![Context::recent(Digest::Nothing, 1)], 1, false);
-        let mut table = CountTable::new(&layout, &data);
+        let set = ContextSet::new(&data, vec![Context::recent(Digest::Nothing, 1)], 1, false);
+        let mut table = CountTable::new(&set, &data);
         for (key, rank, amount) in [(7, 0, 9), (7, 1, 1), (7, 2, 2), (8, 0, 1)] {
-            table.add(&layout, &[key], rank, amount);
+            table.add(&set, &[key], rank, amount);
         }
         table.age();
-        table.add(&layout, &[7], 1, 5);
+        table.add(&set, &[7], 1, 5);
         let counts: Vec<_> =
             table.followers(0, 7).iter().map(|own| (own.rank, own.count)).collect();
         assert_eq!(counts, [(0, 4), (2, 1), (1, 5)]);
         assert_eq!((table.followers(0, 8).len(), table.size()), (0, 3));
-        assert!(table.fits(&layout));
+        assert!(table.fits(&set));
     }
 }

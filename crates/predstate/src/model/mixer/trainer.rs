@@ -41,7 +41,7 @@ impl Trainer {
     pub fn learn(
         &mut self,
         network: &mut Network,
-        evidence: &Votes,
+        votes: &Votes,
         activations: &mut Activations,
         target: usize,
         weight: f32,
@@ -52,7 +52,7 @@ impl Trainer {
         for error in &mut self.errors {
             *error = if (*error * scale).abs() > LEAST_ERROR { *error * scale } else { 0.0 };
         }
-        network.backward(evidence, activations, &self.errors, &mut self.gradient);
+        network.backward(votes, activations, &self.errors, &mut self.gradient);
         self.steps += 1;
         if self.steps.is_multiple_of(self.batch) {
             self.update(network);

@@ -6,7 +6,7 @@ use crate::Matrix;
 use crate::kernel::{normalize, sum_of, vectorized};
 
 /// A prediction this far from being a distribution is wrong, and not just rounded.
-pub(super) const ROUNDING: f64 = 1e-9;
+pub(crate) const ROUNDING: f64 = 1e-9;
 /// The thesis's floor ι, for a model that has no [`Repair`] of its own.
 const IOTA: f64 = 1e-8;
 /// A state whose negative predictions add up to this much is trusted by half.
@@ -73,7 +73,14 @@ impl Repair {
 
     /// `state ← c·moved + (1 − c·p)·anchor`, where `moved = qᵀM`.
     #[inline]
-    pub(crate) fn settle(&self, pair: usize, gain: f64, raw: f64, moved: &[f64], out: &mut [f64]) {
+    pub(crate) fn move_state(
+        &self,
+        pair: usize,
+        gain: f64,
+        raw: f64,
+        moved: &[f64],
+        out: &mut [f64],
+    ) {
         for ((out, moved), anchor) in out.iter_mut().zip(moved).zip(self.anchors.row(pair)) {
             *out = gain * moved + (1.0 - gain * raw) * anchor;
         }

@@ -10,8 +10,9 @@ use crate::model::mixer::{self, Follower};
 use crate::store::wire::{Open, Pack, wire};
 
 wire! {
-    struct Mixer = mixer::Mixer {
-        layout: ContextSet,
+    struct Mixer <= mixer::Mixer {
+        #[serde(rename = "layout")]
+        set: ContextSet,
         table: Table,
         networks: Vec<Network>,
         ..trainers, learned
@@ -137,7 +138,7 @@ impl Pack<mixer::Lists> for Lists {
 type Weights = [f32; 16];
 
 wire! {
-    struct Network = mixer::Network {
+    struct Network <= mixer::Network {
         inputs: Vec<[[Weights; 2]; 3]>,
         sources: Vec<[Weights; 5]>,
         units: Vec<[Weights; 2]>,
@@ -148,11 +149,5 @@ wire! {
 impl Open<Lanes> for Weights {
     fn open(self) -> Result<Lanes> {
         Ok(Lanes(self))
-    }
-}
-
-impl Pack<Lanes> for Weights {
-    fn pack(core: &Lanes) -> Self {
-        core.0
     }
 }

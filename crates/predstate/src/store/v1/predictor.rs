@@ -39,6 +39,7 @@ wire! {
         transitions: Vec<Matrix>,
         emissions: Vec<Matrix>,
         emits_first: bool,
+        ..faint_bound
     }
 }
 
@@ -51,7 +52,7 @@ wire! {
         labels: Vec<String>,
         rewards: Option<Rewards>,
         repair: Option<Repair>,
-        ..is_stochastic, predictors, marginals
+        ..is_stochastic, faint_bound, predictors, marginals
     }
 }
 

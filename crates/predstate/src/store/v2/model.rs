@@ -16,5 +16,6 @@ wire! {
         summary: Option<Summary>,
         calibration: Option<Calibration>,
         reading: BTreeMap<String, String>,
+        ..awaited
     }
 }

@@ -1,8 +1,11 @@
 //! The kinds of sequence model.
 
+mod mixer;
+
 use serde::{Deserialize, Serialize};
 
-use crate::store::v1::mixer::Mixer;
+use mixer::Mixer;
+
 use crate::store::v1::predictor::{ContextTree, Hmm, Pomdp, Psr, Tracking};
 use crate::store::wire::{Open, Pack, wire};
 use crate::{Result, model};
@@ -26,8 +29,25 @@ macro_rules! kinds {
         }
     };
 }
-kinds!(Hmm, Psr, Pomdp, ContextTree, Mixer, Blend);
+kinds!(Hmm, Psr, Pomdp, ContextTree, Mixer, Blend, Episodic);
 
 wire! {
     struct Blend = model::Blend { parts: Vec<Predictor>, weights: Vec<f64>, tracking: Tracking, }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(in crate::store) struct Episodic {
+    flagged: Box<Predictor>,
+}
+
+impl Open<model::Episodic> for Episodic {
+    fn open(self) -> Result<model::Episodic> {
+        Ok(model::Episodic { flagged: (*self.flagged).open()?, linear: Default::default() })
+    }
+}
+
+impl Pack<model::Episodic> for Episodic {
+    fn pack(core: &model::Episodic) -> Self {
+        Self { flagged: Box::new(Pack::pack(&core.flagged)) }
+    }
 }

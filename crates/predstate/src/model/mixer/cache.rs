@@ -1,12 +1,10 @@
 //! What followed each context the last time that it occurred in the same sequence.
 
-/// The slots of a new sequence. They double as it grows, so a short one is cheap to copy.
-const FEWEST_SLOTS: usize = 128;
-/// One mebibyte of them, which reaches back some ten thousand steps.
-const MOST_SLOTS: usize = 1 << 16;
+use super::format::{FEWEST_SLOTS, MOST_SLOTS, tag};
+use crate::model::scratch::heap_bytes;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Echo {
+pub(super) struct Cached {
     tag: u32,
     /// The symbol that followed.
     pub rank: u32,
@@ -16,17 +14,17 @@ pub(super) struct Echo {
     pub position: u32,
 }
 
-/// A cache in which a newer context overwrites an older.
+/// A newer context overwrites an older.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Echoes {
-    slots: Vec<Echo>,
+pub(super) struct Cache {
+    slots: Vec<Cached>,
     filled: usize,
 }
 
-impl Echoes {
-    pub fn get(&self, context: usize, key: u32) -> Option<&Echo> {
+impl Cache {
+    pub fn get(&self, context: usize, key: u32) -> Option<&Cached> {
         let tag = tag(context, key);
-        self.slots.get(self.place(tag)).filter(|echo| echo.tag == tag && echo.streak > 0)
+        self.slots.get(self.place(tag)).filter(|entry| entry.tag == tag && entry.streak > 0)
     }
 
     pub fn record(&mut self, keys: &[u32], rank: u32, position: u64) {
@@ -40,16 +38,20 @@ impl Echoes {
             self.filled += usize::from(old.streak == 0);
             let streak = if (old.tag, old.rank) == (tag, rank) { old.streak } else { 0 };
             let (streak, position) = (streak.saturating_add(1), position as u32);
-            self.slots[place] = Echo { tag, rank, streak, position };
+            self.slots[place] = Cached { tag, rank, streak, position };
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        heap_bytes(&self.slots)
+    }
+
     fn grow(&mut self) {
-        let larger = vec![Echo::default(); FEWEST_SLOTS.max(2 * self.slots.len())];
-        for echo in std::mem::replace(&mut self.slots, larger) {
-            if echo.streak > 0 {
-                let place = self.place(echo.tag);
-                self.slots[place] = echo;
+        let larger = vec![Cached::default(); FEWEST_SLOTS.max(2 * self.slots.len())];
+        for entry in std::mem::replace(&mut self.slots, larger) {
+            if entry.streak > 0 {
+                let place = self.place(entry.tag);
+                self.slots[place] = entry;
             }
         }
     }
@@ -57,9 +59,4 @@ impl Echoes {
     fn place(&self, tag: u32) -> usize {
         tag as usize & self.slots.len().wrapping_sub(1)
     }
-}
-
-/// Two contexts may have the same key, so each shifts its own by an odd multiple.
-fn tag(context: usize, key: u32) -> u32 {
-    key.wrapping_add((context as u32).wrapping_mul(0x9E37_79B9))
 }
