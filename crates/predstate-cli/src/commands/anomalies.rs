@@ -38,7 +38,7 @@ pub struct Args {
     reading: LogFlags,
 }
 
-fn share(text: &str) -> Result<f64, std::num::ParseFloatError> {
+pub(super) fn share(text: &str) -> Result<f64, std::num::ParseFloatError> {
     match text.strip_suffix('%') {
         Some(percent) => Ok(percent.parse::<f64>()? / 100.0),
         None => text.parse(),

@@ -1,9 +1,43 @@
+use std::path::PathBuf;
+
+use predstate::Result;
+use predstate::insight::Clustering;
+
+use crate::input::LogFlags;
 use crate::print::Printer;
 
+/// Sort cases into kinds, by which events follow which
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  predstate cluster tickets.csv > kinds.csv
+  predstate cluster tickets.csv --clusters 3 --describe")]
+pub struct Args {
+    /// The event log; `-` is standard input
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// The number of kinds [default: chosen]
+    #[arg(long, value_name = "N")]
+    clusters: Option<usize>,
+    /// Print only what each kind is like, instead of a row for each case
+    #[arg(long)]
+    describe: bool,
+    /// The seed of every random choice
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    seed: u64,
+    #[command(flatten)]
+    reading: LogFlags,
+}
 
-pub fn run(_: Args, _: &Printer) -> predstate::Result<()> {
-    Err(predstate::Error::setting("not built yet"))
+pub fn run(args: Args, printer: &Printer) -> Result<()> {
+    let log = args.reading.read(&args.data, printer)?;
+    let Args { clusters, seed, .. } = args;
+    let found = Clustering { clusters, seed, progress: printer.progress() }.find(&log)?;
+    if args.describe {
+        printer.report(&found, &found.to_string())?;
+    } else {
+        printer.sheet(&found.sheet(&log))?;
+        printer.note(&found);
+    }
+    found.notes.iter().for_each(|note| printer.note(note));
+    Ok(())
 }
