@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use predstate::data::Sheet;
-use predstate::{Error, EventLog, Result};
+use predstate::{Error, EventLog, Result, Spelling};
 use predstate_formats::{DateOrder, Format, Live, Reader};
 use same_file::Handle;
 
@@ -36,6 +36,7 @@ impl SheetFlags {
             encoding: self.encoding.clone(),
             separator: self.separator.clone(),
             sheet: self.sheet.clone(),
+            spelling: Some(Spelling::Flags),
             ..Reader::default()
         }
     }
@@ -55,18 +56,24 @@ impl SheetFlags {
 pub struct LogFlags {
     #[command(flatten)]
     file: SheetFlags,
-    /// The column of case ids, or `none` for one stream [default: found by name]
+    /// The column of case ids, several joined by +, or `none` for one stream [default: found by name]
     #[arg(long, value_name = "COLUMN")]
     case: Option<String>,
     /// The column of events, or several joined by + [default: found by name]
     #[arg(long, value_name = "COLUMN")]
     event: Option<String>,
-    /// The column that orders events, or `none` for file order [default: found by name]
+    /// The column that orders events, as in date+time or time+step, or `none` for file order [default: found by name]
     #[arg(long, value_name = "COLUMN")]
     time: Option<String>,
     /// The column of actions [default: `action`, beside `observation`]
     #[arg(long, value_name = "COLUMN")]
     pub action: Option<String>,
+    /// The column of each action's reward [default: `reward`, beside actions]
+    #[arg(long, value_name = "COLUMN")]
+    reward: Option<String>,
+    /// Columns that help to predict, or `all`
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub attributes: Vec<String>,
     /// The column that says how many times each case counts
     #[arg(long, value_name = "COLUMN")]
     weight: Option<String>,
@@ -76,6 +83,27 @@ pub struct LogFlags {
     /// How to read a date such as 01/02/2024 [default: as the column shows]
     #[arg(long, value_name = "ORDER", value_parser = one_of::<DateOrder>())]
     dates: Option<DateOrder>,
+    /// The zone of times that name none or an ambiguous one, as in Europe/Berlin or +01:00
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    zone: Option<String>,
+    /// Take times such as 01:30:00 as time elapsed, and not as times of day
+    #[arg(long)]
+    elapsed: bool,
+    /// Start a new case after a longer silence, as in 30m
+    #[arg(long, value_name = "DURATION")]
+    gap: Option<String>,
+    /// What stands between events, where a cell or a line holds a whole case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    split: Option<String>,
+    /// Texts that stand for an empty cell, as in NA,?
+    #[arg(long, value_name = "TEXTS", value_delimiter = ',', allow_hyphen_values = true)]
+    missing: Vec<String>,
+    /// Take a case as still running unless its last row says so, as in status=Closed
+    #[arg(long, value_name = "COLUMN=VALUE")]
+    finished: Option<String>,
+    /// Read the log as it stood at this time
+    #[arg(long, value_name = "TIME")]
+    pub as_of: Option<String>,
     /// Take every case as still running
     #[arg(long)]
     open: bool,
@@ -95,10 +123,24 @@ impl LogFlags {
             weight: self.weight.clone(),
             columns: self.columns.clone(),
             dates: self.dates,
+            reward: self.reward.clone(),
+            attributes: self.attributes.clone(),
+            zone: self.zone.clone(),
+            elapsed: self.elapsed,
+            gap: self.gap.clone(),
+            split: self.split.clone(),
+            missing: self.missing.clone(),
+            finished: self.finished.clone(),
+            as_of: self.as_of.clone(),
             open: self.open,
             end_events: self.end_events.clone(),
             ..self.file.reader()
         }
+    }
+
+    /// The same, with the flags that a model `kept`.
+    pub fn reader_for(&self, kept: &BTreeMap<String, String>) -> Reader {
+        Reader { kept: kept.clone(), ..self.reader() }
     }
 
     /// Reads the files as one log, and prints the reader's notes.
@@ -109,11 +151,11 @@ impl LogFlags {
     /// The same, with the flags that a model `kept` where none is given.
     pub fn read_for(
         &self,
-        _kept: &BTreeMap<String, String>,
+        kept: &BTreeMap<String, String>,
         paths: &[PathBuf],
         printer: &Printer,
     ) -> Result<EventLog> {
-        self.read(paths, printer)
+        read_log(self.reader_for(kept), paths, printer)
     }
 
     /// The same, with each case's label taken from a column.
@@ -123,16 +165,20 @@ impl LogFlags {
         label: Option<&str>,
         printer: &Printer,
     ) -> Result<EventLog> {
-        let (label, progress) = (label.map(str::to_owned), printer.progress());
-        let log = Reader { label, progress, ..self.reader() }.log(paths)?;
-        log.notes.iter().for_each(|note| printer.note(note));
-        Ok(log)
+        read_log(Reader { label: label.map(str::to_owned), ..self.reader() }, paths, printer)
     }
 
     /// The events on standard input, each as soon as its line arrives.
     pub fn live(&self) -> Result<Live> {
         self.reader().live(Path::new("-"))
     }
+}
+
+/// Reads files as one log, and prints the reader's notes.
+pub fn read_log(reader: Reader, paths: &[PathBuf], printer: &Printer) -> Result<EventLog> {
+    let log = Reader { progress: printer.progress(), ..reader }.log(paths)?;
+    log.notes.iter().for_each(|note| printer.note(note));
+    Ok(log)
 }
 
 /// Fails if `output` is one of the inputs, under any name. Call it before the work.

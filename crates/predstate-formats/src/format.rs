@@ -2,33 +2,46 @@
 
 use std::path::Path;
 
-predstate::named_choices! {
-    /// How a file is laid out.
-    Format {
-        /// A header, then an event a row.
-        #[default]
-        Csv = "csv",
-        /// A sequence a line, events between spaces.
-        Lines = "lines",
-        /// A sequence a line, an event a character.
-        Chars = "chars",
-        /// A sequence a file, an event a byte.
-        Bytes = "bytes",
-        /// The counts of sequences and symbols, then each sequence after its length.
-        Pautomac = "pautomac",
-        /// The XML event logs of process mining.
-        Xes = "xes",
-        /// Biological sequences, each after a `>` line.
-        Fasta = "fasta",
-        /// A header, then a sequence a row.
-        Wide = "wide",
-        /// A JSON object or list a line.
-        Jsonl = "jsonl",
-        /// Apache Parquet.
-        Parquet = "parquet",
-        /// An Excel workbook.
-        Xlsx = "xlsx",
-    }
+/// How a file is laid out.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Format {
+    /// A header, then an event a row.
+    #[default]
+    Csv,
+    /// A sequence a line, events between spaces.
+    Lines,
+    /// A sequence a line, an event a character.
+    Chars,
+    /// A sequence a file, an event a byte.
+    Bytes,
+    /// The counts of sequences and symbols, then each sequence after its length.
+    Pautomac,
+    /// The XML event logs of process mining.
+    Xes,
+    /// Biological sequences, each after a `>` line.
+    Fasta,
+    /// A header, then a sequence a row.
+    Wide,
+    /// A JSON object or list a line.
+    Jsonl,
+    /// Apache Parquet.
+    Parquet,
+    /// An Excel workbook.
+    Xlsx,
 }
 
 impl Format {

@@ -15,6 +15,7 @@
 mod cells;
 mod columns;
 mod format;
+mod kept;
 pub mod limits;
 mod live;
 mod log;

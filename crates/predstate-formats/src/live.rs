@@ -5,8 +5,8 @@ use std::io::Read;
 
 use predstate::{Error, Result};
 
-use crate::log::Layout;
-use crate::rows::{self, Purpose, Row, Rows};
+use crate::log::EventFields;
+use crate::rows::{self, Previewed, Purpose, Row, Rows};
 use crate::sequences::{self, plain};
 use crate::source::{Bytes, Lines};
 use crate::{Format, Reader, cells};
@@ -31,7 +31,7 @@ pub struct Live {
 }
 
 enum Feed {
-    Rows { rows: Box<dyn Rows>, layout: Layout, row: Row },
+    Rows { rows: Previewed<'static>, layout: Box<EventFields>, row: Row },
     Lines { lines: Lines, format: Format, case: usize, line: String, read: usize },
     Bytes(std::io::Bytes<Bytes>),
 }
@@ -50,9 +50,14 @@ impl Live {
                 Feed::Lines { lines, format, case: 0, line: String::new(), read: 0 }
             }
             Format::Csv | Format::Jsonl if !reader.is_wide() => {
-                let mut rows = rows::open(reader, format, bytes, Purpose::Live, &mut Vec::new())?;
+                let rows = rows::open(reader, format, bytes, Purpose::Live, &mut Vec::new())?;
+                let mut rows = Previewed::new(rows, Purpose::Live)?;
                 let untimed = Reader { time: Some("none".into()), ..reader.clone() };
-                Feed::Rows { layout: Layout::new(&untimed, rows.as_mut())?, rows, row: Row::new() }
+                Feed::Rows {
+                    layout: Box::new(EventFields::new(&untimed, &mut rows)?),
+                    rows,
+                    row: Row::new(),
+                }
             }
             _ => {
                 let error = Error::input("a live stream is csv, jsonl, lines, chars or bytes");
@@ -108,7 +113,7 @@ impl Feed {
     }
 }
 
-fn arrival(layout: &Layout, row: &Row, sequence: Option<usize>) -> Result<Option<Arrival>> {
+fn arrival(layout: &EventFields, row: &Row, sequence: Option<usize>) -> Result<Option<Arrival>> {
     if !layout.holds_data(row)? || !layout.holds_event(row) {
         return Ok(None);
     }

@@ -1,15 +1,16 @@
+use std::collections::BTreeMap;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use predstate::data::Sheet;
-use predstate::{Error, EventLog, Progress, Result};
+use predstate::data::{Alphabet, Sheet};
+use predstate::{Error, EventLog, Hint, Progress, Result, Spelling, hint};
 use serde::Deserialize;
 
-use crate::columns::{Roles, roles_named};
+use crate::columns::{Header, Roles, roles_named};
 use crate::limits::LINE_BYTES;
 use crate::log::LogBuilder;
-use crate::rows::{self, Frame, Purpose};
-use crate::source::{self, Bytes, Text};
+use crate::rows::{self, Frame, Preview, Previewed, Purpose};
+use crate::source::{self, Bytes};
 use crate::table::SheetBuilder;
 use crate::{DateOrder, Format, Live, sequences};
 
@@ -21,18 +22,23 @@ pub struct Reader {
     pub format: Option<Format>,
     /// The encoding of text without a byte-order mark. UTF-8 by default.
     pub encoding: Option<String>,
-    /// What stands between the cells of CSV: one character, or `tab`.
+    /// What stands between the cells of CSV, or the events of `lines`: one character, or `tab`.
     pub separator: Option<String>,
     /// The worksheet of a workbook. By default, the one that most looks like the data.
     pub sheet: Option<String>,
-    /// The column of case ids, or `none` for one stream.
+    /// The column of case ids, several joined by `+`, or `none` for one stream.
     pub case: Option<String>,
     /// The column of events, or several joined by `+`.
     pub event: Option<String>,
-    /// The column that orders events, or `none` for the order of the file.
+    /// The column that orders events, or `none` for the order of the file. With `+`, the parts of
+    /// one time, or a time and what breaks its ties.
     pub time: Option<String>,
     /// The column of actions, or `none`.
     pub action: Option<String>,
+    /// The column of each action's reward, or `none`.
+    pub reward: Option<String>,
+    /// The columns that help to predict, or `all`.
+    pub attributes: Vec<String>,
     /// The column that says how many times each case counts.
     pub weight: Option<String>,
     /// The column of each case's class.
@@ -41,10 +47,29 @@ pub struct Reader {
     pub columns: Vec<String>,
     /// How to read a date such as `01/02/2024`.
     pub dates: Option<DateOrder>,
+    /// The zone of times that name none, or an ambiguous one: `Europe/Berlin`, or `+01:00`.
+    pub zone: Option<String>,
+    /// Takes times such as `01:30:00` as lengths of time, and not as times of day.
+    pub elapsed: bool,
+    /// A longer silence starts a new case: `30m`, or a number if the times are numbers.
+    pub gap: Option<String>,
+    /// What stands between the events, where a cell or a line holds a whole case.
+    pub split: Option<String>,
+    /// Texts that stand for an empty cell.
+    pub missing: Vec<String>,
+    /// Takes a case as still running unless its last status is this, as in `status=Closed`.
+    pub finished: Option<String>,
+    /// Reads the log as it stood at this time.
+    pub as_of: Option<String>,
     /// Takes every case as still running.
     pub open: bool,
     /// Takes a case as still running unless it stops at one of these events.
     pub end_events: Vec<String>,
+    /// A model's `reading`: the flags of its own log, which apply where they fit and none is given.
+    pub kept: BTreeMap<String, String>,
+    /// How notes name a setting. As a keyword by default.
+    #[serde(skip)]
+    pub spelling: Option<Spelling>,
     /// Hears that reading goes on, and may stop it.
     #[serde(skip)]
     pub progress: Progress,
@@ -53,15 +78,21 @@ pub struct Reader {
 impl Reader {
     /// Reads files as one log; `-` is standard input. A case may go on from one file to the next.
     pub fn log(&self, paths: &[impl AsRef<Path>]) -> Result<EventLog> {
-        let mut log = LogBuilder::new(self);
+        let mut log = LogBuilder::new(self)?;
         each_file(paths, |path| {
             let (format, bytes) = self.open_file(path, Purpose::Log, &mut log.notes)?;
-            if !format.has_rows() {
-                return sequences::read(self, format, bytes, &source::name(path), &mut log);
+            if let Some(named) = Format::of_name(path).filter(|_| self.format.is_some()) {
+                log.reading.insert("named_format".into(), named.to_string());
             }
-            let mut rows = rows::open(self, format, bytes, Purpose::Log, &mut log.notes)?;
-            let stream = if paths.len() > 1 { source::name(path) } else { "1".into() };
-            log.add_rows(rows.as_mut(), &stream)
+            if format.has_rows() {
+                let rows = rows::open(self, format, bytes, Purpose::Log, &mut log.notes)?;
+                let stream = if paths.len() > 1 { source::name(path) } else { "1".into() };
+                log.add_rows(Previewed::new(rows, Purpose::Log)?, &stream)?;
+            } else {
+                sequences::read(self, format, bytes, &source::name(path), &mut log)?;
+            }
+            log.end_file();
+            Ok(())
         })?;
         log.finish(names(paths))
     }
@@ -69,23 +100,17 @@ impl Reader {
     /// Reads a data frame as a log, by the same rules as a file.
     pub fn log_from_sheet(&self, sheet: &Sheet) -> Result<EventLog> {
         const SOURCE: &str = "the data";
-        let mut log = LogBuilder::new(self);
-        log.add_rows(&mut Frame::new(sheet)?, "1").map_err(|error| error.at(SOURCE))?;
+        let mut log = LogBuilder::new(self)?;
+        let rows = Previewed::new(Box::new(Frame::new(sheet)?), Purpose::Log)?;
+        log.add_rows(rows, "1").map_err(|error| error.at(SOURCE))?;
+        log.end_file();
         log.finish(SOURCE.into())
-    }
-
-    /// Applies `open` and `end_events` to a log. One that this reader read has had that done.
-    pub fn mark_running(&self, log: &mut EventLog) -> Result<()> {
-        if self.open {
-            log.leave_open();
-        }
-        let names: Vec<_> = self.end_events.iter().map(|name| crate::cells::name(name)).collect();
-        if names.is_empty() { Ok(()) } else { log.end_only_at(&names) }
     }
 
     /// The positions of the columns that a log with this header would be read from.
     pub fn columns_used(&self, header: &[String]) -> Result<Vec<usize>> {
-        Ok(Roles::find(self, header)?.used())
+        let (header, preview) = (Header::new(header), Preview::default());
+        Ok(Roles::find(&self.for_columns(&header, &preview), &header, &preview, false)?.needed())
     }
 
     /// Reads files as one table of text, each cell as it was, with notes for the user.
@@ -99,6 +124,13 @@ impl Reader {
         Ok((sheet.finish(), notes))
     }
 
+    /// The columns that hold the index of a data frame, in those of the files that are Parquet.
+    pub fn index_columns(&self, paths: &[impl AsRef<Path>]) -> Vec<String> {
+        let files = paths.iter().map(AsRef::as_ref).filter(|path| path.is_file());
+        let names: Alphabet = files.filter_map(rows::index_columns).flatten().collect();
+        names.into_names()
+    }
+
     /// Reads events one at a time, each as soon as its line arrives; `-` is standard input.
     pub fn live(&self, path: &Path) -> Result<Live> {
         let open = || {
@@ -106,6 +138,11 @@ impl Reader {
             Live::new(self, format, bytes, source::name(path))
         };
         open().map_err(|error| error.at(source::name(path)))
+    }
+
+    /// A note, with its settings as the caller's interface names them.
+    pub(crate) fn spell(&self, note: Hint) -> String {
+        note.spell(self.spelling.unwrap_or(Spelling::Keywords))
     }
 
     pub(crate) fn is_wide(&self) -> bool {
@@ -127,26 +164,51 @@ impl Reader {
             bytes = source::unpack(bytes)?;
         }
         let given = self.format.filter(|&format| format != Format::Wide);
-        if let Some(format) = given.or(named.filter(|&format| format != Format::Lines)) {
+        let head = bytes.fill_buf()?;
+        let signed = Format::of_signature(head);
+        let is_other = |kept: Format| {
+            signed.is_some_and(|own| own != kept && matches!(own, Format::Parquet | Format::Xlsx))
+                || (named.is_none() && self.starts_as_csv(head, false))
+        };
+        let kept =
+            || self.kept_format(named).filter(|&kept| self.format.is_none() && !is_other(kept));
+        if let Some(format) =
+            given.or_else(kept).or(named.filter(|&format| format != Format::Lines))
+        {
             return Ok((format, bytes));
         }
-        let head = bytes.fill_buf()?;
-        let format = match Format::of_signature(head).filter(|_| named.is_none()) {
+        let format = match signed.filter(|_| named.is_none()) {
             Some(format) => format,
             None if purpose == Purpose::Table || self.names_a_column() => Format::Csv,
-            None if self.starts_as_csv(head, named.is_none()) => Format::Csv,
+            None if self.starts_as_csv(head, named.is_none() && self.split.is_none()) => {
+                Format::Csv
+            }
             None => Format::Lines,
         };
         if named != Some(format) && (format != Format::Csv || named.is_some()) {
-            let (name, format) = (source::name(path), format.name());
-            notes.push(format!("read {name} as {format}; --format says otherwise"));
+            notes.push(self.spell(hint!(
+                "read {} as {}; {format} says otherwise",
+                source::name(path),
+                format
+            )));
         }
         Ok((format, bytes))
     }
 
     pub(crate) fn names_a_column(&self) -> bool {
-        let flags = [&self.case, &self.event, &self.time, &self.action, &self.weight, &self.label];
-        self.is_wide() || flags.into_iter().flatten().any(|name| name != "none")
+        let flags = [
+            &self.case,
+            &self.event,
+            &self.time,
+            &self.action,
+            &self.reward,
+            &self.weight,
+            &self.label,
+            &self.finished,
+        ];
+        self.is_wide()
+            || self.attributes.iter().any(|name| name != "all" && name != "none")
+            || flags.into_iter().flatten().any(|name| name != "none")
     }
 
     /// Whether text opens with the header of a log or, if `loosely`, with any row of cells.
@@ -154,8 +216,7 @@ impl Reader {
         let head = source::buffered(std::io::Cursor::new(head.to_vec()));
         let mut text = Vec::new();
         // The head may stop inside a character. A real fault is reported when the file is read.
-        let _ = Text::new(head, self.encoding.as_deref(), LINE_BYTES)
-            .map(|mut decoded| decoded.read_to_end(&mut text));
+        let _ = self.text(head, LINE_BYTES).map(|mut decoded| decoded.read_to_end(&mut text));
         let text = String::from_utf8_lossy(&text);
         let mut lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
         let roles = |line: &str| {

@@ -8,8 +8,9 @@ use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use predstate::limits::Limit;
-use predstate::{Error, Result};
+use predstate::{Error, Result, hint};
 
+use crate::Reader;
 use crate::limits::check_expansion;
 
 pub const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -62,10 +63,10 @@ impl Read for Gunzip {
 
 /// The error for bytes that are not text.
 pub fn undecodable() -> Error {
-    Error::input("these bytes are not text in the expected encoding").help(
-        "name the encoding, as in --encoding windows-1252 or --encoding utf-16le; \
-         for a binary file, give its --format",
-    )
+    Error::input("these bytes are not text in the expected encoding").help(hint!(
+        "name the encoding, as in {encoding=windows-1252} or {encoding=utf-16le}; \
+         for a binary file, give its {format}"
+    ))
 }
 
 /// A stream of UTF-8 with no NUL and no overlong line. Whoever splits it checks the UTF-8 itself.
@@ -79,15 +80,23 @@ pub struct Text {
     run: usize,
 }
 
+impl Reader {
+    /// Decodes a file's bytes, and limits the length of its lines.
+    pub(crate) fn text(&self, mut bytes: Bytes, limit: Limit) -> Result<Text> {
+        let encoding = self.encoding_of(bytes.fill_buf()?);
+        Text::new(bytes, encoding, limit)
+    }
+}
+
 impl Text {
     /// Decodes by the byte-order mark, else by `encoding`, else as UTF-8.
-    pub fn new(mut bytes: Bytes, encoding: Option<&str>, limit: Limit) -> Result<Self> {
+    fn new(mut bytes: Bytes, encoding: Option<&str>, limit: Limit) -> Result<Self> {
         let named = encoding.map_or(Some(UTF_8), |label| {
             let find = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
             find(label).or_else(|| find(&label.replace(['-', '_'], "")))
         });
         let named = named.ok_or_else(|| {
-            Error::setting(format!("--encoding {} is not known", encoding.unwrap_or_default()))
+            Error::setting(hint!("{encoding={}} is not known", encoding.unwrap_or_default()))
                 .help("try utf-8, utf-16le, windows-1252, latin1, shift_jis or gbk")
         })?;
         let (encoding, mark) = Encoding::for_bom(bytes.fill_buf()?).unwrap_or((named, 0));
@@ -117,7 +126,7 @@ impl Read for Text {
         }
         let last_break = memchr::memrchr2(self.breaks[0], self.breaks[1], read);
         self.run = last_break.map_or(self.run + count, |at| count - at - 1);
-        let help = |error: Error| io::Error::other(error.help("check --format"));
+        let help = |error: Error| io::Error::other(error.help(hint!("check {format}")));
         self.limit.check(self.run).map_err(help)?;
         Ok(count)
     }

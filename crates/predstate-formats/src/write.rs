@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::path::Path;
 
-use predstate::data::{Column, Sheet, Texts};
+use predstate::data::{Column, Sheet, Texts, TimeUnit};
 use predstate::store::write_atomically;
 use predstate::{EventLog, Result};
 
 use crate::cells::needs_apostrophe;
-use crate::columns::NO_EVENTS;
+use crate::columns::{NO_EVENTS, RUNNING};
 use crate::{Format, rows::SEPARATORS};
 
 const FLUSH_BYTES: usize = 1 << 16;
@@ -54,7 +54,7 @@ pub fn save(sheet: &Sheet, path: &Path) -> Result<()> {
         }
         None | Some(Format::Csv | Format::Lines) => csv,
         Some(other) => {
-            let error = predstate::Error::setting(format!("{} is not written", other.name()));
+            let error = predstate::Error::setting(format!("{other} is not written"));
             return Err(error.at(path.display()).help("end the name in .csv, .jsonl or .json"));
         }
     };
@@ -71,7 +71,8 @@ pub fn save(sheet: &Sheet, path: &Path) -> Result<()> {
 /// A log as a row for each event, which [`Reader`](crate::Reader) reads back the same.
 ///
 /// The columns are `case,event`, or `case,action,observation`. If any case is empty, there is also
-/// `(no events)`, which marks the one row of such a case. If any weight is not 1, there is `weight`.
+/// `(no events)`, which marks the one row of such a case, and if any has not ended, `(running)`.
+/// Times, rewards, attributes and weights other than 1 have columns too.
 pub fn log_as_sheet(log: &EventLog) -> Sheet {
     // The name after the last is the empty one.
     let texts = |names: &predstate::data::Alphabet| Texts {
@@ -94,10 +95,56 @@ pub fn log_as_sheet(log: &EventLog) -> Sheet {
     }
     let of_rows = || cases.iter().map(|&case| log.sequences.get(case as usize));
     let mut extra = Sheet::default();
-    if log.sequences.iter().any(|sequence| sequence.is_empty()) {
-        let codes = of_rows().map(|sequence| u32::from(sequence.is_empty())).collect();
-        let names = vec![String::new(), "true".into()];
-        extra = extra.with(NO_EVENTS, Column::Text(Texts { names, codes }));
+    // The step of each row; none in that of an empty case.
+    let steps = || {
+        (0..log.cases.len()).flat_map(|case| {
+            let own = log.steps_of(case);
+            own.is_empty().then_some(None).into_iter().chain(own.map(Some))
+        })
+    };
+    let numbers = |values: &[f64]| {
+        Column::Number(steps().map(|step| step.map_or(f64::NAN, |at| values[at])).collect())
+    };
+    if let Some(times) = &log.times {
+        let spelled = |step: usize| times.unit.spell_time(times.values[step], times.offset(step));
+        extra = extra.with(
+            "time",
+            Column::Text(steps().map(|step| step.map(spelled).unwrap_or_default()).collect()),
+        );
+    }
+    if let Some(rewards) = &log.rewards {
+        extra = extra.with("reward", numbers(rewards));
+    }
+    for (name, column) in &log.attributes.columns {
+        extra = extra.with(
+            name,
+            match column {
+                Column::Number(values) => numbers(values),
+                Column::Text(texts) => {
+                    Column::Text(steps().map(|step| step.map_or("", |at| texts.get(at))).collect())
+                }
+                Column::Integer(times) => {
+                    let time = |step: Option<usize>| {
+                        step.map(|at| times[at]).filter(|&time| time != i64::MIN)
+                    };
+                    let spelled = |time: i64| TimeUnit::Dates.spell_time(time as f64, 0);
+                    Column::Text(
+                        steps().map(|step| time(step).map(spelled).unwrap_or_default()).collect(),
+                    )
+                }
+                Column::Flag(flags) => {
+                    Column::Flag(steps().map(|step| step.is_some_and(|at| flags[at])).collect())
+                }
+            },
+        );
+    }
+    let is_empty: Vec<_> = log.sequences.iter().map(|sequence| sequence.is_empty()).collect();
+    for (name, holds) in [(NO_EVENTS, &is_empty), (RUNNING, &log.running)] {
+        if holds.contains(&true) {
+            let codes = cases.iter().map(|&case| u32::from(holds[case as usize])).collect();
+            let names = vec![String::new(), "true".into()];
+            extra = extra.with(name, Column::Text(Texts { names, codes }));
+        }
     }
     if log.sequences.weights().iter().any(|&weight| weight != 1.0) {
         extra = extra.with("weight", Column::Number(of_rows().map(|s| s.weight).collect()));

@@ -2,7 +2,7 @@
 
 use std::io::{Chain, Cursor, Read};
 
-use predstate::{Error, Result};
+use predstate::{Error, Result, hint};
 
 use super::{HEADER_DEPTH, Purpose, Row, Rows, header, no_rows};
 use crate::source::{Text, undecodable};
@@ -186,6 +186,6 @@ fn parse_separator(flag: &str) -> Result<u8> {
     match flag.as_bytes() {
         b"tab" | b"\\t" => Ok(b'\t'),
         &[byte] => Ok(byte),
-        _ => Err(Error::setting(format!("--separator {flag:?} is not one ASCII character or tab"))),
+        _ => Err(Error::setting(hint!("{separator={}} is not one ASCII character or tab", flag))),
     }
 }

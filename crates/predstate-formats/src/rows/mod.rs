@@ -6,18 +6,21 @@ mod header;
 mod jsonl;
 mod keyed;
 mod parquet;
+mod preview;
 mod xes;
 mod xlsx;
 
 pub use ::csv::StringRecord as Row;
-use predstate::{Error, Result};
+use predstate::{Error, Result, hint};
 
 pub use self::csv::SEPARATORS;
+pub use self::parquet::index_columns;
 pub use frame::Frame;
 pub use header::HEADER_DEPTH;
+pub use preview::{Preview, Previewed};
 
 use crate::limits::{COLUMNS, ROW_BYTES};
-use crate::source::{Bytes, Lines, Text};
+use crate::source::{Bytes, Lines};
 use crate::{Format, Reader, cells};
 use keyed::Keyed;
 
@@ -38,7 +41,9 @@ pub trait Rows {
     fn header(&self) -> &[String];
 
     /// Says that only these columns will be looked at, so the others may be left empty.
-    fn select(&mut self, _columns: &[usize]) {}
+    fn select(&mut self, _columns: &[usize]) -> Result<()> {
+        Ok(())
+    }
 
     /// Reads the next row, if there is one.
     fn read(&mut self, row: &mut Row) -> Result<bool>;
@@ -60,7 +65,7 @@ pub fn open(
     purpose: Purpose,
     notes: &mut Vec<String>,
 ) -> Result<Box<dyn Rows>> {
-    let text = |bytes| Text::new(bytes, reader.encoding.as_deref(), ROW_BYTES);
+    let text = |bytes| reader.text(bytes, ROW_BYTES);
     let rows: Box<dyn Rows> = match format {
         Format::Csv => Box::new(csv::Csv::new(reader, text(bytes)?, purpose, notes)?),
         Format::Jsonl => {
@@ -68,11 +73,11 @@ pub fn open(
             Box::new(Keyed::new(records, purpose)?)
         }
         Format::Xes => Box::new(Keyed::new(xes::Xes::new(text(bytes)?), purpose)?),
-        Format::Parquet => Box::new(parquet::Parquet::new(bytes)?),
+        Format::Parquet => Box::new(parquet::Parquet::new(bytes, purpose)?),
         Format::Xlsx => Box::new(xlsx::Xlsx::new(reader, bytes, purpose, notes)?),
         _ => {
-            let error = Error::input(format!("{} has no columns", format.name()));
-            return Err(error.help("give --format csv, jsonl, parquet or xlsx"));
+            let error = Error::input(format!("{format} has no columns"));
+            return Err(error.help(hint!("give {format=csv}, jsonl, parquet or xlsx")));
         }
     };
     COLUMNS.check(rows.header().len())?;
@@ -90,9 +95,9 @@ pub fn check_width(row: &Row, width: usize) -> Result<()> {
         return Ok(());
     }
     Err(Error::input(format!("the row has {} cells, but the header has {width}", row.len()))
-        .help("quote any cell that holds the separator, or check --separator and --format"))
+        .help(hint!("quote any cell that holds the separator, or check {separator} and {format}")))
 }
 
 pub fn no_rows() -> Error {
-    Error::input("there are no rows of data").help("check the export, and --format")
+    Error::input("there are no rows of data").help(hint!("check the export, and {format}"))
 }

@@ -1,7 +1,9 @@
 //! Apache Parquet. Only the columns in use are decoded.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, civil};
@@ -10,9 +12,9 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use parquet::record::reader::RowIter;
 use parquet::schema::types::{Type, TypePtr};
-use predstate::{Error, Result};
+use predstate::{Error, Result, hint};
 
-use super::{Row, Rows};
+use super::{Purpose, Row, Rows};
 use crate::cells::quoted;
 use crate::limits::{CELLS, check_expansion};
 use crate::source::{Bytes, undecodable};
@@ -28,7 +30,7 @@ pub struct Parquet {
 }
 
 impl Parquet {
-    pub fn new(mut bytes: Bytes) -> Result<Self> {
+    pub fn new(mut bytes: Bytes, purpose: Purpose) -> Result<Self> {
         let mut content = Vec::new();
         bytes.read_to_end(&mut content)?;
         let content = bytes::Bytes::from(content);
@@ -43,17 +45,16 @@ impl Parquet {
         let schema = file.metadata().file_metadata().schema_descr().root_schema_ptr();
         let names = schema.get_fields().iter().map(|field| crate::cells::name(field.name()));
         let header: Vec<String> = names.map(Into::into).collect();
-        let selected = (0..header.len()).collect();
+        // Until a log's columns are chosen, a nested one is no obstacle.
+        let is_read = |&at: &usize| purpose == Purpose::Table || is_plain(&schema.get_fields()[at]);
+        let selected = (0..header.len()).filter(is_read).collect();
         Ok(Self { content, schema, header, selected, rows: None, count: 0 })
     }
 
     fn start(&self) -> Result<RowIter<'static>> {
         let fields = self.selected.iter().map(|&at| Arc::clone(&self.schema.get_fields()[at]));
         let fields: Vec<_> = fields.collect();
-        let is_odd = |field: &&TypePtr| {
-            field.is_group() || field.get_basic_info().converted_type() == ConvertedType::INTERVAL
-        };
-        if let Some(field) = fields.iter().find(is_odd) {
+        if let Some(field) = fields.iter().find(|field| !is_plain(field)) {
             let message = format!("the column {} holds no plain values", quoted(field.name()));
             return Err(Error::input(message).help("explode or flatten it, to one value a cell"));
         }
@@ -69,8 +70,10 @@ impl Rows for Parquet {
         &self.header
     }
 
-    fn select(&mut self, columns: &[usize]) {
+    fn select(&mut self, columns: &[usize]) -> Result<()> {
         self.selected = columns.to_vec();
+        self.rows = Some(self.start()?);
+        (0..std::mem::take(&mut self.count)).try_for_each(|_| self.read(&mut Row::new()).map(drop))
     }
 
     fn read(&mut self, row: &mut Row) -> Result<bool> {
@@ -96,6 +99,20 @@ impl Rows for Parquet {
     }
 }
 
+/// The columns in which pandas says that it has written its index.
+pub fn index_columns(path: &Path) -> Option<Vec<String>> {
+    let file = SerializedFileReader::new(File::open(path).ok()?).ok()?;
+    let pairs = file.metadata().file_metadata().key_value_metadata()?;
+    let about = pairs.iter().find(|pair| pair.key == "pandas")?.value.as_deref()?;
+    let about: serde_json::Value = serde_json::from_str(about).ok()?;
+    let names = about["index_columns"].as_array()?.iter().filter_map(|name| name.as_str());
+    Some(names.map(|name| crate::cells::name(name).into_owned()).collect())
+}
+
+fn is_plain(field: &TypePtr) -> bool {
+    !field.is_group() && field.get_basic_info().converted_type() != ConvertedType::INTERVAL
+}
+
 fn text(field: Field) -> Result<String> {
     let since_1970 =
         |time| civil::date(1970, 1, 1).at(0, 0, 0, 0).checked_add(time).map_err(damaged);
@@ -118,5 +135,5 @@ fn text(field: Field) -> Result<String> {
 
 fn damaged(cause: impl Display) -> Error {
     Error::input(format!("this cannot be read as Parquet ({cause})"))
-        .help("write it again, with snappy, gzip, zstd or lz4, or check --format")
+        .help(hint!("write it again, with snappy, gzip, zstd or lz4, or check {format}"))
 }

@@ -1,6 +1,6 @@
 //! XES: each event's attributes as a row, with its trace's under `case:`.
 
-use predstate::{Error, Result};
+use predstate::{Error, Result, hint};
 use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
 
@@ -115,6 +115,6 @@ fn not_xml(error: quick_xml::Error) -> Error {
             ours.cloned().unwrap_or_else(|| Error::input(&cause))
         }
         other => Error::input(format!("this is not well-formed XML ({other})"))
-            .help("export the file again, or check --format"),
+            .help(hint!("export the file again, or check {format}")),
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Cursor, Read};
 
 use calamine::{Data, DataRef, Reader as _, SheetType, SheetVisible};
-use predstate::{Error, Result};
+use predstate::{Error, Result, hint};
 
 use super::{HEADER_DEPTH, Purpose, Row, Rows, header, no_rows};
 use crate::Reader;
@@ -59,7 +59,11 @@ impl Xlsx {
         }
         let (_, sheet, name, skipped) = best.ok_or_else(no_rows)?;
         notes.extend((names.len() > 1).then(|| {
-            format!("read the worksheet {}; --sheet picks among {}", quoted(name), listed(&names))
+            reader.spell(hint!(
+                "read the worksheet {}; {sheet} picks among {}",
+                quoted(name),
+                listed(&names)
+            ))
         }));
         notes.extend(skipped);
         Ok(sheet)
@@ -135,7 +139,7 @@ fn candidates(workbook: &Workbook, wanted: Option<&str>) -> Result<Vec<String>> 
     let names: Vec<_> = sheets.map(|sheet| sheet.name.clone()).collect();
     match wanted {
         Some(wanted) if names.is_empty() => {
-            let help = format!("give --sheet one of {}", listed(&workbook.sheet_names()));
+            let help = hint!("give {sheet} one of {}", listed(&workbook.sheet_names()));
             Err(Error::input(format!("no worksheet is named {}", quoted(wanted))).help(help))
         }
         _ => Ok(names),
@@ -177,5 +181,5 @@ fn text(value: &DataRef) -> String {
 
 fn damaged(cause: impl Display) -> Error {
     Error::input(format!("this cannot be read as a workbook ({cause})"))
-        .help("save it again as .xlsx with no password, or check --format")
+        .help(hint!("save it again as .xlsx with no password, or check {format}"))
 }

@@ -1,6 +1,6 @@
 //! Biological sequences: a line `>name description`, then lines of letters.
 
-use predstate::{Error, Result};
+use predstate::{Error, Result, hint};
 
 use crate::log::LogBuilder;
 use crate::source::Lines;
@@ -15,7 +15,7 @@ pub fn read(mut lines: Lines, log: &mut LogBuilder) -> Result<()> {
         } else if !line.starts_with(';') {
             let case = case.ok_or_else(|| {
                 let error = Error::input("letters come before any line that starts with >");
-                error.at(lines.place()).help("for bare sequences, give --format chars")
+                error.at(lines.place()).help(hint!("for bare sequences, give {format=chars}"))
             })?;
             for letter in line.chars().filter(|letter| !letter.is_whitespace()) {
                 let symbol = log.symbol(letter.to_ascii_uppercase().encode_utf8(&mut [0; 4]))?;

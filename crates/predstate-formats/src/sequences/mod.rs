@@ -4,11 +4,11 @@ mod fasta;
 mod pautomac;
 pub mod plain;
 
-use predstate::{Error, Result};
+use predstate::{Error, Result, hint};
 
 use crate::limits::LINE_BYTES;
 use crate::log::LogBuilder;
-use crate::source::{Bytes, Lines, Text};
+use crate::source::{Bytes, Lines};
 use crate::{Format, Reader};
 
 /// Adds the sequences of one file to a log.
@@ -20,8 +20,8 @@ pub fn read(
     log: &mut LogBuilder,
 ) -> Result<()> {
     if reader.names_a_column() {
-        let error = Error::setting(format!("a column is named, but {} has none", format.name()));
-        return Err(error.help("drop that flag, or give another --format"));
+        let error = Error::setting(format!("a column is named, but {format} has none"));
+        return Err(error.help(hint!("drop that flag, or give another {format}")));
     }
     let before = log.case_count();
     match format {
@@ -31,11 +31,13 @@ pub fn read(
         _ => plain::read_lines(lines(reader, bytes)?, format, log)?,
     }
     if log.case_count() == before {
-        return Err(Error::input("there are no sequences").help("check the export, and --format"));
+        return Err(
+            Error::input("there are no sequences").help(hint!("check the export, and {format}"))
+        );
     }
     Ok(())
 }
 
 pub fn lines(reader: &Reader, bytes: Bytes) -> Result<Lines> {
-    Ok(Lines::new(Text::new(bytes, reader.encoding.as_deref(), LINE_BYTES)?))
+    Ok(Lines::new(reader.text(bytes, LINE_BYTES)?))
 }

@@ -1,7 +1,7 @@
 //! The counts of sequences and of symbols, then a line for each sequence: its length and symbols.
 
 use predstate::limits::ALPHABET;
-use predstate::{Error, Result};
+use predstate::{Error, Result, hint};
 
 use crate::cells::quoted;
 use crate::log::LogBuilder;
@@ -29,7 +29,7 @@ fn counts(line: &str) -> Result<(usize, usize)> {
     let numbers = numbers(line).take(3).collect::<Result<Vec<_>>>()?;
     let [sequences, symbols @ (1..)] = numbers[..] else {
         let error = Error::input("expected the number of sequences and the number of symbols");
-        return Err(error.help("check --format"));
+        return Err(error.help(hint!("check {format}")));
     };
     ALPHABET.check(symbols)?;
     Ok((sequences, symbols))
@@ -58,6 +58,6 @@ fn sequence(line: &str, symbols: &[u32], log: &mut LogBuilder) -> Result<()> {
 fn numbers(line: &str) -> impl Iterator<Item = Result<usize>> {
     line.split_whitespace().map(|word| {
         let error = || Error::input(format!("{} is not a whole number", quoted(word)));
-        word.parse().map_err(|_| error().help("check --format"))
+        word.parse().map_err(|_| error().help(hint!("check {format}")))
     })
 }

@@ -1,177 +1,126 @@
-//! A column of times. Every reading that fits all of its cells is kept, until the order settles it.
+//! From cells to times. Every reading that fits a whole column is kept, so that none is guessed.
 
+mod column;
+mod days;
+mod parts;
+mod ties;
+mod tokens;
 mod written;
+mod zones;
 
-use predstate::{Error, Result};
+use predstate::data::TimeUnit;
+use predstate::{Error, EventLog, Result, hint};
 
-use crate::cells::{self, quoted};
+pub use column::TimeColumn;
+pub use parts::{TimeCells, TimePart};
+pub use ties::TieColumn;
 use written::Written;
 
-predstate::named_choices! {
-    /// How to read a date such as `01/02/03`.
-    DateOrder {
-        /// Day, month, year.
-        #[default]
-        DayFirst = "day-first",
-        /// Month, day, year.
-        MonthFirst = "month-first",
-        /// Year, month, day.
-        YearFirst = "year-first",
-    }
+use crate::Reader;
+use crate::cells::{self, quoted};
+
+/// How to read a date such as `01/02/03`.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum DateOrder {
+    /// Day, month, year.
+    #[default]
+    DayFirst,
+    /// Month, day, year.
+    MonthFirst,
+    /// Year, month, day.
+    YearFirst,
 }
 
-/// A time, only for comparing: a whole number and a fraction. Packed, since every row has one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub const DAY: i64 = 86_400;
+const NANOSECONDS: u32 = 1_000_000_000;
+
+/// A whole number and its billionths, which a float could not hold. Packed, since every row has one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(C, packed(4))]
 pub struct Instant(i64, u32);
 
-/// Times of different kinds cannot be compared.
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    /// A step number, an epoch number or a spreadsheet's serial: all sort as numbers.
-    Number,
-    Clock,
-    Local,
-    Zoned,
-}
+impl Instant {
+    pub const EMPTY: Self = Self(i64::MIN, 0);
 
-impl Kind {
-    fn describe(self) -> &'static str {
+    /// A whole number is kept exact, since nanoseconds since 1970 do not fit a float.
+    #[inline]
+    fn of_number(cell: &str) -> Option<Self> {
+        cell.parse().ok().map(|whole| Self(whole, 0)).or_else(|| Self::of(cells::number(cell)?))
+    }
+
+    fn of(value: f64) -> Option<Self> {
+        let part = ((value - value.floor()) * f64::from(NANOSECONDS)).round() as u32;
+        (value.abs() < i64::MAX as f64)
+            .then_some(Self(value.floor() as i64, part.min(NANOSECONDS - 1)))
+    }
+
+    #[inline]
+    pub fn value(self) -> f64 {
         match self {
-            Self::Number => "a number",
-            Self::Clock => "a time of day",
-            Self::Local => "a date without an offset",
-            Self::Zoned => "a date with an offset",
+            Self::EMPTY => f64::NAN,
+            Self(whole, part) => whole as f64 + f64::from(part) / f64::from(NANOSECONDS),
         }
     }
 }
 
-pub struct Times {
-    /// The orders to try: the one that was asked for, or else all.
-    orders: Vec<DateOrder>,
-    /// The instants under each order that is still possible. While no date has needed an order,
-    /// there is one reading, without any.
-    readings: Vec<(Option<DateOrder>, Vec<Instant>)>,
-    /// The first cell, and its kind.
-    first: Option<(Kind, String)>,
-    /// The first cell that needed an order.
-    example: String,
-}
-
-impl Times {
-    pub fn new(order: Option<DateOrder>) -> Self {
-        let orders = order.map_or(DateOrder::ALL.to_vec(), |order| vec![order]);
-        Self { orders, readings: vec![(None, Vec::new())], first: None, example: String::new() }
-    }
-
-    pub fn len(&self) -> usize {
-        self.readings[0].1.len()
-    }
-
-    #[inline]
-    pub fn push(&mut self, cell: &str) -> Result<()> {
-        let dated = matches!(self.first, Some((Kind::Local | Kind::Zoned, _)));
-        if !dated && let Some(instant) = number(cell) {
-            self.readings[0].1.push(instant);
-            return self.check_kind(Kind::Number, cell);
+impl Reader {
+    /// Reads one time as those of a log were read. Without an offset, it is on the log's clock.
+    pub fn time(&self, text: &str, log: &EventLog) -> Result<f64> {
+        let times = log.times.as_ref().ok_or_else(|| {
+            let error = Error::input(format!(
+                "the time {} is given, but the log has no times",
+                quoted(text)
+            ));
+            error.at(&log.source).help(hint!("name their column with {time}"))
+        })?;
+        let text = cells::name(text);
+        let refused =
+            |help| Error::setting(format!("{} is no time of this log", quoted(&text))).help(help);
+        let written = Written::parse(&text);
+        if times.unit == TimeUnit::Numbers {
+            let elapsed = written.filter(|time| time.date.is_none()).and_then(|time| time.clock);
+            let found = Instant::of_number(&text).or(elapsed).map(Instant::value);
+            return found.ok_or_else(|| refused("its times are plain numbers, so give one"));
         }
-        let written = Written::parse(cell).ok_or_else(|| unreadable(cell))?;
-        self.check_kind(written.kind(), cell)?;
-        if written.needs_order() && self.readings[0].0.is_none() {
-            self.branch(&written, cell);
+        let written = written.filter(|time| time.date.is_some_and(|date| date.has_year));
+        let written =
+            written.ok_or_else(|| refused("write it like 2024-03-25 or 2024-03-25T14:30"))?;
+        let mut column = TimeColumn::new(&Self { kept: log.reading.clone(), ..self.clone() })?;
+        let is_local = written.zone.is_none() && !column.has_zone();
+        column.push_written(written, &text)?;
+        let (time, _) = column.pop()?;
+        if !is_local {
+            return Ok(time);
         }
-        let mut index = 0;
-        while let Some((order, instants)) = self.readings.get_mut(index) {
-            if let Some(instant) = written.instant(order.unwrap_or_default()) {
-                instants.push(instant);
-                index += 1;
-            } else if self.readings.len() > 1 {
-                self.readings.remove(index);
-            } else {
-                return Err(self.misfit(&written, cell));
-            }
-        }
-        Ok(())
-    }
-
-    /// Splits the one reading into one for each order.
-    fn branch(&mut self, written: &Written, cell: &str) {
-        let (_, instants) = self.readings.remove(0);
-        let likely = |&&order: &&DateOrder| {
-            self.orders.len() == 1 || order != DateOrder::YearFirst || written.may_lead_with_year()
-        };
-        let orders = self.orders.iter().filter(likely);
-        self.readings = orders.map(|&order| (Some(order), instants.clone())).collect();
-        self.example = quoted(cell);
-    }
-
-    #[inline]
-    fn check_kind(&mut self, kind: Kind, cell: &str) -> Result<()> {
-        let (first_kind, first) = self.first.get_or_insert_with(|| (kind, quoted(cell)));
-        if *first_kind == kind {
-            return Ok(());
-        }
-        let (cell, kind, first_kind) = (quoted(cell), kind.describe(), first_kind.describe());
-        Err(Error::input(format!("{cell} is {kind}, but the first time, {first}, is {first_kind}"))
-            .help("write every time the same way, or say --time none for the order of the file"))
-    }
-
-    fn misfit(&self, written: &Written, cell: &str) -> Error {
-        let fits_another = DateOrder::ALL.iter().any(|&order| written.instant(order).is_some());
-        let Some(order) = self.readings[0].0.filter(|_| fits_another) else {
-            return unreadable(cell);
-        };
-        Error::input(format!("{} is not {}, as the column is", quoted(cell), order.name()))
-            .help("write day and month in one order throughout, and check --dates")
-    }
-
-    /// The order of the rows, provided that every possible reading gives the same.
-    pub fn settle(
-        self,
-        order_by: impl Fn(&[Instant]) -> Vec<u32>,
-        notes: &mut Vec<String>,
-    ) -> Result<Vec<u32>> {
-        let order = order_by(&self.readings[0].1);
-        let possible: Vec<_> = self.readings.iter().filter_map(|r| Some(r.0?.name())).collect();
-        if self.readings[1..].iter().any(|(_, instants)| order_by(instants) != order) {
-            let (example, either) = (self.example, possible.join(" or "));
-            let message = format!(
-                "dates such as {example} may be {either}, and the order of events depends on it"
-            );
-            let help = format!("say which with --dates {}", possible.join(" or --dates "));
-            return Err(Error::input(message).help(help));
-        }
-        if let [only] = possible[..] {
-            notes.push(format!("dates such as {} are read {only}", self.example));
-        }
-        Ok(order)
+        let distance =
+            |step: usize| (times.values[step] + f64::from(times.offset(step)) - time).abs();
+        let nearest = (0..times.offsets.len()).min_by(|&a, &b| distance(a).total_cmp(&distance(b)));
+        Ok(time - f64::from(nearest.map_or(0, |step| times.offset(step))))
     }
 }
 
 /// Whether a cell is a calendar date, under any order.
 pub fn is_date(cell: &str) -> bool {
-    Written::parse(cell).is_some_and(|written| {
-        let fits = DateOrder::ALL.iter().any(|&order| written.instant(order).is_some());
-        fits && written.kind() != Kind::Clock && cell.len() >= "1/2/2024".len()
-    })
-}
-
-/// A whole number is kept exact, since nanoseconds since 1970 do not fit a float.
-#[inline]
-fn number(cell: &str) -> Option<Instant> {
-    cell.parse().ok().map(|whole| Instant(whole, 0)).or_else(|| {
-        let value = cells::number(cell).filter(|value| value.abs() < i64::MAX as f64)?;
-        Some(Instant(value.floor() as i64, ((value - value.floor()) * f64::from(u32::MAX)) as u32))
-    })
+    cell.len() >= "1/2/2024".len() && Written::parse(cell).is_some_and(|time| time.date.is_some())
 }
 
 fn unreadable(cell: &str) -> Error {
-    let message = match cell {
-        "" => "the time is empty".to_owned(),
-        _ => format!("{} cannot be read as a time", quoted(cell)),
-    };
-    Error::input(message).help(
-        "write it like 2024-03-25 14:30:00, name another column with --time, \
-         or say --time none for the order of the file",
-    )
+    Error::input(format!("{} cannot be read as a time", quoted(cell))).help(hint!(
+        "write it like 2024-03-25 14:30:00, name another column with {time}, \
+         or say {time=none} for the order of the file"
+    ))
 }

@@ -53,7 +53,7 @@ fn spelled(log: Result<EventLog>) -> String {
 
 #[track_caller]
 fn assert_refused<T: std::fmt::Debug>(result: Result<T>, naming: &[&str]) {
-    let message = result.unwrap_err().to_string();
+    let message = result.unwrap_err().spell(predstate::Spelling::Flags);
     assert!(naming.iter().all(|part| message.contains(part)), "{message}\nlacks one of {naming:?}");
 }
 
