@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::cells::EmptyTexts;
 use crate::columns::{Header, key, roles_named};
 use crate::rows::Preview;
 use crate::{Format, Reader};
@@ -27,6 +28,14 @@ impl Reader {
         flag: &str,
     ) -> Option<&'a str> {
         given.as_deref().or(self.kept(flag)).filter(|value| *value != "none")
+    }
+
+    pub(crate) fn empty_texts(&self) -> EmptyTexts {
+        EmptyTexts::new(&if self.missing.is_empty() {
+            self.kept_list("missing")
+        } else {
+            self.missing.clone()
+        })
     }
 
     /// The flags for a model to keep. `open` and `as_of` describe one file, so they are not here.

@@ -23,6 +23,7 @@ pub mod models;
 mod reader;
 mod rows;
 mod sequences;
+mod sniff;
 mod source;
 mod table;
 mod times;

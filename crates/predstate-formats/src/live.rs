@@ -32,7 +32,7 @@ pub struct Live {
 
 enum Feed {
     Rows { rows: Previewed<'static>, layout: Box<EventFields>, row: Row },
-    Lines { lines: Lines, format: Format, case: usize, line: String, read: usize },
+    Lines { lines: Lines, splitter: plain::Splitter, case: usize, line: String, read: usize },
     Bytes(std::io::Bytes<Bytes>),
 }
 
@@ -47,7 +47,13 @@ impl Live {
             Format::Bytes => Feed::Bytes(bytes.bytes()),
             Format::Lines | Format::Chars => {
                 let lines = sequences::lines(reader, bytes)?;
-                Feed::Lines { lines, format, case: 0, line: String::new(), read: 0 }
+                Feed::Lines {
+                    lines,
+                    splitter: plain::Splitter::new(reader, format),
+                    case: 0,
+                    line: String::new(),
+                    read: 0,
+                }
             }
             Format::Csv | Format::Jsonl if !reader.is_wide() => {
                 let rows = rows::open(reader, format, bytes, Purpose::Live, &mut Vec::new())?;
@@ -89,11 +95,11 @@ impl Feed {
                 }
                 Ok(None)
             }
-            Self::Lines { lines, format, case, line, read } => loop {
+            Self::Lines { lines, splitter, case, line, read } => loop {
                 let mut rest = &line[*read..];
-                if let Some(event) = plain::next_event(&mut rest, *format) {
+                if let Some(event) = splitter.next_event(&mut rest) {
                     *read = line.len() - rest.len();
-                    let is_last = plain::next_event(&mut rest, *format).is_none();
+                    let is_last = splitter.next_event(&mut rest).is_none();
                     let (case, event) = (case.to_string(), event.into_owned());
                     return Ok(Some(Arrival { case, action: None, event, is_last }));
                 }

@@ -1,16 +1,14 @@
 use std::collections::BTreeMap;
-use std::io::{BufRead, Read};
 use std::path::Path;
 
 use predstate::data::{Alphabet, Sheet};
-use predstate::{Error, EventLog, Hint, Progress, Result, Spelling, hint};
+use predstate::{Error, EventLog, Hint, Progress, Result, Spelling};
 use serde::Deserialize;
 
-use crate::columns::{Header, Roles, roles_named};
-use crate::limits::LINE_BYTES;
+use crate::columns::{Header, Roles};
 use crate::log::LogBuilder;
 use crate::rows::{self, Frame, Preview, Previewed, Purpose};
-use crate::source::{self, Bytes};
+use crate::source;
 use crate::table::SheetBuilder;
 use crate::{DateOrder, Format, Live, sequences};
 
@@ -149,52 +147,6 @@ impl Reader {
         self.format == Some(Format::Wide) || !self.columns.is_empty()
     }
 
-    /// Opens a file, and settles its format.
-    fn open_file(
-        &self,
-        path: &Path,
-        purpose: Purpose,
-        notes: &mut Vec<String>,
-    ) -> Result<(Format, Bytes)> {
-        let mut bytes = source::open(path)?;
-        let named = Format::of_name(path);
-        // Raw bytes may look like anything, so for them only the name can say gzip.
-        let named_gzip = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
-        if self.format != Some(Format::Bytes) || named_gzip {
-            bytes = source::unpack(bytes)?;
-        }
-        let given = self.format.filter(|&format| format != Format::Wide);
-        let head = bytes.fill_buf()?;
-        let signed = Format::of_signature(head);
-        let is_other = |kept: Format| {
-            signed.is_some_and(|own| own != kept && matches!(own, Format::Parquet | Format::Xlsx))
-                || (named.is_none() && self.starts_as_csv(head, false))
-        };
-        let kept =
-            || self.kept_format(named).filter(|&kept| self.format.is_none() && !is_other(kept));
-        if let Some(format) =
-            given.or_else(kept).or(named.filter(|&format| format != Format::Lines))
-        {
-            return Ok((format, bytes));
-        }
-        let format = match signed.filter(|_| named.is_none()) {
-            Some(format) => format,
-            None if purpose == Purpose::Table || self.names_a_column() => Format::Csv,
-            None if self.starts_as_csv(head, named.is_none() && self.split.is_none()) => {
-                Format::Csv
-            }
-            None => Format::Lines,
-        };
-        if named != Some(format) && (format != Format::Csv || named.is_some()) {
-            notes.push(self.spell(hint!(
-                "read {} as {}; {format} says otherwise",
-                source::name(path),
-                format
-            )));
-        }
-        Ok((format, bytes))
-    }
-
     pub(crate) fn names_a_column(&self) -> bool {
         let flags = [
             &self.case,
@@ -209,23 +161,6 @@ impl Reader {
         self.is_wide()
             || self.attributes.iter().any(|name| name != "all" && name != "none")
             || flags.into_iter().flatten().any(|name| name != "none")
-    }
-
-    /// Whether text opens with the header of a log or, if `loosely`, with any row of cells.
-    fn starts_as_csv(&self, head: &[u8], loosely: bool) -> bool {
-        let head = source::buffered(std::io::Cursor::new(head.to_vec()));
-        let mut text = Vec::new();
-        // The head may stop inside a character. A real fault is reported when the file is read.
-        let _ = self.text(head, LINE_BYTES).map(|mut decoded| decoded.read_to_end(&mut text));
-        let text = String::from_utf8_lossy(&text);
-        let mut lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
-        let roles = |line: &str| {
-            let cells = line.split(rows::SEPARATORS.map(char::from));
-            roles_named(self, cells.map(|cell| cell.trim_matches('"')))
-        };
-        let first = lines.clone().next().unwrap_or_default();
-        (loosely && (roles(first) > 0 || first.contains([',', ';'])))
-            || lines.by_ref().take(rows::HEADER_DEPTH).any(|line| roles(line) > 1)
     }
 }
 

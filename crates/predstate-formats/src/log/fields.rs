@@ -36,9 +36,7 @@ impl EventFields {
         let has_date_order = reader.dates.is_some() || reader.kept("dates").is_some();
         let time = (!parts.is_empty()).then(|| TimeCells::new(&parts, has_date_order));
         rows.select(&roles.needed())?;
-        let missing =
-            if reader.missing.is_empty() { &reader.kept_list("missing") } else { &reader.missing };
-        Ok(Self { empty: EmptyTexts::new(missing), reader, header, roles, grouped, time })
+        Ok(Self { empty: reader.empty_texts(), reader, header, roles, grouped, time })
     }
 
     /// Whether a row is data. A blank one is not, nor the header again where files were joined.

@@ -28,7 +28,7 @@ pub fn read(
         Format::Bytes => plain::read_bytes(bytes, name, log)?,
         Format::Fasta => fasta::read(lines(reader, bytes)?, log)?,
         Format::Pautomac => pautomac::read(lines(reader, bytes)?, log)?,
-        _ => plain::read_lines(lines(reader, bytes)?, format, log)?,
+        _ => plain::read_lines(lines(reader, bytes)?, &plain::Splitter::new(reader, format), log)?,
     }
     if log.case_count() == before {
         return Err(

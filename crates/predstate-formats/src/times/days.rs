@@ -92,8 +92,8 @@ impl Days {
         }
         let mut orders = self.orders.clone();
         orders.dedup_by(|a, b| self.agree(*a, *b));
-        if orders.len() > 1 && self.leads_with_days() {
-            orders.retain(|&order| order != DateOrder::YearFirst);
+        if !orders.iter().all(|&order| self.takes_days_for_years(order)) {
+            orders.retain(|&order| !self.takes_days_for_years(order));
         }
         orders
     }
@@ -110,13 +110,14 @@ impl Days {
         self.distinct.iter().all(|date| date.under(one) == date.under(other))
     }
 
-    /// Whether leading years would have things happen for many years, on only the same few days of
-    /// a month. The first and last days do not count, since periodic data has just that.
-    fn leads_with_days(&self) -> bool {
-        let dates = || self.distinct.iter().filter_map(|date| date.under(DateOrder::YearFirst));
+    /// Whether an order would have things happen for many years, on only the same few days of a
+    /// month. The first and last days do not count, since periodic data has just that.
+    fn takes_days_for_years(&self, order: DateOrder) -> bool {
+        let dates = || self.distinct.iter().filter_map(|date| date.under(order));
         let years: BTreeSet<_> = dates().map(Date::year).collect();
         let days: BTreeSet<_> = dates().map(Date::day).collect();
-        years.len() > 3 * days.len() + 1 && days.iter().any(|day| (2..28).contains(day))
+        years.len() > 3 * days.len() + 1
+            && dates().any(|date| ![1, date.days_in_month()].contains(&date.day()))
     }
 
     /// Gives the days since 1970 of each row in turn, from its code.

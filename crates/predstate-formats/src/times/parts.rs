@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use predstate::Result;
 
 use super::written::Written;
-use super::{DAY, DateOrder, Instant, TimeColumn, tokens, unreadable};
+use super::{DAY, DateOrder, Instant, TimeColumn, is_date, tokens, unreadable};
 use crate::cells::{self, EmptyTexts};
 use crate::rows::Row;
 
@@ -71,7 +71,8 @@ impl TimePart {
             Self::Month
         } else if reads_as(|time| {
             time.clock.is_some() && !time.is_elapsed && has_no_real_date(time)
-        }) || (names_clock && mostly(cells, |cell| Written::parse_clock(cell).is_some()))
+        }) || (names_clock
+            && mostly(cells, |cell| !is_date(cell) && Written::parse_clock(cell).is_some()))
         {
             Self::CLOCK
         } else if reads_as(|time| {

@@ -20,9 +20,9 @@ fn a_lookalike_is_used_or_stops_the_read() {
     let rows = "\n1,b,2024-02-01\n2,c,2024-02-03\n1,a,2024-01-01\n";
     let read = |header: &str, settings| log_with(settings, "a.csv", header.to_owned() + rows);
     assert_eq!(spelled(read("ticketId,event,created_at", json!({}))), "1: a b | 2: c");
-    assert_refused(read("widget_id,event,time", json!({})), &["--case \"widget_id\""]);
-    assert_refused(read("case,event,due date", json!({})), &["--time \"due date\""]);
-    assert_refused(read("case,event,Zeitpunkt", json!({})), &["--time \"Zeitpunkt\""]);
+    assert_refused(read("widget_id,event,time", json!({})), &["--case widget_id"]);
+    assert_refused(read("case,event,due date", json!({})), &["--time 'due date'"]);
+    assert_refused(read("case,event,Zeitpunkt", json!({})), &["--time Zeitpunkt"]);
     let none = json!({"case": "none", "time": "none"});
     assert_eq!(spelled(read("case,event,time", none)), "1: b c a");
     assert_refused(log("a.csv", "user_id,order_id,event\n1,2,a\n"), &["user_id", "order_id"]);

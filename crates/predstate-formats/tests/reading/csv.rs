@@ -110,6 +110,8 @@ proptest! {
     fn rows_are_grouped_and_ordered_as_a_stable_sort_would(
         rows in prop::collection::vec((0..4_u8, -3..3_i8), 1..40),
     ) {
+        // A rise in time for each row, so that the file is not newest first.
+        let rows = [rows.clone(), (0..40).map(|time| (4, time)).collect()].concat();
         let lines = rows.iter().enumerate().map(|(at, (case, time))| format!("{case},{at},{time}\n"));
         let log = log("a.csv", "case,event,time\n".to_owned() + &lines.collect::<String>()).unwrap();
         let mut order: Vec<u32> = (0..rows.len() as u32).collect();

@@ -51,7 +51,7 @@ fn an_unknown_name_is_settled_by_the_first_line() {
     assert_eq!(spelled(log("data", "event\na b\nc\n")), "1: a b c");
     assert_eq!(spelled(log("data", ">x\nAC\n")), "x: A C");
     assert_eq!(spelled(log("data", "{\"event\": \"a\"}\n")), "1: a");
-    assert!(log("data", "a b\n").unwrap().notes[0].contains("--format"));
+    assert!(log("data", "a b\n").unwrap().notes[0].contains("`format`"));
     assert_refused(log("data", b"\0\x01"), &["--format"]);
 }
 
