@@ -14,8 +14,8 @@ use predstate::random::{Random, stream};
 use predstate::{EventLog, Matrix, Model, Result};
 use rand::RngExt;
 
-const HEADER: &str = "| model | data | counts | likelihood | Viterbi | smoothed | `score --per sequence` \
-                      | `score` | `sample` |\n|---|---|---|---|---|---|---|---|---|";
+const HEADER: &str = "| model | data | rough counts | counts | likelihood | Viterbi | smoothed | `score --per sequence` \
+                      | `score` | `sample` |\n|---|---|---|---|---|---|---|---|---|---|";
 
 fn main() -> Result<()> {
     let (square, threads) = (Matrix::identity(384), rayon::current_num_threads() as f64);
@@ -50,6 +50,7 @@ fn time_case(case: &str, peak: f64) -> Result<()> {
         let data: &Sequences = &log.sequences;
         let (moving, predicting) = (states * states, states * (states + shape.symbols));
         let timed = [
+            (3 * moving, nanoseconds(|| chain.rough_gradient(data))),
             (3 * moving, nanoseconds(|| chain.gradient(data))),
             (moving, nanoseconds(|| chain.log_likelihoods(data))),
             (2 * moving, nanoseconds(|| chain.viterbi(data))),

@@ -1,5 +1,7 @@
 //! Drawing sequences from a model.
 
+use std::borrow::Cow;
+
 use rand::RngExt;
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -7,6 +9,7 @@ use serde::Deserialize;
 use super::plan::Plan;
 use crate::data::{Alphabet, EventLog, Sequences, Shape, Step};
 use crate::limits::Limit;
+use crate::model::sampler::HiddenSampler;
 use crate::random::{draw, stream};
 use crate::{Model, Progress, Result};
 
@@ -14,6 +17,8 @@ use crate::{Model, Progress, Result};
 const LENGTH_WITHOUT_ENDS: usize = 100;
 /// A model with ends may still never reach one.
 const LENGTH_WITH_ENDS: usize = 10_000;
+/// The room that a sequence starts with.
+const USUAL_LENGTH: usize = 32;
 const STEPS: Limit = Limit { of: "sampled steps", most: 1 << 26 };
 /// Sequences drawn between checks of the limit.
 const BATCH: usize = 1024;
@@ -71,25 +76,36 @@ impl Sampling {
         check(&[length])?;
         let history = model.history(&self.after)?;
         let (start, plan) = (model.state_after(&history)?, Plan::named(model, &self.plan)?);
+        let sampler = HiddenSampler::new(model);
         let draw_one = |index: usize| -> Result<Vec<Step>> {
-            let (mut state, mut random) = (start.clone(), stream(self.seed, index as u64));
-            let (mut steps, mut next) = (Vec::new(), vec![0.0; model.outcomes()]);
+            let (mut state, mut random) = (Cow::Borrowed(&start), stream(self.seed, index as u64));
+            let mut path = sampler.as_ref().map(|sampler| sampler.path(&start, &mut random));
+            let (mut steps, mut next) = (Vec::with_capacity(length.min(USUAL_LENGTH)), Vec::new());
             while steps.len() < length {
                 if (index + steps.len()).is_multiple_of(STEPS_BETWEEN_REPORTS) {
                     self.progress.report("sampling", index as f64 / self.count as f64)?;
                 }
-                let planned = plan.as_ref().map(|plan| plan.action(steps.len()));
-                let action =
-                    planned.unwrap_or_else(|| random.random_range(0..shape.actions as u32));
-                model.distribution(&mut state, action, &mut next);
-                let step = Step { action, symbol: draw(&next, &mut random) as u32 };
-                if Some(step.symbol) == shape.end() {
+                let action = match &plan {
+                    Some(plan) => plan.action(steps.len()),
+                    None if shape.actions == 1 => 0,
+                    None => random.random_range(0..shape.actions as u32),
+                };
+                let symbol = if let Some(path) = &mut path {
+                    path.next(action, &steps, &mut random)
+                } else {
+                    next.resize(model.outcomes(), 0.0);
+                    model.distribution(state.to_mut(), action, &mut next);
+                    let symbol = draw(&next, &mut random) as u32;
+                    model.advance(state.to_mut(), Step { action, symbol });
+                    symbol
+                };
+                if Some(symbol) == shape.end() {
                     break;
                 }
-                model.advance(&mut state, step);
-                // A log has no symbol for the end, so "unseen" comes right after the events.
-                steps.push(Step { action, symbol: step.symbol.min(shape.events() as u32) });
+                steps.push(Step { action, symbol });
             }
+            // A log has no symbol for the end, so "unseen" comes right after the events.
+            steps.iter_mut().for_each(|step| step.symbol = step.symbol.min(shape.events() as u32));
             Ok(steps)
         };
         let mut events: Alphabet = model.vocabulary().events.clone();

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::walk::{Cursor, Walk, named};
+use super::walk::{Cursor, Walk, distinct, named};
 use crate::data::{Column, EventLog, MISSING, Sequence, Sequences, Sheet, serialize_count};
-use crate::kernel::likeliest;
+use crate::kernel::{Losses, likeliest};
 use crate::model::Process;
 use crate::{Error, Model, Progress, Result};
 
@@ -92,7 +92,10 @@ impl Scoring {
     pub fn total(&self, model: &Model, log: &EventLog) -> Result<Score> {
         let model = &*model.ready_for(log, self.adapt)?;
         let data = model.vocabulary().encode(log)?;
-        let score = Score::of(&data, self.walk(model, &data).map_possible(log, Tally::of)?.iter());
+        let score = match self.score_on_the_kernel(model, &data)? {
+            Some(score) => score,
+            None => Score::of(&data, self.walk(model, &data).map_possible(log, Tally::of)?.iter()),
+        };
         if score.events == 0.0 {
             let help = hint!("check that it has rows, and that {event} names the right column");
             return Err(Error::input("there are no events to score").at(&log.source).help(help));
@@ -154,6 +157,34 @@ impl Scoring {
         })
     }
 
+    /// The score of hidden states, from one batch pass over the distinct sequences and a walk over
+    /// those that it leaves. It gives nothing if an event is impossible.
+    fn score_on_the_kernel(&self, model: &Model, data: &Sequences) -> Result<Option<Score>> {
+        let Some(chain) = model.predictor().chain() else { return Ok(None) };
+        let (firsts, of_case) = distinct(data);
+        let fewer = (firsts.len() < data.len())
+            .then(|| data.with(firsts.iter().map(|&case| data.get(case))));
+        let once = fewer.as_ref().unwrap_or(data);
+        let losses =
+            chain.watched(&self.progress, "scoring", |chain| chain.losses(once, model.unseen()))?;
+        let left = once
+            .with(once.iter().zip(&losses).filter(|(_, own)| own.is_none()).map(|(own, _)| own));
+        let walked = self.walk(model, &left).map(Tally::of)?;
+        let mut walked = walked.iter().copied();
+        let tally = |(sequence, losses): (Sequence, Option<Losses>)| match losses {
+            Some(Losses { log, squared, hits }) => Some(Tally {
+                events: sequence.len() as f64,
+                log_loss: log,
+                squared_loss: squared,
+                hits,
+                repairs: 0.0,
+            }),
+            None => walked.next().filter(|tally| tally.log_loss.is_finite()),
+        };
+        let tallies: Option<Vec<_>> = once.iter().zip(losses).map(tally).collect();
+        Ok(tallies.map(|tallies| Score::of(data, of_case.iter().map(|&own| &tallies[own]))))
+    }
+
     /// Each sequence's loss from one batch pass, if that charges just what a walk would: every
     /// event is known, and none is impossible.
     fn losses_on_the_kernel(&self, model: &Model, data: &Sequences) -> Result<Option<Vec<f64>>> {
@@ -180,7 +211,7 @@ fn charged(sequence: Sequence<'_>) -> impl Iterator<Item = usize> + Clone {
 }
 
 /// Sums over one sequence.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Tally {
     events: f64,
     log_loss: f64,

@@ -101,7 +101,7 @@ impl Walk<'_> {
 }
 
 /// The first case of each distinct sequence, and for each case which of those it equals.
-fn distinct(data: &Sequences) -> (Vec<usize>, Vec<usize>) {
+pub(super) fn distinct(data: &Sequences) -> (Vec<usize>, Vec<usize>) {
     let (mut firsts, mut known) = (Vec::new(), HashMap::default());
     let of_case = data.iter().enumerate().map(|(case, sequence)| {
         *known.entry(sequence.key()).or_insert_with(|| {

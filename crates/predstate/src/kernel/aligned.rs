@@ -1,20 +1,16 @@
 use std::ops::{Deref, DerefMut};
 
-const CACHE_LINE: usize = 64;
+use aligned_vec::{AVec, CACHELINE_ALIGN};
 
 /// Numbers that start on a cache line, so that no vector load straddles two.
-#[derive(Debug, Default)]
-pub(crate) struct Aligned<T = f64> {
-    values: Vec<T>,
-    skipped: usize,
-}
+#[derive(Debug)]
+pub(crate) struct Aligned<T = f64>(AVec<T>);
 
 impl<T: Copy + Default> Aligned<T> {
     pub fn filled(length: usize, value: T) -> Self {
-        let mut values = vec![value; length + CACHE_LINE / size_of::<T>()];
-        let skipped = values.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
-        values.truncate(skipped + length);
-        Self { values, skipped }
+        let mut values = AVec::with_capacity(CACHELINE_ALIGN, length);
+        values.resize(length, value);
+        Self(values)
     }
 
     pub fn zeros(length: usize) -> Self {
@@ -30,18 +26,24 @@ impl<T: Copy + Default> Aligned<T> {
     }
 }
 
+impl<T> Default for Aligned<T> {
+    fn default() -> Self {
+        Self(AVec::new(CACHELINE_ALIGN))
+    }
+}
+
 impl<T> Deref for Aligned<T> {
     type Target = [T];
 
     #[inline]
     fn deref(&self) -> &[T] {
-        &self.values[self.skipped..]
+        &self.0
     }
 }
 
 impl<T> DerefMut for Aligned<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.values[self.skipped..]
+        &mut self.0
     }
 }

@@ -7,6 +7,7 @@ use super::aligned::Aligned;
 use super::layout::with_width;
 use super::pass::{Batch, CONFIRMED, Visit};
 use super::semiring::Semiring;
+use super::underflow::Suspects;
 use super::{dot, vectorized};
 
 /// β is unbounded in a state that α rules out. It is capped, so that `0·β` stays 0 and sums finite.
@@ -27,6 +28,7 @@ impl Backward {
         &mut self,
         batch: &mut Batch,
         weight: impl Fn(usize) -> f64,
+        suspects: &Suspects,
         visit: &mut dyn FnMut(&Visit, &[f64]),
     ) {
         batch.forward(&mut |_| {});
@@ -38,6 +40,9 @@ impl Backward {
         {
             let last = piece.after.map_or(&layout.normalizer, |cut| &cut.beta);
             let factor = weight(piece.sequence) / dot(batch.last_alpha(row), last);
+            if factor.is_infinite() {
+                suspects.mark(piece.sequence);
+            }
             self.factors.push(if factor.is_finite() { factor } else { 0.0 });
             beta.iter_mut().zip(last).for_each(|(beta, last)| *beta = last * self.factors[row]);
         }
@@ -46,6 +51,7 @@ impl Backward {
             vectorized!(layout.chain.instructions, simd => {
                 with_width!(layout, width => rescale(simd, betas, width, at.scales));
             });
+            suspects.check_betas(at, betas);
             let slots = self.slots.scratch(at.alphas.len());
             at.block.backward(betas, slots, Some(at.alphas));
             betas.copy_from_slice(&slots[..betas.len()]);
@@ -53,9 +59,8 @@ impl Backward {
         });
         for (piece, beta) in batch.pieces.iter().zip(self.betas.chunks_exact(width)) {
             if let Some(cut) = piece.before.filter(|_| weight(piece.sequence) != 0.0) {
-                cut.confirm(
-                    Semiring::Sum.agree(beta, &cut.beta, CONFIRMED, |i| cut.alpha[i] != 0.0),
-                );
+                let matters = |i: usize| suspects.is_watching() || cut.alpha[i] != 0.0;
+                cut.confirm(Semiring::Sum.agree(beta, &cut.beta, CONFIRMED, matters));
             }
         }
     }

@@ -1,11 +1,8 @@
 use std::cell::Cell;
 use std::sync::OnceLock;
 
-use super::layout::Layout;
-use super::pass::{self, Batch, Job};
-use super::semiring::Semiring;
-use super::{Instructions, Operator, faint_bound};
-use crate::data::Sequences;
+use super::logs::faint_bound;
+use super::{Instructions, Operator};
 use crate::{Error, Matrix, Progress, Result};
 
 /// Multiplications between two reports of progress: some tens of milliseconds.
@@ -13,7 +10,7 @@ const WORK_BETWEEN_REPORTS: usize = 1 << 27;
 
 /// A linear model, borrowed for passes over data of its [`Shape`](crate::data::Shape).
 ///
-/// A hidden step stands for any event, but not for the end. An empty sequence counts for nothing.
+/// A missing event stands for any event, but not for the end. An empty sequence counts for nothing.
 ///
 /// ```
 /// use predstate::{Matrix, data::{Sequences, Shape}, kernel::Chain};
@@ -115,22 +112,5 @@ impl<'a> Chain<'a> {
             }
         }
         stop.get().is_none()
-    }
-
-    /// `ln |P|` of each sequence, unweighted: `−∞` if it is impossible.
-    pub fn log_likelihoods(&self, data: &Sequences) -> Vec<f64> {
-        pass::run(&Layout::new(*self, data, Semiring::Sum, false), &Score, &mut []).0
-    }
-}
-
-struct Score;
-
-impl Job for Score {
-    type Output = ();
-    type Total = ();
-    const GOES_BACK: bool = false;
-
-    fn run(&self, batch: &mut Batch, (): &mut (), _: &mut [()]) {
-        batch.forward(&mut |_| {});
     }
 }

@@ -1,5 +1,6 @@
 //! `Σ α⊗β`: the derivatives of the log-likelihood, and so EM's expected counts.
 
+use std::borrow::Cow;
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
@@ -9,11 +10,13 @@ use super::backward::Backward;
 use super::block::{Buckets, Sums};
 use super::chain::Form;
 use super::layout::{Layout, Matrices};
+use super::log_passes::LogChain;
 use super::pass::{self, Batch, Job};
 use super::semiring::Semiring;
+use super::underflow::Suspects;
 use super::{Chain, Operator, add_scaled};
 use crate::Matrix;
-use crate::data::Sequences;
+use crate::data::{Sequences, Shape};
 
 /// The weighted sum of `ln |P(sequence)|`, and its derivatives. A parameter times its derivative
 /// is its expected count. An impossible sequence adds nothing to the derivatives.
@@ -49,16 +52,81 @@ impl AddAssign<&Self> for Gradient {
 impl Chain<'_> {
     /// One pass, forward and back.
     pub fn gradient(&self, data: &Sequences) -> Gradient {
+        let Form::Factored { transitions, emissions, .. } = self.form else {
+            return self.scaled_gradient(data, data.weights(), &Suspects::default());
+        };
+        let suspects = Suspects::new(self, data);
+        let gradient = self.scaled_gradient(data, data.weights(), &suspects);
+        let (lost, mut weights) = (suspects.found(), Cow::Borrowed(data.weights()));
+        if lost.is_empty() {
+            return gradient;
+        }
+        lost.iter().for_each(|&sequence| weights.to_mut()[sequence] = 0.0);
+        let mut gradient = self.scaled_gradient(data, &weights, &suspects);
+        let lost = data.with(lost.iter().map(|&sequence| data.get(sequence)));
+        self.add_log_gradient(&lost, transitions, emissions, &mut gradient);
+        gradient
+    }
+
+    /// Adds the gradient of a factored model, found on logarithms. A parameter that is 0 gets none.
+    fn add_log_gradient(
+        &self,
+        data: &Sequences,
+        transitions: &[Matrix],
+        emissions: &[Matrix],
+        sum: &mut Gradient,
+    ) {
+        let (exact, shape, states) = (LogChain::new(*self, data), data.shape(), self.start.len());
+        let mut posteriors = vec![Matrix::zeros(shape.symbols + 1, states); shape.actions];
+        for sequence in data.iter() {
+            let (log, by_start) = exact.smooth(sequence, &mut |at| {
+                let step = sequence.step(at.position);
+                let row = posteriors[step.action as usize]
+                    .row_mut(shape.symbols.min(step.symbol as usize));
+                add_scaled(row, sequence.weight, at.posterior);
+                if at.position + 1 == sequence.len() {
+                    add_scaled(&mut sum.normalizer, sequence.weight, at.posterior);
+                }
+                let Some(matrix) = transitions.get(at.matrix) else { return };
+                for (k, (by, &p)) in
+                    sum.operators[at.matrix].iter_mut().zip(matrix.values()).enumerate()
+                {
+                    if p.is_normal() {
+                        *by +=
+                            sequence.weight * (at.before[k / states] + at.after[k % states]).exp();
+                    }
+                }
+            });
+            sum.log_likelihood += sequence.weight * log;
+            add_scaled(&mut sum.start, sequence.weight, &by_start);
+        }
+        for ((counts, emissions), posteriors) in
+            sum.emission_counts.iter_mut().zip(emissions).zip(posteriors)
+        {
+            let more =
+                emission_counts(shape, emissions, |symbol, state| posteriors[(symbol, state)]);
+            add_scaled(counts.values_mut(), 1.0, more.values());
+        }
+    }
+
+    fn scaled_gradient(&self, data: &Sequences, weights: &[f64], suspects: &Suspects) -> Gradient {
         let layout = Layout::new(*self, data, Semiring::Sum, true);
-        let job = Tally::new(&layout);
+        let job = Differentiate::new(&layout, weights, suspects);
         let (logs, mut total) = pass::run(&layout, &job, &mut []);
         let [matrices, diagonals, start, normalizer] = job.parts(&mut total.sums);
-        let counted = logs.iter().zip(data.weights()).filter(|(_, weight)| **weight != 0.0);
+        let counted = logs.iter().zip(weights).filter(|(_, weight)| **weight != 0.0);
         let (operators, emission_counts) = match self.form {
-            Form::Factored { emissions, .. } => (
-                (0..emissions.len()).map(|action| job.matrix(matrices, action)).collect(),
-                emission_counts(&layout, emissions, diagonals),
-            ),
+            Form::Factored { emissions, .. } => {
+                let of_action = |(action, emissions)| {
+                    let posteriors =
+                        |symbol, state| posterior_sums(&layout, diagonals, action, symbol, state);
+                    (
+                        job.matrix(matrices, action),
+                        emission_counts(data.shape(), emissions, posteriors),
+                    )
+                };
+                emissions.iter().enumerate().map(of_action).unzip()
+            }
             Form::Operators { operators, .. } => (job.by_operator(operators, matrices), Vec::new()),
         };
         Gradient {
@@ -71,22 +139,24 @@ impl Chain<'_> {
     }
 }
 
-struct Tally<'a> {
+struct Differentiate<'a> {
     layout: &'a Layout<'a>,
+    weights: &'a [f64],
+    suspects: &'a Suspects,
     /// Where each matrix's sums begin, and then where the last one's end.
     offsets: Vec<usize>,
 }
 
 #[derive(Default)]
 struct Total {
-    /// See [`Tally::parts`].
+    /// See [`Differentiate::parts`].
     sums: Aligned,
     backward: Backward,
     buckets: Buckets,
 }
 
-impl<'a> Tally<'a> {
-    fn new(layout: &'a Layout<'a>) -> Self {
+impl<'a> Differentiate<'a> {
+    fn new(layout: &'a Layout<'a>, weights: &'a [f64], suspects: &'a Suspects) -> Self {
         let mut offsets = vec![0];
         match &layout.matrices {
             Matrices::Packed { forward, .. } => {
@@ -98,7 +168,7 @@ impl<'a> Tally<'a> {
                 }
             }
         }
-        Self { layout, offsets }
+        Self { layout, weights, suspects, offsets }
     }
 
     /// The sums of the matrices, the diagonals, the start and the normalizer; zeros at first.
@@ -125,23 +195,23 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// A hidden step's operator is the sum of the events', so its derivative is added to each's.
+    /// A missing event's operator is the sum of the events', so its derivative is added to each's.
     fn by_operator(&self, operators: &[Operator], sums: &[f64]) -> Vec<Vec<f64>> {
         let (shape, states) = (self.layout.data.shape(), self.layout.states);
         let mut found = Vec::with_capacity(operators.len());
         for (action, operators) in operators.chunks(shape.symbols).enumerate() {
             let code = |symbol| Layout::code(shape, action as u32, symbol as u32) as usize;
             let mut own: Vec<_> = (0..shape.symbols).map(|o| self.matrix(sums, code(o))).collect();
-            let by_hidden = self.matrix(sums, code(shape.symbols));
-            if by_hidden.iter().any(|&sum| sum != 0.0) {
-                let mut hidden = Operator::sum(states, &operators[..shape.events()]);
-                hidden.values_mut().copy_from_slice(&by_hidden);
+            let by_missing = self.matrix(sums, code(shape.symbols));
+            if by_missing.iter().any(|&sum| sum != 0.0) {
+                let mut missing = Operator::sum(states, &operators[..shape.events()]);
+                missing.values_mut().copy_from_slice(&by_missing);
                 let (mut row, mut own) = (
                     vec![0.0; states],
                     own.iter_mut().map(|own| own.iter_mut()).collect::<Vec<_>>(),
                 );
                 for i in 0..states {
-                    hidden.for_each_in_row(i, |j, sum| row[j] = sum);
+                    missing.for_each_in_row(i, |j, sum| row[j] = sum);
                     for (operator, own) in operators[..shape.events()].iter().zip(&mut own) {
                         operator.for_each_in_row(i, |j, _| {
                             own.next().into_iter().for_each(|sum| *sum += row[j])
@@ -155,7 +225,7 @@ impl<'a> Tally<'a> {
     }
 }
 
-impl Job for Tally<'_> {
+impl Job for Differentiate<'_> {
     type Output = ();
     type Total = Total;
     const GOES_BACK: bool = true;
@@ -168,8 +238,10 @@ impl Job for Tally<'_> {
         let (Total { sums, backward, buckets }, width) = (total, self.layout.width);
         let [matrices, diagonals, start, normalizer] = self.parts(sums);
         let mut sums = Sums { matrices, offsets: &self.offsets, diagonals, buckets };
-        let weight = |sequence| self.layout.data.weights()[sequence];
-        backward.run(batch, weight, &mut |at, betas| at.block.tally(at.alphas, betas, &mut sums));
+        let weight = |sequence| self.weights[sequence];
+        backward.run(batch, weight, self.suspects, &mut |at, betas| {
+            at.block.add_derivatives(at.alphas, betas, &mut sums)
+        });
         for (row, piece) in batch.pieces.iter().enumerate() {
             if piece.before.is_none() {
                 add_scaled(start, 1.0, &backward.betas[row * width..][..width]);
@@ -186,24 +258,32 @@ impl Job for Tally<'_> {
     }
 }
 
-/// Both α and `β∘D` hold a step's emission, so their product is divided by it once. A hidden
-/// step's count is shared among the events by their probabilities.
-fn emission_counts(layout: &Layout, emissions: &[Matrix], sums: &[f64]) -> Vec<Matrix> {
-    let shape = layout.data.shape();
-    let over = |sum: f64, p: f64| if p > 0.0 { sum / p } else { 0.0 };
-    let of_action = |(action, shows): (usize, &Matrix)| {
-        let at =
-            |j, o| (Layout::code(shape, action as u32, o as u32) as usize + 1) * layout.width + j;
-        let mut counts = Matrix::zeros(layout.states, shape.symbols);
-        for j in 0..layout.states {
-            let any_event = layout.diagonals[at(j, shape.symbols)];
-            let hidden = over(over(sums[at(j, shape.symbols)], any_event), any_event);
-            for (o, (count, &p)) in counts.row_mut(j).iter_mut().zip(shows.row(j)).enumerate() {
-                *count =
-                    over(sums[at(j, o)], p) + if o < shape.events() { hidden * p } else { 0.0 };
-            }
+/// Both α and `β∘D` hold a step's emission, so their product is divided by it once.
+fn posterior_sums(
+    layout: &Layout,
+    sums: &[f64],
+    action: usize,
+    symbol: usize,
+    state: usize,
+) -> f64 {
+    let code = Layout::code(layout.data.shape(), action as u32, symbol as u32) as usize;
+    let at = (code + 1) * layout.width + state;
+    if layout.diagonals[at] > 0.0 { sums[at] / layout.diagonals[at] } else { 0.0 }
+}
+
+/// An action's counts, from `posteriors(symbol, state)`: their sum over the steps with that symbol.
+/// That of a missing event, the symbol after the last, is shared among the events by probability.
+pub(super) fn emission_counts(
+    shape: Shape,
+    emissions: &Matrix,
+    posteriors: impl Fn(usize, usize) -> f64,
+) -> Matrix {
+    let mut counts = Matrix::from_fn(emissions.rows(), shape.symbols, |j, o| posteriors(o, j));
+    for j in 0..emissions.rows() {
+        let (missing, events) = (posteriors(shape.symbols, j), &emissions.row(j)[..shape.events()]);
+        if missing > 0.0 {
+            add_scaled(counts.row_mut(j), missing / events.iter().sum::<f64>(), events);
         }
-        counts
-    };
-    emissions.iter().enumerate().map(of_action).collect()
+    }
+    counts
 }

@@ -101,7 +101,7 @@ impl<'a> Layout<'a> {
             }
             Form::Operators { operators, normalizer } => {
                 layout.normalizer = padded(normalizer);
-                let operators = with_hidden_steps(operators, states, data);
+                let operators = with_missing_steps(operators, states, data);
                 if packs {
                     let dense: Vec<_> = operators.iter().filter_map(|m| m.as_dense()).collect();
                     layout.pack(&dense, goes_back);
@@ -114,10 +114,18 @@ impl<'a> Layout<'a> {
         layout
     }
 
-    /// The number of a step among the pairs, where each action has one more symbol: "hidden".
+    /// The number of a step among the pairs, where each action has one more symbol: "missing".
     #[inline]
     pub fn code(shape: Shape, action: u32, symbol: u32) -> u32 {
         action * (shape.symbols as u32 + 1) + symbol.min(shape.symbols as u32)
+    }
+
+    /// Has β found for every state, even one that α rules out.
+    pub fn with_all_betas(mut self) -> Self {
+        if let Matrices::Stored { positive, .. } = &mut self.matrices {
+            *positive = false;
+        }
+        self
     }
 
     #[inline]
@@ -164,10 +172,10 @@ impl<'a> Layout<'a> {
         let (shape, width) = (self.data.shape(), self.width);
         let size = (shape.symbols + 1) * width;
         self.diagonals = Aligned::filled(width + emissions.len() * size, self.semiring.zero());
-        for (shows, rows) in emissions.iter().zip(self.diagonals[width..].chunks_exact_mut(size)) {
+        for (matrix, rows) in emissions.iter().zip(self.diagonals[width..].chunks_exact_mut(size)) {
             for j in 0..self.states {
-                let hidden = shows.row(j)[..shape.events()].iter().sum();
-                for (o, &p) in shows.row(j).iter().chain([&hidden]).enumerate() {
+                let missing = matrix.row(j)[..shape.events()].iter().sum();
+                for (o, &p) in matrix.row(j).iter().chain([&missing]).enumerate() {
                     rows[o * width + j] = self.semiring.lift(p);
                 }
             }
@@ -175,21 +183,21 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// An operator for each code. That of a hidden step is left empty if the data has none.
-fn with_hidden_steps<'a>(
+/// An operator for each code. That of a missing event is left empty if the data has none.
+pub(super) fn with_missing_steps<'a>(
     operators: &'a [Operator],
     states: usize,
     data: &Sequences,
 ) -> Vec<Cow<'a, Operator>> {
     let shape = data.shape();
-    let any_hidden =
+    let any_missing =
         shape.is_missing(data.symbols().iter().fold(0, |most, &symbol| symbol.max(most)));
     let of_action = |own: &'a [Operator]| {
-        let hidden = match any_hidden && shape.events() > 0 {
+        let missing = match any_missing && shape.events() > 0 {
             true => Operator::sum(states, &own[..shape.events()]),
             false => Operator::Dense(Matrix::default()),
         };
-        own.iter().map(Cow::Borrowed).chain([Cow::Owned(hidden)])
+        own.iter().map(Cow::Borrowed).chain([Cow::Owned(missing)])
     };
     operators.chunks(shape.symbols).flat_map(of_action).collect()
 }

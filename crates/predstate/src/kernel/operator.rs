@@ -152,6 +152,15 @@ impl Operator {
         }
     }
 
+    /// The matrix whose column `o` is `operators[o]·normalizer`.
+    pub(crate) fn predictors(operators: &[Self], normalizer: &[f64]) -> Matrix {
+        let mut rows = Matrix::zeros(operators.len(), normalizer.len());
+        for (o, operator) in operators.iter().enumerate() {
+            operator.backward(normalizer, rows.row_mut(o));
+        }
+        rows.transposed()
+    }
+
     /// The sum of operators of the given size. If all are sparse, it stores what any of them does.
     pub fn sum(size: usize, terms: &[Self]) -> Self {
         if terms.iter().any(|term| term.as_dense().is_some()) {

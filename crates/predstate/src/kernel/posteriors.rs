@@ -1,9 +1,13 @@
 //! The probability of each hidden state at each step.
 
+use std::cell::LazyCell;
+
 use super::backward::Backward;
 use super::layout::{Layout, with_width};
+use super::log_passes::{LogChain, exps};
 use super::pass::{self, Batch, Job, Visit};
 use super::semiring::Semiring;
+use super::underflow::Suspects;
 use super::{Chain, normalize, vectorized};
 use crate::Matrix;
 use crate::data::Sequences;
@@ -13,7 +17,15 @@ impl Chain<'_> {
     /// It is for a model with no negative entry.
     pub fn filtered(&self, data: &Sequences) -> Matrix {
         let mut found = Matrix::zeros(data.symbols().len(), self.start.len());
-        pass::run(&Layout::new(*self, data, Semiring::Sum, false), &Filter, found.values_mut());
+        let (layout, suspects) =
+            (Layout::new(*self, data, Semiring::Sum, false), Suspects::new(self, data));
+        pass::run(&layout, &Filter(&suspects), found.values_mut());
+        let exact = LazyCell::new(|| LogChain::new(*self, data));
+        for sequence in suspects.found() {
+            exact.forward(data.get(sequence), &mut |position, alpha| {
+                found.row_mut(data.offsets()[sequence] + position).copy_from_slice(&exps(alpha));
+            });
+        }
         found
     }
 
@@ -30,15 +42,23 @@ impl Chain<'_> {
     /// If `out` is not steps × states long.
     pub fn smooth_into(&self, data: &Sequences, out: &mut [f64]) {
         assert_eq!(out.len(), data.symbols().len() * self.start.len(), "a row for each step");
-        let layout = Layout::new(*self, data, Semiring::Sum, true);
+        let layout = Layout::new(*self, data, Semiring::Sum, true).with_all_betas();
         let inverses = layout.diagonals.iter().map(|p| p.recip().min(f64::MAX)).collect();
-        pass::run(&layout, &Smooth { inverses }, out);
+        let job = Smooth { inverses, suspects: Suspects::new(self, data) };
+        pass::run(&layout, &job, out);
+        let (exact, states) = (LazyCell::new(|| LogChain::new(*self, data)), self.start.len());
+        for sequence in job.suspects.found() {
+            let rows = &mut out[data.offsets()[sequence] * states..];
+            exact.smooth(data.get(sequence), &mut |step| {
+                rows[step.position * states..][..states].copy_from_slice(step.posterior);
+            });
+        }
     }
 }
 
-struct Filter;
+struct Filter<'a>(&'a Suspects);
 
-impl Job for Filter {
+impl Job for Filter<'_> {
     type Output = f64;
     type Total = ();
     const GOES_BACK: bool = false;
@@ -46,6 +66,7 @@ impl Job for Filter {
     fn run(&self, batch: &mut Batch, (): &mut (), out: &mut [f64]) {
         let Layout { states, width, .. } = *batch.layout;
         batch.forward(&mut |at| {
+            self.0.check_alphas(at);
             for (slots, places) in at.rows() {
                 for (slot, place) in slots.zip(places) {
                     let row = &mut out[place * states..][..states];
@@ -60,6 +81,7 @@ impl Job for Filter {
 struct Smooth {
     /// `1/D`, laid out as the diagonals. Where `D` is 0 so is α, and any finite number serves.
     inverses: Vec<f64>,
+    suspects: Suspects,
 }
 
 impl Job for Smooth {
@@ -69,7 +91,7 @@ impl Job for Smooth {
 
     fn run(&self, batch: &mut Batch, backward: &mut Backward, out: &mut [f64]) {
         let layout = batch.layout;
-        backward.run(batch, |_| 1.0, &mut |at, betas| {
+        backward.run(batch, |_| 1.0, &self.suspects, &mut |at, betas| {
             vectorized!(layout.chain.instructions, _simd => with_width!(layout, width => {
                 match layout.states == width {
                     true => self.multiply(at, betas, width, width, out),

@@ -13,6 +13,7 @@ pub mod pomdp;
 mod predictor;
 mod process;
 pub(crate) mod psr;
+pub(crate) mod sampler;
 mod scratch;
 mod summary;
 

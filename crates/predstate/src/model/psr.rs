@@ -119,13 +119,7 @@ impl Psr {
 
     /// The one-step predictors of an action: column `o` is `M(a,o)·normalizer`.
     pub fn predictors(&self, action: u32) -> &Matrix {
-        let columns = |of_action: &[Operator]| {
-            let mut rows = Matrix::zeros(of_action.len(), self.dimension());
-            for (o, operator) in of_action.iter().enumerate() {
-                operator.backward(&self.normalizer, rows.row_mut(o));
-            }
-            rows.transposed()
-        };
+        let columns = |of_action| Operator::predictors(of_action, &self.normalizer);
         let all = self
             .predictors
             .get_or_init(|| self.operators.chunks(self.shape.symbols).map(columns).collect());

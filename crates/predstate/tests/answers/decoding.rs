@@ -66,7 +66,5 @@ fn a_linear_psr_has_only_a_predictive_state() {
     let (model, log) = (Model::new(vocabulary(), psr, 0.0), EventLog::from_cases([["a", "b"]]));
     let decode = |method| model.decode(&log, method, &Progress::default());
     assert_close(&numbers(&decode(None).unwrap().sheet, "q_0"), &[-2.0, -2.0]);
-    assert!(
-        decode(Some(Decoding::Viterbi)).unwrap_err().to_string().contains("predictive")
-    );
+    assert!(decode(Some(Decoding::Viterbi)).unwrap_err().to_string().contains("predictive"));
 }

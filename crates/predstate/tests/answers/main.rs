@@ -2,6 +2,7 @@
 
 mod adapting;
 mod anomalies;
+mod batches;
 mod decoding;
 mod episodes;
 mod futures;

@@ -4,6 +4,7 @@
 //! Step `s` leads from slot `s` to slot `s + rows`. Rows do not wait on each other, so their
 //! arithmetic overlaps.
 
+mod forecast;
 mod narrow;
 mod read;
 mod stored;
@@ -14,7 +15,10 @@ mod wide;
 use super::layout::{Layout, Matrices, NARROW, with_width};
 use super::semiring::Semiring;
 
+pub(super) use forecast::{Forecast, Predictors};
 pub(super) use wide::Buckets;
+
+pub(super) const MOST_ROWS: usize = 32;
 
 #[derive(Clone, Copy)]
 pub(super) struct Block<'a> {
@@ -88,18 +92,18 @@ impl Block<'_> {
     }
 
     /// Adds `α[t]⊗b[t+1]` to the sum of each step's matrix, and `α[t]∘b[t]` to that of its diagonal.
-    pub fn tally(&self, alphas: &[f64], betas: &[f64], sums: &mut Sums) {
+    pub fn add_derivatives(&self, alphas: &[f64], betas: &[f64], sums: &mut Sums) {
         match &self.layout.matrices {
             Matrices::Stored { operators, .. } => {
-                stored::tally(self, operators, alphas, betas, sums)
+                stored::add_derivatives(self, operators, alphas, betas, sums)
             }
-            _ if self.layout.width == NARROW => narrow::tally(self, alphas, betas, sums),
-            _ => wide::tally(self, alphas, betas, sums),
+            _ if self.layout.width == NARROW => narrow::add_derivatives(self, alphas, betas, sums),
+            _ => wide::add_derivatives(self, alphas, betas, sums),
         }
     }
 }
 
-/// Where [`Block::tally`] adds.
+/// Where [`Block::add_derivatives`] adds.
 pub(super) struct Sums<'a> {
     /// Laid out as the packed matrices, or as the stored values end to end.
     pub matrices: &'a mut [f64],

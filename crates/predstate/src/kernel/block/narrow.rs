@@ -94,17 +94,17 @@ fn step<S: Simd, V: Vector<S>, const MAX: bool>(factors: [V; 4], terms: [V; 4], 
     times::<S, V, MAX>(plus::<S, V, MAX>(low, high), diagonal)
 }
 
-pub fn tally(block: &Block, alphas: &[f64], betas: &[f64], sums: &mut Sums) {
+pub fn add_derivatives(block: &Block, alphas: &[f64], betas: &[f64], sums: &mut Sums) {
     let matrices = sums.matrices.as_chunks_mut().0.as_chunks_mut().0;
     let diagonals = sums.diagonals.as_chunks_mut().0;
     vectorized!(block.layout.chain.instructions, simd => match block.matrix_of_pairs() {
-        Some(shared) => tally_pairs(simd, block, alphas, betas, &mut matrices[shared], diagonals),
-        None => tally_each(simd, block, fours(alphas), fours(betas), matrices, diagonals),
+        Some(shared) => add_outer_of_pairs(simd, block, alphas, betas, &mut matrices[shared], diagonals),
+        None => add_outer_of_each(simd, block, fours(alphas), fours(betas), matrices, diagonals),
     });
 }
 
 #[inline(always)]
-fn tally_pairs<S: Simd>(
+fn add_outer_of_pairs<S: Simd>(
     simd: S,
     block: &Block,
     alphas: &[f64],
@@ -133,7 +133,7 @@ fn tally_pairs<S: Simd>(
 }
 
 #[inline(always)]
-fn tally_each<S: Simd>(
+fn add_outer_of_each<S: Simd>(
     simd: S,
     block: &Block,
     alphas: &[State],

@@ -94,7 +94,7 @@ fn backward<S: Simd>(
     }
 }
 
-pub fn tally(
+pub fn add_derivatives(
     block: &Block,
     operators: &[Cow<Operator>],
     alphas: &[f64],

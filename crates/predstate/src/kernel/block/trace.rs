@@ -4,9 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, f64x8};
 
 use super::tile::Vector;
-use super::{Block, stored};
+use super::{Block, MOST_ROWS, stored};
 use crate::kernel::layout::{Layout, Matrices, NARROW, with_width};
-use crate::kernel::pass::MOST_LANES;
 use crate::kernel::semiring::fours;
 use crate::kernel::vectorized;
 
@@ -49,7 +48,7 @@ impl Block<'_> {
         let last = self.layout.states as u32 - 1;
         let [zero, one, two, three] = [0, 1, 2, 3].map(|state| in_lane(last.min(state)));
         let first_row = |group: usize| (8 * group).min(rows - 8);
-        let mut states = [[0.0; 8]; MOST_LANES / 8];
+        let mut states = [[0.0; 8]; MOST_ROWS / 8];
         let states = &mut states[..rows.div_ceil(8)];
         for (group, states) in states.iter_mut().enumerate() {
             *states =

@@ -144,7 +144,7 @@ pub struct Buckets {
 }
 
 /// The outer products of one matrix's steps add up as one matrix product.
-pub fn tally(block: &Block, alphas: &[f64], betas: &[f64], sums: &mut Sums) {
+pub fn add_derivatives(block: &Block, alphas: &[f64], betas: &[f64], sums: &mut Sums) {
     let (layout, size) = (block.layout, block.layout.height * block.layout.width);
     let Buckets { steps, used } = sums.buckets;
     steps.resize_with(steps.len().max(sums.matrices.len() / size), Vec::new);

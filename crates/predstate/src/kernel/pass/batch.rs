@@ -6,7 +6,8 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::{CONFIRMED, Piece};
+use super::cuts::CONFIRMED;
+use super::pieces::Piece;
 use crate::kernel::aligned::Aligned;
 use crate::kernel::block::Block;
 use crate::kernel::layout::{Layout, with_width};
@@ -72,8 +73,10 @@ pub struct Visit<'a> {
     pub alphas: &'a [f64],
     /// For each row, what α was divided by after the block.
     pub scales: &'a [f64],
-    pieces: &'a [Piece<'a>],
-    time: usize,
+    /// The piece in each row, and then those that are over.
+    pub pieces: &'a [Piece<'a>],
+    /// The steps of each piece before the block.
+    pub time: usize,
 }
 
 impl Visit<'_> {
@@ -110,7 +113,9 @@ impl<'a> Batch<'a> {
         let is_small = 32 * pieces.len() * layout.width <= BLOCK_NUMBERS
             && layout.data.shape().symbols <= SMALL_ALPHABET;
         let block_steps = if is_small { 32 } else { 16 };
-        let slots = WINDOW / layout.width + (block_steps + 1) * pieces.len();
+        // A block has at most two slots for each of its steps.
+        let kept = if goes_back { pieces.iter().map(|piece| 2 * piece.steps).sum() } else { 0 };
+        let slots = kept.min(WINDOW / layout.width) + (block_steps + 1) * pieces.len();
         memory.alphas.scratch(slots * layout.width);
         if memory.diagonals.len() < slots {
             (memory.matrices, memory.diagonals) = (vec![0; 2 * slots], vec![0; 2 * slots]);

@@ -7,10 +7,10 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use super::reduce;
 use crate::kernel::aligned::Aligned;
 use crate::kernel::block::{Block, Direction};
 use crate::kernel::layout::Layout;
+use crate::kernel::reduce::reduce;
 use crate::kernel::semiring::Semiring;
 use crate::kernel::vectorized;
 
@@ -21,6 +21,8 @@ const BLOCK_STEPS: usize = 20;
 const SPACING: usize = 4;
 /// Candidates that are tried together, two rows each.
 const GROUP: usize = 8;
+/// A cut stands if the pieces that meet at it agree on each entry of the state to this.
+pub const CONFIRMED: f64 = 1e-9;
 /// Two starts agree to this, which leaves a wide margin to what the pass will ask.
 const FORGOTTEN: f64 = 1e-12;
 /// The entries of a start differ by up to this factor, in opposite ways in the two.
@@ -110,14 +112,14 @@ pub fn find(layout: &Layout, length: usize, goes_back: bool) -> Vec<Cut> {
 }
 
 fn try_at(layout: &Layout, positions: &[usize], warm_up: usize, goes_back: bool) -> Vec<Cut> {
-    let alphas = settle(layout, positions, warm_up, Direction::Forward);
+    let alphas = forgotten_states(layout, positions, warm_up, Direction::Forward);
     let cut = |(&position, alpha): (_, Option<_>)| Some(Cut::new(position, alpha?));
     let cuts: Vec<_> = positions.iter().zip(alphas).filter_map(cut).collect();
     if !goes_back || cuts.is_empty() {
         return cuts;
     }
     let positions: Vec<_> = cuts.iter().map(|cut| cut.position).collect();
-    let betas = settle(layout, &positions, warm_up, Direction::Backward);
+    let betas = forgotten_states(layout, &positions, warm_up, Direction::Backward);
     let with_beta = |(cut, beta): (Cut, Option<Vec<f64>>)| match layout.semiring {
         Semiring::Sum => Some(Cut { beta: beta?, ..cut }),
         Semiring::Max => Some(Cut { beta: pinned(&cut.alpha, &beta?)?, ..cut }),
@@ -126,7 +128,7 @@ fn try_at(layout: &Layout, positions: &[usize], warm_up: usize, goes_back: bool)
 }
 
 /// Runs two starts toward each position, and gives their state there if they agree.
-fn settle(
+fn forgotten_states(
     layout: &Layout,
     positions: &[usize],
     warm_up: usize,

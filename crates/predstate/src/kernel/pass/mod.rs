@@ -5,18 +5,21 @@
 
 mod batch;
 mod cuts;
+mod pieces;
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 pub(super) use batch::{Batch, Visit};
 use batch::{WINDOW, Workspace};
+pub(super) use cuts::CONFIRMED;
 use cuts::Cut;
+use pieces::{longest_first, pieces, sequence_at};
 
+use super::block::MOST_ROWS;
 use super::layout::Layout;
+use super::reduce::reduce;
 
-/// Short pieces of small states go in wider batches, over which a batch's fixed costs are spread.
-pub(super) const MOST_LANES: usize = 32;
+/// Short pieces of small states go in the widest batches, over which fixed costs are spread.
 const SHORT_PIECE_NUMBERS: usize = 512;
 /// Pieces are long enough to repay their warm-up, and short enough for their α to stay in cache.
 const PIECE_STEPS: Range<usize> = 256..4096;
@@ -24,21 +27,6 @@ const PIECE_STEPS: Range<usize> = 256..4096;
 const CUT_NUMBERS: usize = 1 << 23;
 /// Wrong cuts are dropped and their pieces run again this many times. After that, all cuts are.
 const MOST_REPAIRS: usize = 2;
-/// A cut stands if the pieces that meet at it agree on each entry of the state to this.
-pub(super) const CONFIRMED: f64 = 1e-9;
-
-/// A sequence, or a stretch of one between cuts.
-#[derive(Clone, Copy)]
-pub(super) struct Piece<'a> {
-    /// Of its first step, in the data.
-    pub position: usize,
-    /// Of its first step, in its unit.
-    pub place: usize,
-    pub steps: usize,
-    pub sequence: usize,
-    pub before: Option<&'a Cut>,
-    pub after: Option<&'a Cut>,
-}
 
 /// What a pass computes, beyond each sequence's log-likelihood.
 pub(super) trait Job: Sync {
@@ -104,10 +92,6 @@ pub(super) fn run<J: Job>(layout: &Layout, job: &J, out: &mut [J::Output]) -> (V
     }
 }
 
-fn sequence_at(layout: &Layout, position: usize) -> usize {
-    layout.data.offsets().partition_point(|&offset| offset <= position) - 1
-}
-
 fn piece_around(layout: &Layout, cuts: &[Cut], position: usize) -> Range<usize> {
     let (before, after) = cuts.split_at(cuts.partition_point(|cut| cut.position < position));
     let ends = &layout.data.offsets()[sequence_at(layout, position)..];
@@ -155,8 +139,8 @@ fn unit_positions(layout: &Layout, cuts: &[Cut], unit_steps: usize) -> Vec<Range
     while from < end {
         let before = next_end(from).1;
         let (mut to, mut count) = next_end(from + unit_steps - unit_steps / (2 * lanes));
-        let lacks_rows = |pieces: usize| pieces < MOST_LANES && !pieces.is_multiple_of(lanes);
-        while to < end && lacks_rows(count - before) && to - from < MOST_LANES * unit_steps {
+        let lacks_rows = |pieces: usize| pieces < MOST_ROWS && !pieces.is_multiple_of(lanes);
+        while to < end && lacks_rows(count - before) && to - from < MOST_ROWS * unit_steps {
             (to, count) = next_end(to + 1);
         }
         units.push(from..to);
@@ -177,7 +161,7 @@ fn run_unit<J: Job>(
     Workspace::with(|memory| {
         while !waiting.is_empty() && layout.chain.carries_on(0) {
             let is_short = waiting[0].steps * layout.width <= SHORT_PIECE_NUMBERS;
-            let rows = waiting.len().min(if is_short { MOST_LANES } else { lanes(layout) });
+            let rows = waiting.len().min(if is_short { MOST_ROWS } else { lanes(layout) });
             let mut batch = Batch::new(layout, &waiting[..rows], J::GOES_BACK, memory);
             job.run(&mut batch, &mut total, unit.out);
             for (row, piece) in batch.pieces.iter().enumerate() {
@@ -190,63 +174,4 @@ fn run_unit<J: Job>(
         }
     });
     total
-}
-
-fn pieces<'a>(layout: &Layout, cuts: &'a [Cut], positions: Range<usize>) -> Vec<Piece<'a>> {
-    let (offsets, mut sequence) = (layout.data.offsets(), sequence_at(layout, positions.start));
-    let mut cuts =
-        cuts[cuts.partition_point(|cut| cut.position < positions.start)..].iter().peekable();
-    let mut before = cuts.next_if(|cut| cut.position == positions.start);
-    let count = offsets[sequence..].partition_point(|&offset| offset < positions.end);
-    let (mut pieces, mut position) = (Vec::with_capacity(count), positions.start);
-    while position < positions.end {
-        while offsets[sequence + 1] == position {
-            sequence += 1;
-        }
-        let after = cuts.next_if(|cut| cut.position < offsets[sequence + 1]);
-        let steps = after.map_or(offsets[sequence + 1], |cut| cut.position) - position;
-        pieces.push(Piece {
-            position,
-            place: position - positions.start,
-            steps,
-            sequence,
-            before,
-            after,
-        });
-        (position, before) = (position + steps, after);
-    }
-    pieces
-}
-
-/// A counting sort, since comparing short pieces takes nearly as long as running them.
-fn longest_first<'a>(pieces: &[Piece<'a>]) -> Vec<Piece<'a>> {
-    const LONG: usize = 255;
-    let rank = |piece: &Piece| LONG.saturating_sub(piece.steps);
-    let mut next = [0; LONG + 2];
-    pieces.iter().for_each(|piece| next[rank(piece) + 1] += 1);
-    (1..next.len()).for_each(|rank| next[rank] += next[rank - 1]);
-    let mut sorted = pieces.to_vec();
-    for piece in pieces {
-        sorted[next[rank(piece)]] = *piece;
-        next[rank(piece)] += 1;
-    }
-    sorted[..next[0]].sort_by_key(|piece| Reverse(piece.steps));
-    sorted
-}
-
-/// Maps the items in parallel, and merges the results as a fixed binary tree.
-fn reduce<Item: Send, R: Send>(
-    items: &mut [Item],
-    map: &(dyn Fn(&mut Item) -> R + Sync),
-    merge: &(dyn Fn(R, R) -> R + Sync),
-) -> Option<R> {
-    if items.len() < 2 {
-        return items.first_mut().map(map);
-    }
-    let (left, right) = items.split_at_mut(items.len() / 2);
-    let (left, right) = match rayon::current_num_threads() {
-        1 => (reduce(left, map, merge), reduce(right, map, merge)),
-        _ => rayon::join(|| reduce(left, map, merge), || reduce(right, map, merge)),
-    };
-    Some(merge(left?, right?))
 }

@@ -1,0 +1,124 @@
+//! The next symbol's whole distribution at each step, several rows to each load of a predictor.
+
+use fearless_simd::prelude::*;
+
+use super::Block;
+use super::tile::{Vector, tile};
+use crate::Matrix;
+use crate::data::Step;
+use crate::kernel::aligned::Aligned;
+use crate::kernel::{Instructions, sum_of};
+
+/// The rows and the vectors of a tile: eight sums, so that none waits on the one before.
+const ROWS: usize = 4;
+const VECTORS: usize = 2;
+
+/// For each action, each state's probability of each next symbol.
+pub struct Predictors {
+    /// The symbols, padded with zeros to whole tiles.
+    columns: usize,
+    values: Aligned,
+}
+
+/// What the distribution at a step says of the symbol that came.
+pub struct Forecast {
+    pub probability: f64,
+    /// Whether it was the likeliest, or the first of several.
+    pub was_likeliest: bool,
+}
+
+impl Predictors {
+    /// From a matrix of states × symbols for each action.
+    pub fn new(matrices: &[Matrix], instructions: Instructions) -> Self {
+        let symbols = matrices[0].columns();
+        let columns = symbols.next_multiple_of(VECTORS * instructions.lanes());
+        let mut values = Aligned::zeros(matrices.len() * matrices[0].rows() * columns);
+        let rows = matrices.iter().flat_map(|matrix| matrix.values().chunks(symbols));
+        values
+            .chunks_mut(columns)
+            .zip(rows)
+            .for_each(|(out, row)| out[..symbols].copy_from_slice(row));
+        Self { columns, values }
+    }
+}
+
+impl Block<'_> {
+    /// Calls `visit(row, forecast)` for each step, which `step_at(row, time)` names.
+    #[inline(always)]
+    pub fn forecast<S: Simd>(
+        &self,
+        simd: S,
+        (alphas, predictors, scratch): (&[f64], &Predictors, &mut Aligned),
+        step_at: impl Fn(usize, usize) -> Step,
+        mut visit: impl FnMut(usize, Forecast),
+    ) {
+        let (states, width, columns) = (self.layout.states, self.layout.width, predictors.columns);
+        let (scores, size) = (scratch.scratch(ROWS * columns), states * columns);
+        let sharing = if self.layout.data.shape().actions == 1 { self.rows } else { 0 };
+        for (time, alphas) in
+            alphas[..self.moves() * width].chunks_exact(self.rows * width).enumerate()
+        {
+            let mut row = 0;
+            while row < self.rows {
+                let matrix =
+                    &predictors.values[step_at(row, time).action as usize * size..][..size];
+                let (alphas, mut tops) = (&alphas[row * width..], [0.0; ROWS]);
+                let rows = match row + ROWS <= sharing {
+                    true => multiply::<S, ROWS>(
+                        simd,
+                        alphas,
+                        (states, width),
+                        matrix,
+                        scores,
+                        &mut tops,
+                    ),
+                    false => {
+                        multiply::<S, 1>(simd, alphas, (states, width), matrix, scores, &mut tops)
+                    }
+                };
+                for (r, top) in tops.into_iter().enumerate().take(rows) {
+                    let (scores, symbol) =
+                        (&scores[r * columns..], step_at(row + r, time).symbol as usize);
+                    let probability =
+                        scores[symbol] / sum_of(&alphas[r * width..][..width], |alpha| alpha);
+                    let was_likeliest = scores[symbol] == top && !scores[..symbol].contains(&top);
+                    visit(row + r, Forecast { probability, was_likeliest });
+                }
+                row += rows;
+            }
+        }
+    }
+}
+
+/// Writes `αᵀ·matrix` and its largest entry for `COUNT` rows, and returns that count.
+#[inline(always)]
+fn multiply<S: Simd, const COUNT: usize>(
+    simd: S,
+    alphas: &[f64],
+    (states, width): (usize, usize),
+    matrix: &[f64],
+    scores: &mut [f64],
+    tops: &mut [f64; ROWS],
+) -> usize {
+    let (columns, strip) = (scores.len() / ROWS, VECTORS * S::f64s::LEN);
+    let rows: [_; COUNT] = std::array::from_fn(|r| &alphas[r * width..][..states]);
+    let mut largest = [S::f64s::splat(simd, 0.0); COUNT];
+    for column in (0..columns / strip).map(|k| k * strip) {
+        let sums = tile::<S, false, COUNT, VECTORS>(
+            simd,
+            states,
+            #[inline(always)]
+            |i| (std::array::from_fn(|r| rows[r][i]), &matrix[i * columns + column..][..strip]),
+        );
+        for r in 0..COUNT {
+            for k in 0..VECTORS {
+                sums[r][k].store(&mut scores[r * columns + column..], k);
+                largest[r] = largest[r].max(sums[r][k]);
+            }
+        }
+    }
+    for (top, largest) in tops.iter_mut().zip(largest) {
+        *top = largest.reduce_max();
+    }
+    COUNT
+}
