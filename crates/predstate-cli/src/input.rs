@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use predstate::data::Sheet;
 use predstate::{Error, EventLog, Result, Spelling};
-use predstate_formats::{DateOrder, Format, Live, Reader};
+use predstate_formats::{DateOrder, Format, Reader};
 use same_file::Handle;
 
 use crate::flags::one_of;
@@ -166,11 +166,6 @@ impl LogFlags {
         printer: &Printer,
     ) -> Result<EventLog> {
         read_log(Reader { label: label.map(str::to_owned), ..self.reader() }, paths, printer)
-    }
-
-    /// The events on standard input, each as soon as its line arrives.
-    pub fn live(&self) -> Result<Live> {
-        self.reader().live(Path::new("-"))
     }
 }
 

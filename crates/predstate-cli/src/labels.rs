@@ -8,8 +8,9 @@ use predstate::infer::Predicting;
 use predstate::model::Classifier;
 use predstate::store::Kind;
 use predstate::{Error, EventLog, Learner, Result, Stored};
+use predstate_formats::Reader;
 
-use crate::input::LogFlags;
+use crate::input::{LogFlags, read_log};
 use crate::print::Printer;
 
 /// The flags of `score` for a model of labels.
@@ -73,6 +74,7 @@ pub fn predict(
         history.running.fill(!predicting.ended);
         history
     } else {
+        // The labels are not needed, and those of running cases may not yet agree.
         let mut kept = classifier.reading().clone();
         kept.remove("label");
         reading.read_for(&kept, data, printer)?
@@ -90,8 +92,8 @@ pub fn score(
     reading: &LogFlags,
     printer: &Printer,
 ) -> Result<()> {
-    let column = flags.label.as_ref().or(classifier.reading().get("label"));
-    let log = reading.read_labelled(data, column.map(String::as_str), printer)?;
+    let reader = Reader { label: flags.label.clone(), ..reading.reader_for(classifier.reading()) };
+    let log = read_log(reader, data, printer)?;
     let scored = classifier.score(&log, flags.ended, &printer.progress())?;
     let unknown = classifier.pooled().unknown_events(&log);
     unknown.iter().chain(&scored.notes).for_each(|note| printer.note(note));

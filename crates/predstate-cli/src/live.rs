@@ -1,19 +1,27 @@
 //! What `predict` and `anomalies` do with a live stream on standard input.
 
-use predstate::infer::Predicting;
-use predstate::{Model, Result};
-use predstate_formats::Arrival;
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use predstate::infer::{Arrival, Detecting, LiveJob, Predicting};
+use predstate::{Error, Model, Result};
+use predstate_formats::Reader;
 
 use crate::input::LogFlags;
 use crate::print::Printer;
+
+/// The most events that are read ahead, and answered in one write.
+const BATCH: usize = 1024;
 
 /// The flags for a live stream.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Live streams")]
 pub struct LiveFlags {
     /// The most memory for the cases of a live stream, in megabytes
-    #[arg(long, value_name = "MB", default_value_t = 256)]
-    memory: usize,
+    #[arg(long, value_name = "MB", default_value_t = (predstate::infer::LIVE_MEMORY >> 20) as u32)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    memory: u32,
 }
 
 /// Says what comes next after each event, as it arrives.
@@ -24,14 +32,53 @@ pub fn predict(
     reading: &LogFlags,
     printer: &Printer,
 ) -> Result<()> {
-    let _ = flags.memory;
-    let (mut live, mut out) = (predicting.live(model)?, printer.stream());
-    for arrival in reading.live()? {
-        let Arrival { case, action, event, is_last, .. } = arrival?;
-        out.write(&live.push(&case, action.as_deref(), &event)?)?;
-        if is_last {
-            live.finish(&case);
+    let (reader, job) = (reading.reader_for(&model.reading), predicting.live(model)?);
+    answer(job, &listen(reader)?.1, flags, printer)
+}
+
+/// Prints each alarm as it is raised.
+pub fn anomalies(
+    model: Model,
+    detecting: &Detecting,
+    flags: &LiveFlags,
+    reading: &LogFlags,
+    printer: &Printer,
+) -> Result<()> {
+    let reader = reading.reader_for(&model.reading);
+    let (tells_ends, arrivals) = listen(reader)?;
+    answer(detecting.live_with_ends(model, tells_ends)?, &arrivals, flags, printer)
+}
+
+/// Reads standard input on a thread of its own, so that the caller can tell whether more has
+/// arrived without waiting for it. Also returns whether the stream says when a case ends.
+fn listen(reader: Reader) -> Result<(bool, Receiver<Result<Arrival>>)> {
+    let ((opened, opening), (sender, arrivals)) = (mpsc::channel(), mpsc::sync_channel(BATCH));
+    thread::Builder::new().spawn(move || match reader.live(Path::new("-")) {
+        Ok(mut live) => {
+            _ = opened.send(Ok(live.tells_ends()));
+            _ = live.try_for_each(|arrival| sender.send(arrival).map_err(drop));
         }
+        Err(error) => _ = opened.send(Err(error)),
+    })?;
+    Ok((opening.recv().map_err(Error::input)??, arrivals))
+}
+
+/// Answers all that has arrived, and then waits for more.
+fn answer(
+    mut job: impl LiveJob,
+    arrivals: &Receiver<Result<Arrival>>,
+    flags: &LiveFlags,
+    printer: &Printer,
+) -> Result<()> {
+    job.set_memory((flags.memory as usize).saturating_mul(1 << 20));
+    job.notes().iter().for_each(|note| printer.note(note));
+    let mut out = printer.stream();
+    while let Ok(first) = arrivals.recv() {
+        let mut batch = [first].into_iter().chain(arrivals.try_iter()).take(BATCH);
+        let taken = batch.try_for_each(|arrival| job.take(&arrival?));
+        job.notes().iter().for_each(|note| printer.note(note));
+        out.write(&job.rows())?;
+        taken?;
     }
     Ok(())
 }

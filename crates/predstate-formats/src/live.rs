@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::Read;
 
+pub use predstate::infer::Arrival;
 use predstate::{Error, Result};
 
 use crate::log::EventFields;
@@ -11,23 +12,12 @@ use crate::sequences::{self, plain};
 use crate::source::{Bytes, Lines};
 use crate::{Format, Reader, cells};
 
-/// One event of a live stream.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Arrival {
-    /// Its case: the line's number among the sequences, or `1` in a single stream.
-    pub case: String,
-    /// The action before it, if the stream has actions.
-    pub action: Option<String>,
-    /// Its name; empty for a missing event.
-    pub event: String,
-    /// Whether the format shows that no more of this case will come, as at the end of a line.
-    pub is_last: bool,
-}
-
 /// The events of a stream, in the order that they arrive: a time column is not read.
 pub struct Live {
     source: String,
     feed: Feed,
+    end_events: Vec<String>,
+    is_open: bool,
 }
 
 enum Feed {
@@ -70,7 +60,16 @@ impl Live {
                 return Err(error.help("give one of them with --format, or name a file"));
             }
         };
-        Ok(Self { source, feed })
+        let kept = reader.kept_list("end_events");
+        let end_events = if reader.end_events.is_empty() { &kept } else { &reader.end_events };
+        let end_events = end_events.iter().filter(|name| kept.is_empty() || *name != "none");
+        let end_events = end_events.map(|name| cells::name(name).into_owned());
+        Ok(Self { source, feed, end_events: end_events.collect(), is_open: reader.open })
+    }
+
+    /// Whether the stream says when a case ends: by its end events, or by the end of a line.
+    pub fn tells_ends(&self) -> bool {
+        !self.is_open && (matches!(self.feed, Feed::Lines { .. }) || !self.end_events.is_empty())
     }
 }
 
@@ -78,7 +77,15 @@ impl Iterator for Live {
     type Item = Result<Arrival>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.feed.next().map_err(|error| error.at(&self.source)).transpose()
+        let mut arrival = self.feed.next().map_err(|error| error.at(&self.source)).transpose()?;
+        if let Ok(Arrival { event, is_last, .. }) = &mut arrival
+            && !self.end_events.is_empty()
+        {
+            // A line that goes on past an end event is still one case.
+            let may_end = *is_last || !matches!(self.feed, Feed::Lines { .. });
+            *is_last = may_end && self.end_events.contains(event);
+        }
+        Some(arrival)
     }
 }
 

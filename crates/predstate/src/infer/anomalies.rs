@@ -4,23 +4,25 @@
 //! predictions made without them. So the false-alarm rate holds even if the model is wrong.
 
 mod calibrate;
-mod evidence;
 mod finding;
 mod live;
+mod reliability;
 mod stretches;
+mod surprise;
+mod training_steps;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use calibrate::{Trial, calibrate};
+pub(crate) use calibrate::{FoldModel, STREAM_STEPS, calibrate};
 pub use live::LiveAnomalies;
 
 use super::walk::{Cursor, Walk};
-use crate::data::{Column, EventLog, Sequence, Sequences, Sheet};
+use crate::data::{Column, EventLog, Fingerprint, Sequence, Sequences, Sheet};
 use crate::model::Calibration;
 use crate::{Error, Model, Progress, Result};
-use evidence::{Evidence, surprise};
 use finding::Finding;
 use stretches::Stretch;
+use surprise::{CaseSurprise, Surprise, fingerprints};
 
 const DEFAULT_FALSE_ALARMS: f64 = 0.001;
 
@@ -87,11 +89,12 @@ impl Detecting {
         let calibration = calibration_of(model)?;
         let data = model.vocabulary().encode(log)?;
         let whole = log.running.contains(&false);
-        let (threshold, mut notes) = self.threshold(calibration, whole)?;
+        let (threshold, mut notes) = self.threshold(calibration, whole, 1.0)?;
         let mut findings = match threshold.by_stretch {
             true => self.of_stretches(model, &data, calibration, threshold.rate)?,
             false => self.of_cases(model, log, &data, calibration, threshold.rate)?,
         };
+        let is_trained_on = findings.iter().any(|own| own.flagged && own.step.surprise.is_held_out);
         if !self.all {
             findings.retain(|finding| finding.flagged);
             findings.sort_by(Finding::worst_first);
@@ -104,17 +107,28 @@ impl Detecting {
                 format!("flagged {flagged} of {} cases, at {percent} false alarms", data.len())
             }
         });
+        if is_trained_on {
+            notes.push(
+                "some of these were in the training data, and are judged by a model that did not \
+                 see them. That data is also what counts as normal, so at most about that share \
+                 of it is flagged: ask for a higher rate to see more"
+                    .into(),
+            );
+        }
         let cases = super::walk::named(&log.cases, findings.iter().map(|finding| finding.case));
-        let events =
-            Column::Text(model.names_at(log, findings.iter().map(|own| (own.case, own.position))));
+        let events = Column::Text(
+            model.names_at(log, findings.iter().map(|own| (own.case, own.step.position))),
+        );
         let sheet = finding::sheet(model, &findings, cases, events, threshold.by_stretch);
         Ok(Anomalies { sheet, notes })
     }
 
+    /// The rate for each of the `tests` that a case is put to.
     fn threshold(
         &self,
         calibration: &Calibration,
         whole: bool,
+        tests: f64,
     ) -> Result<(Threshold, Vec<String>)> {
         let asked = self.false_alarms.unwrap_or(DEFAULT_FALSE_ALARMS);
         if !(asked > 0.0 && asked < 1.0) {
@@ -129,19 +143,19 @@ impl Detecting {
             }
             false => (&calibration.running, "cases"),
         };
-        let smallest = reference.p_value(f64::INFINITY);
+        let smallest = tests * reference.p_value(f64::INFINITY);
         let rate = self.false_alarms.unwrap_or(asked.max(smallest));
         let note = (asked < smallest).then(|| {
             let so = if rate < smallest { "nothing can be flagged" } else { "that is used" };
             format!(
-                "{} normal {units} are too few for {} false alarms; the smallest rate that they \
-                 support is {}, so {so}. Fit on more, or give more with --normal",
+                "{:.0} normal {units} are too few for {} false alarms; the smallest rate that they \
+                 support is {}, so {so}. Fit on more, or set the threshold on more",
                 reference.weight(),
                 percent(asked),
                 percent(smallest),
             )
         });
-        Ok((Threshold { rate, by_stretch }, note.into_iter().collect()))
+        Ok((Threshold { rate: rate / tests, by_stretch }, note.into_iter().collect()))
     }
 
     fn of_cases(
@@ -152,20 +166,24 @@ impl Detecting {
         calibration: &Calibration,
         rate: f64,
     ) -> Result<Vec<Finding>> {
-        let profile = calibration.counts.as_ref();
         let answers = self.walk(model, data).map(|cursor, case| {
-            let evidence = Evidence::new(data.shape(), case, &surprises(cursor, case)?, profile);
-            let mut finding = Finding::at(evidence.worst.position, evidence.worst.surprise);
-            let p_values = [false, true].map(|running| judge(calibration, &evidence, running));
-            if self.all || p_values.iter().any(|&(p_value, _)| p_value <= rate) {
-                finding::add_expected(cursor, case, std::slice::from_mut(&mut finding))?;
-                finding.counts = finding::odd_counts(model, profile.zip(evidence.counts.as_ref()));
+            let surprise = case_surprise(cursor, case, Some(calibration))?;
+            let mut findings =
+                [false, true].map(|own| Finding::new(surprise.verdict(calibration, own), rate));
+            // A model with ends shows by its steps whether a case is running.
+            let has_ended = data.shape().end().map(|end| case.symbols.last() == Some(&end));
+            let needed =
+                findings.iter_mut().zip([false, true]).filter(|own| has_ended != Some(own.1));
+            for (finding, _) in needed.filter(|(own, _)| self.all || own.flagged) {
+                finding::add_expected(cursor, case, std::slice::from_mut(finding))?;
+                let counts = calibration.counts.as_ref().zip(surprise.counts.as_ref());
+                finding.counts = finding::odd_counts(model, counts);
             }
-            Ok((finding, p_values))
+            Ok(findings)
         })?;
-        let of_case = |(case, (finding, p_values)): (usize, &(Finding, [_; 2]))| {
-            let (p_value, score) = p_values[usize::from(log.running[case])];
-            Finding { case, p_value, score, flagged: p_value <= rate, ..finding.clone() }
+        let of_case = |(case, own): (usize, &[Finding; 2])| Finding {
+            case,
+            ..own[usize::from(log.running[case])].clone()
         };
         Ok(answers.iter().enumerate().map(of_case).collect())
     }
@@ -178,7 +196,8 @@ impl Detecting {
         rate: f64,
     ) -> Result<Vec<Finding>> {
         let answers = self.walk(model, data).map(|cursor, case| {
-            let stretches = Stretch::all(&surprises(cursor, case)?, calibration, rate);
+            let stretches =
+                Stretch::all(&surprises(cursor, case, Some(calibration))?, calibration, rate);
             let found = stretches.iter().map(|stretch| Finding::of_stretch(stretch, calibration));
             let mut found: Vec<_> = found.collect();
             finding::add_expected(cursor, case, &mut found)?;
@@ -199,24 +218,29 @@ impl Detecting {
     ) -> Result<Vec<SurprisingCase>> {
         let data = model.vocabulary().encode(log)?;
         let calibration = model.calibration.as_ref().filter(|own| own.running.weight() > 0.0);
-        let profile = calibration.and_then(|own| own.counts.as_ref());
-        let answers = self.walk(model, &data).map(|cursor, case| {
-            Ok(Evidence::new(data.shape(), case, &surprises(cursor, case)?, profile))
-        })?;
+        let walk = self.walk(model, &data);
+        let answers = walk.map(|cursor, case| case_surprise(cursor, case, calibration))?;
         let mut ranked: Vec<_> = answers.first_cases().collect();
-        let count_weight = calibration.map_or(0.0, |own| own.count_weight);
-        ranked.sort_by(|a, b| b.1.score(count_weight).total_cmp(&a.1.score(count_weight)));
-        let in_steps = |(case, evidence): (usize, &Evidence)| {
-            let (mut state, steps) = (model.start(), data.get(case).steps());
+        let plain = Calibration::default();
+        let score = |own: &CaseSurprise| own.whole(calibration.unwrap_or(&plain)).score;
+        ranked.sort_by(|a, b| score(b.1).total_cmp(&score(a.1)));
+        ranked.truncate(count);
+        let oddest = &data.with(ranked.iter().map(|&(case, _)| data.get(case)));
+        let steps =
+            self.walk(model, oddest).map(|cursor, case| surprises(cursor, case, calibration))?;
+        let in_steps = |(&(case, surprise), steps): (&(usize, &CaseSurprise), &Vec<Surprise>)| {
             let names = model.names_at(log, (0..steps.len()).map(|position| (case, position)));
-            let surprises = steps.map(|step| surprise(model.advance(&mut state, step)));
             SurprisingCase {
                 case: log.cases[case].clone(),
-                p_value: calibration.map(|own| judge(own, evidence, log.running[case]).0),
-                events: surprises.enumerate().map(|(t, own)| (names.get(t).into(), own)).collect(),
+                p_value: calibration.map(|own| surprise.verdict(own, log.running[case]).p_value),
+                events: steps
+                    .iter()
+                    .zip(0..)
+                    .map(|(own, t)| (names.get(t).into(), own.nats))
+                    .collect(),
             }
         };
-        Ok(ranked.into_iter().take(count).map(in_steps).collect())
+        Ok(ranked.iter().zip(steps.iter()).map(in_steps).collect())
     }
 
     fn walk<'a>(&'a self, model: &'a Model, data: &'a Sequences) -> Walk<'a> {
@@ -224,18 +248,36 @@ impl Detecting {
     }
 }
 
-/// A case's p-value and score. One that is not whole is set beside the prefixes of normal cases.
-fn judge(calibration: &Calibration, evidence: &Evidence, running: bool) -> (f64, f64) {
-    let (reference, score) =
-        match evidence.is_whole && !running && calibration.finished.weight() > 0.0 {
-            true => (&calibration.finished, evidence.score(calibration.count_weight)),
-            false => (&calibration.running, evidence.worst.score()),
-        };
-    (reference.p_value(score), score)
+/// Each step's surprise, as if the model had not trained on the case.
+fn surprises(
+    cursor: &mut Cursor,
+    case: Sequence,
+    calibration: Option<&Calibration>,
+) -> Result<Vec<Surprise>> {
+    let mut steps = Surprise::of_steps(cursor, case)?;
+    if let Some(Calibration { training_steps, .. }) = calibration {
+        for (step, so_far) in steps.iter_mut().zip(fingerprints(Fingerprint::default(), case)) {
+            *step = step.or_held_out(training_steps, so_far);
+        }
+    }
+    Ok(steps)
 }
 
-fn surprises(cursor: &mut Cursor, case: Sequence) -> Result<Vec<f64>> {
-    case.steps().map(|step| cursor.advance(step).map(surprise)).collect()
+fn case_surprise(
+    cursor: &mut Cursor,
+    case: Sequence,
+    calibration: Option<&Calibration>,
+) -> Result<CaseSurprise> {
+    let (shape, steps) =
+        (cursor.model().vocabulary().shape(), surprises(cursor, case, calibration)?);
+    let mut surprise =
+        CaseSurprise::new(shape, case, &steps, calibration.and_then(|own| own.counts.as_ref()));
+    if let Some((calibration, whole)) =
+        calibration.zip(fingerprints(Fingerprint::default(), case).last())
+    {
+        surprise.hold_out_counts(&calibration.training_steps, whole);
+    }
+    Ok(surprise)
 }
 
 fn calibration_of(model: &Model) -> Result<&Calibration> {

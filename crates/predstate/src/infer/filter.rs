@@ -51,9 +51,17 @@ impl Filter {
     }
 
     /// Moves past an event, and returns the probability that it had: 0 if it was impossible, after
-    /// which the state recovers. An empty name is a missing event.
+    /// which the state recovers. An empty name is a missing event. A model that adapts takes a new
+    /// event among its outcomes, and one that cannot adapt is an error.
     pub fn push(&mut self, action: Option<&str>, event: &str) -> Result<f64> {
         let action = self.model.action_or_only(action)?;
+        if self.adapt {
+            self.model.check_adapts()?;
+            if self.model.vocabulary().symbol(event) == self.model.vocabulary().unseen() {
+                Arc::make_mut(&mut self.model).add_events([event])?;
+                self.next.resize(self.model.outcomes(), 0.0);
+            }
+        }
         Ok(self.push_step(Step { action, symbol: self.model.vocabulary().symbol(event) }))
     }
 
@@ -86,10 +94,5 @@ impl Filter {
     /// Starts a new sequence, keeping what was learned.
     pub fn reset(&mut self) {
         self.state = self.model.start();
-    }
-
-    /// Trades its state for another of the same model, to follow several sequences in turn.
-    pub(super) fn swap_state(&mut self, state: &mut State) {
-        std::mem::swap(&mut self.state, state);
     }
 }

@@ -115,8 +115,11 @@ pub(super) fn merge_and_shuffle(data: &Sequences, seed: u64) -> (Sequences, Vec<
 
 /// Splits merged data whose rows are no longer known, as a fold's own training data is.
 pub(super) fn split(data: &Sequences) -> Vec<Fold> {
-    let copies: Vec<_> = data.weights().iter().map(|weight| weight.round().max(1.0)).collect();
-    split_copies(data, &copies)
+    split_copies(data, &rounded_copies(data))
+}
+
+fn rounded_copies(data: &Sequences) -> Vec<f64> {
+    data.weights().iter().map(|weight| weight.round().max(1.0)).collect()
 }
 
 /// Splits that hold out different parts, the first of a stream's being its last stretch.
@@ -133,7 +136,17 @@ pub(super) fn split_copies(data: &Sequences, copies: &[f64]) -> Vec<Fold> {
     (0..count).map(fold).filter(Fold::has_steps).collect()
 }
 
-fn parts(data: &Sequences) -> usize {
+/// Two folds, each of which holds out what the other trains on.
+pub(super) fn halves(data: &Sequences, are_cuts: bool) -> Vec<Fold> {
+    let half = |part| match are_cuts {
+        true => by_position(data, 1 - part, 2),
+        false => by_sequence(data, &rounded_copies(data), part, 2),
+    };
+    (0..2).map(half).filter(Fold::has_steps).collect()
+}
+
+/// The number of parts that [`split_copies`] makes of data.
+pub(super) fn parts(data: &Sequences) -> usize {
     FOLDS.max((data.symbols().len() as f64 / AMPLE_HELD_OUT) as usize)
 }
 
@@ -152,7 +165,7 @@ fn by_position(data: &Sequences, part: usize, parts: usize) -> Fold {
     }
 }
 
-pub(super) fn by_sequence(data: &Sequences, copies: &[f64], part: usize, parts: usize) -> Fold {
+fn by_sequence(data: &Sequences, copies: &[f64], part: usize, parts: usize) -> Fold {
     Fold::holding(data.weights(), &deal(data.weights(), copies, part, parts), |chosen| {
         data.with(chosen.map(|(index, weight)| Sequence { weight, ..data.get(index) }))
     })
@@ -167,22 +180,13 @@ pub(super) fn held_out_steps(
     let index_of: HashMap<_, _> = data.iter().map(Sequence::key).zip(0_usize..).collect();
     let counted = cases.iter().enumerate().filter(|(_, own)| own.weight > 0.0);
     let counted = counted.filter_map(|(case, own)| Some((case, own, *index_of.get(&own.key())?)));
-    if folds.iter().any(|fold| is_cut(data, fold)) {
-        // A fold with no steps is left out, so each one's part is found by what it holds.
-        let (parts, mut unused) = (parts(data), (0..parts(data)).rev());
-        let part_of = |fold: &Fold| {
-            let held = || fold.held_out.iter().zip(data.iter());
-            unused.find(|&part| {
-                held().all(|(own, whole)| own.key() == whole.slice(cut(whole, part, parts)).key())
-            })
+    let cuts = cuts(data, folds, parts(data));
+    if !cuts.is_empty() {
+        let of_case = |(case, _, index): (usize, Sequence, usize)| {
+            let own = cuts.iter().map(move |of_fold| of_fold[index].clone()).enumerate();
+            own.map(move |(fold, steps)| HeldOutSteps { case, steps, fold })
         };
-        let held: Vec<usize> = folds.iter().filter_map(part_of).collect();
-        let cuts = |(case, whole, _): (usize, Sequence, usize)| {
-            let cuts = held.iter().map(|&part| cut(whole, part, parts));
-            let cuts = cuts.enumerate().map(|(fold, steps)| HeldOutSteps { case, steps, fold });
-            cuts.filter(|own| !own.steps.is_empty()).collect::<Vec<_>>()
-        };
-        return counted.flat_map(cuts).collect();
+        return counted.flat_map(of_case).filter(|own| !own.steps.is_empty()).collect();
     }
     // For each distinct sequence, the weight in each fold, and then the weight in none.
     let width = folds.len() + 1;
@@ -207,6 +211,21 @@ pub(super) fn held_out_steps(
         (fold < folds.len()).then_some(HeldOutSteps { case, steps: 0..own.len(), fold })
     };
     counted.filter_map(place).collect()
+}
+
+/// For each fold of a split into so many `parts`, the stretch of each sequence that it holds out.
+/// There are none if the folds hold out whole sequences.
+pub(super) fn cuts(data: &Sequences, folds: &[Fold], parts: usize) -> Vec<Vec<Range<usize>>> {
+    // A fold with no steps is left out, so each one's part is found by what it holds.
+    let mut unused = (0..parts).rev();
+    let part_of = |fold: &Fold| {
+        let held = || fold.held_out.iter().zip(data.iter());
+        unused.find(|&part| {
+            held().all(|(own, whole)| own.key() == whole.slice(cut(whole, part, parts)).key())
+        })
+    };
+    let found = folds.iter().filter(|fold| is_cut(data, fold)).filter_map(part_of);
+    found.map(|part| data.iter().map(|whole| cut(whole, part, parts)).collect()).collect()
 }
 
 /// Whether a fold holds out a stretch of every sequence, and not some of them whole.

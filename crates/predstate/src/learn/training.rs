@@ -9,7 +9,6 @@ use super::{
     Fold, Learned, Learner, Method, Task, auto, ctw, episodes, folds, hmm, ngram, spectral,
 };
 use crate::data::{EventLog, Sequences, Vocabulary};
-use crate::infer::anomalies::{Trial, calibrate};
 use crate::infer::score::total_loss;
 use crate::model::{Predictor, Summary};
 use crate::{Model, Result};
@@ -103,17 +102,11 @@ impl Learner {
         };
         let named = |predictor| Model::new(vocabulary.clone(), predictor, *unseen);
         let fold_models: Vec<_> = trials.into_iter().map(named).collect();
-        let trials = fold_models.iter().zip(tried).map(|(model, fold)| Trial {
-            model,
-            train: &fold.train,
-            held_out: training.judged(fold, &fold.held_out),
-        });
-        let trials: Vec<_> = trials.collect();
         let held_out = || training.held_out_loss(fold_models.iter().map(Model::predictor));
         let losses =
             || rayon::join(held_out, || BASELINES.into_par_iter().filter_map(baseline).collect());
         let (calibration, (held_out_log_loss, baselines)) =
-            rayon::join(|| calibrate(data, &trials), losses);
+            rayon::join(|| training.calibrate(&fold_models), losses);
         let summary = Summary {
             method: self.method.to_string(),
             sequences: data.weights().iter().sum(),

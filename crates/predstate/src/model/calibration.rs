@@ -2,9 +2,11 @@
 
 mod counts;
 mod reference;
+mod training_steps;
 
-pub(crate) use counts::{CountProfile, Nearest};
+pub(crate) use counts::{CASES_READ, CountProfile, Nearest};
 pub(crate) use reference::Reference;
+pub(crate) use training_steps::{HeldOutSurprise, TrainingSteps};
 
 use crate::Result;
 use crate::data::Shape;
@@ -14,7 +16,7 @@ use crate::error::ensure;
 const LARGEST_SETTING: f64 = 1e6;
 
 /// What turns a surprise into a p-value, and how far the model's probabilities can be trusted.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Calibration {
     /// The scores of whole normal cases. Empty for a stream.
     pub(crate) finished: Reference,
@@ -28,8 +30,23 @@ pub struct Calibration {
     pub(crate) counts: Option<CountProfile>,
     /// The factor on the surprise of a case's counts, beside that of its worst step.
     pub(crate) count_weight: f64,
+    /// How an event that was never seen is ranked, if that was measured.
+    pub(crate) novelty: Option<Novelty>,
+    /// What the oddest steps of the training data were to a model that had not seen them.
+    pub(crate) training_steps: TrainingSteps,
     /// Held-out predictions grouped by their probability, lowest first. No bin is empty.
     pub reliability: Vec<ReliabilityBin>,
+}
+
+/// The least that an unseen event counts for: enough to be as rare among normal scores as unseen
+/// events are in normal data. Its probability alone would rank it below many known events, since
+/// that is the chance of any new event at all.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Novelty {
+    /// The score of a case that has one.
+    pub(crate) score: f64,
+    /// Its surprise in a stretch.
+    pub(crate) surprise: f64,
 }
 
 /// Predictions of about the same probability, and how often they came true.
@@ -54,6 +71,10 @@ impl Calibration {
             && [self.allowance, self.count_weight]
                 .iter()
                 .all(|own| (0.0..LARGEST_SETTING).contains(own))
+            && self
+                .novelty
+                .is_none_or(|own| own.score.abs() + own.surprise.abs() < LARGEST_SETTING)
+            && self.training_steps.is_sound()
             && self.counts.as_ref().is_none_or(|counts| counts.is_sound(shape))
             && self.reliability.iter().all(is_sound);
         ensure(sound, "the calibration does not fit the model")

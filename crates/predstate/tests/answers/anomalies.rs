@@ -1,11 +1,11 @@
 use predstate::infer::Detecting;
-use predstate::{EventLog, Learner, Method, Model};
+use predstate::{EventLog, Learner, Method, Model, Stored};
 use rand::RngExt;
 
 use crate::{numbers, texts};
 
 /// Orders: some items picked, each then packed, with any number of notes before the shipping.
-fn orders(count: usize, seed: u64) -> Vec<Vec<&'static str>> {
+pub fn orders(count: usize, seed: u64) -> Vec<Vec<&'static str>> {
     let mut random = predstate::random::stream(seed, 0);
     let order = |_| {
         let items = random.random_range(1..9);
@@ -23,11 +23,11 @@ fn orders(count: usize, seed: u64) -> Vec<Vec<&'static str>> {
     (0..count).map(order).collect()
 }
 
-fn fit(log: &EventLog) -> Model {
+pub fn fit(log: &EventLog) -> Model {
     Learner { depth: Some(2), ..Learner::new(Method::Ctw) }.fit(log).unwrap()
 }
 
-fn at_rate(rate: f64) -> Detecting {
+pub fn at_rate(rate: f64) -> Detecting {
     Detecting { false_alarms: Some(rate), ..Detecting::default() }
 }
 
@@ -119,4 +119,93 @@ fn held_out_probabilities_come_true_as_often_as_they_say() {
     for bin in bins {
         assert!((bin.predicted - bin.observed).abs() < 0.02 + 2.0 / bin.count.sqrt(), "{bin:?}");
     }
+}
+
+/// Orders, and then ten cases of events drawn at random.
+fn with_garbage(count: usize) -> EventLog {
+    let (mut random, events) =
+        (predstate::random::stream(9, 0), ["open", "pick", "pay", "pack", "note", "ship"]);
+    let garbage = (0..10).map(|_| (0..7).map(|_| events[random.random_range(0..6)]).collect());
+    EventLog::from_cases(orders(count, 0).into_iter().chain(garbage))
+}
+
+#[test]
+fn odd_cases_of_the_training_log_are_judged_without_them() {
+    let (log, fresh) = (with_garbage(3_000), EventLog::from_cases(orders(10_000, 1)));
+    let learner = Learner::new(Method::Ctw);
+    // Validated on other data, no fold's model has the training cases held out.
+    let validation = EventLog::from_cases(orders(2_000, 2));
+    for model in [learner.fit(&log), learner.fit_validated(&log, Some(&validation))] {
+        let model = Model::from_bytes(&model.unwrap().to_bytes()).unwrap();
+        let found = at_rate(0.01).anomalies(&model, &log).unwrap().sheet;
+        let garbage =
+            texts(&found, "case").into_iter().filter(|case| case.parse::<usize>().unwrap() > 3_000);
+        assert!(garbage.count() == 10 && found.rows() <= 55, "{}", found.rows());
+        let flagged = at_rate(0.01).anomalies(&model, &fresh).unwrap().sheet.rows();
+        assert!(flagged <= 140, "{flagged}");
+    }
+}
+
+#[test]
+fn an_odd_stretch_of_the_training_stream_is_found() {
+    let mut stream = orders(2_000, 0).concat();
+    stream.splice(9_000..9_000, ["pay", "open"].repeat(10));
+    let found = at_rate(0.002)
+        .search(&Learner::new(Method::Ctw), &EventLog::from_cases([stream]))
+        .unwrap()
+        .sheet;
+    let (from, to) = (numbers(&found, "from")[0], numbers(&found, "to")[0]);
+    assert!((8_960.0..9_005.0).contains(&from) && (9_018.0..9_060.0).contains(&to), "{from} {to}");
+}
+
+#[test]
+fn an_unseen_event_is_flagged_however_late_it_comes() {
+    let model = fit(&EventLog::from_cases(orders(5_000, 0)));
+    let late = [vec!["open", "pick", "pay", "pack"], vec!["note"; 20_000], vec!["steal"]].concat();
+    let mut log = EventLog::from_cases([&late]);
+    log.leave_open();
+    let found = Detecting::default().anomalies(&model, &log).unwrap().sheet;
+    assert_eq!(texts(&found, "event"), ["steal"]);
+}
+
+/// Visits to thousands of pages, most of them rare.
+fn visits(count: usize, seed: u64) -> EventLog {
+    let mut random = predstate::random::stream(seed, 0);
+    let mut page = || ((4_000.0 * random.random::<f64>().powi(3)) as usize).to_string();
+    EventLog::from_cases(
+        (0..count).map(|case| (0..3 + case % 5).map(|_| page()).collect::<Vec<_>>()),
+    )
+}
+
+#[test]
+fn the_printed_loss_and_the_rate_hold_with_many_rare_events() {
+    let (model, fresh) = (fit(&visits(2_000, 0)), visits(4_000, 1));
+    let printed = model.summary.as_ref().unwrap().held_out_log_loss.unwrap();
+    let ratio = printed / model.score(&fresh).unwrap().log_loss;
+    assert!((ratio - 1.0).abs() < 0.04, "{ratio}");
+    let flagged = at_rate(0.05).anomalies(&model, &fresh).unwrap().sheet.rows();
+    assert!((100..280).contains(&flagged), "{flagged}");
+}
+
+#[test]
+fn the_unit_of_shares_and_of_survey_weights_does_not_matter() {
+    let plain = EventLog::from_cases(orders(1_000, 0));
+    let weighted = |weight: &dyn Fn(usize) -> f64| {
+        let mut log = plain.clone();
+        log.sequences.weights_mut().iter_mut().zip(0..).for_each(|(own, case)| *own = weight(case));
+        log
+    };
+    let learner = Learner::new(Method::Ctw);
+    let survey = Learner { survey_weights: true, ..learner.clone() };
+    let bytes = |learner: &Learner, log| learner.fit(log).unwrap().to_bytes();
+    let (shares, large) = (weighted(&|_| 1e-3), weighted(&|_| 5e3));
+    assert!(bytes(&learner, &shares) == bytes(&learner, &plain));
+    assert!(bytes(&survey, &large) == bytes(&learner, &plain));
+    assert!(learner.weights_note(&large).is_some() && learner.weights_note(&plain).is_none());
+    let uneven = learner.fit(&weighted(&|case| 0.1 + (case % 7) as f64)).unwrap();
+    let fresh = EventLog::from_cases(orders(5_000, 1));
+    let ratio = uneven.summary.as_ref().unwrap().held_out_log_loss.unwrap()
+        / uneven.score(&fresh).unwrap().log_loss;
+    assert!((ratio - 1.0).abs() < 0.05, "{ratio}");
+    assert!(at_rate(0.02).anomalies(&uneven, &fresh).unwrap().sheet.rows() < 170);
 }

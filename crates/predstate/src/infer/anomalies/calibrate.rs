@@ -2,15 +2,18 @@
 
 use rayon::prelude::*;
 
-use super::evidence::{Evidence, accumulate};
-use crate::data::{EventLog, MISSING, Sequences};
+use super::reliability::reliability;
+use super::stretches::accumulate;
+use super::surprise::{CaseSurprise, Surprise};
+use super::training_steps;
+use crate::data::{EventLog, Fingerprint, Sequences, rescale_weights};
 use crate::infer::walk::Walk;
-use crate::model::calibration::{CountProfile, Reference, ReliabilityBin};
+use crate::model::calibration::{CountProfile, Novelty, Reference};
 use crate::model::{Calibration, Model};
 use crate::{Progress, Result};
 
 /// Steps of a stream that a fit reads: enough for one false alarm in as many.
-const STREAM_STEPS: usize = 100_000;
+pub(crate) const STREAM_STEPS: usize = 100_000;
 /// A stretch must be surprising by this many standard deviations a step before it adds up. Page's
 /// sum is best at noticing a shift of twice that.
 const ALLOWED_DEVIATIONS: f64 = 0.5;
@@ -18,126 +21,159 @@ const ALLOWED_DEVIATIONS: f64 = 0.5;
 const SPREAD_QUANTILE: f64 = 0.99;
 /// A spread is taken as at least this, in nats, since a score may not vary at all.
 const LEAST_SPREAD: f64 = 1.0;
-const RELIABILITY_BINS: usize = 10;
-/// Predictions (steps × outcomes) read for the bins, which makes each good to about a percent.
-const RELIABILITY_PREDICTIONS: usize = 500_000;
+/// Puts a score above those that it would tie with.
+const ABOVE_TIES: f64 = 1e-3;
 
-/// A model that did not train on `held_out`.
-pub(crate) struct Trial<'a> {
-    /// Trained on `train`.
+/// A model, and data that it did not train on.
+pub(crate) struct FoldModel<'a> {
     pub model: &'a Model,
-    /// What it trained on.
     pub train: &'a Sequences,
-    /// What it did not.
-    pub held_out: Sequences,
+    pub held_out: &'a Sequences,
+    /// `held_out`, in which an event that is not in `train` is unseen.
+    pub judged: Sequences,
+    /// For each held-out sequence that is a cut of a longer one, the fingerprint of what came before.
+    pub starts: Vec<Fingerprint>,
 }
 
 /// Measures how surprising normal data is, for the model trained on all of `data`.
-pub(crate) fn calibrate(data: &Sequences, trials: &[Trial]) -> Option<Calibration> {
-    let first = trials.first()?;
-    let cases = |data: &Sequences| data.weights().iter().sum::<f64>();
-    let was_cut =
-        first.train.symbols().len() < data.symbols().len() && cases(first.train) >= cases(data);
-    let is_stream = data.is_stream() || was_cut;
+///
+/// The odd steps of `data` itself are found by the `stand_ins` if there are any, and else by the
+/// `folds`. Either way, those must hold out all of it between them.
+pub(crate) fn calibrate(
+    data: &Sequences,
+    is_stream: bool,
+    folds: &[FoldModel],
+    stand_ins: &[FoldModel],
+) -> Option<Calibration> {
+    folds.first()?;
     let profile = |data: &Sequences| if is_stream { None } else { CountProfile::of(data) };
-    let of_trial = |trial: &Trial| {
-        let most = if is_stream { STREAM_STEPS / trials.len() } else { usize::MAX };
-        let held_out = trial.held_out.first_steps(most).as_stream(is_stream);
-        Normal::of(trial.model, &held_out, profile(trial.train).as_ref(), &Progress::default()).ok()
+    let of_fold = |fold: &FoldModel| {
+        let most = if is_stream { STREAM_STEPS.div_ceil(folds.len()) } else { usize::MAX };
+        let judged = fold.judged.first_steps(most);
+        NormalCase::all(fold.model, &judged, profile(fold.train).as_ref(), &Progress::default())
+            .ok()
     };
     let (normal, (counts, reliability)): (Option<Vec<_>>, _) = rayon::join(
-        || trials.par_iter().map(of_trial).collect(),
-        || rayon::join(|| profile(data), || reliability(trials)),
+        || folds.par_iter().map(of_fold).collect(),
+        || rayon::join(|| profile(data), || reliability(folds)),
     );
-    let calibration = Normal::calibration(normal?, counts, reliability);
+    let normal = normal?;
+    let cases: Vec<_> = normal.iter().flatten().collect();
+    let mut calibration = Calibration { counts, reliability, ..references(&cases, is_stream) };
+    calibration.training_steps = match stand_ins.is_empty() {
+        true => training_steps::by_folds(data, folds, &normal, &calibration),
+        false => training_steps::by_stand_ins(data, stand_ins, &cases, &calibration),
+    };
     calibration.validate(data.shape()).is_ok().then_some(calibration)
 }
 
 impl Model {
     /// The model's calibration, measured anew on normal data that it did not train on.
     pub fn calibration_on(&self, normal: &EventLog, progress: &Progress) -> Result<Calibration> {
-        let data = self.vocabulary().encode(normal)?;
+        let mut data = self.vocabulary().encode(normal)?;
+        rescale_weights(data.weights_mut(), false);
         let is_stream = data.weights().iter().sum::<f64>() <= 1.0;
-        let (counts, reliability) = match self.calibration.clone() {
-            Some(Calibration { counts, reliability, .. }) => (counts, reliability),
-            None => (None, Vec::new()),
-        };
-        let found = Normal::of(self, &data.as_stream(is_stream), counts.as_ref(), progress)?;
-        Ok(Normal::calibration(vec![found], counts, reliability))
+        let Calibration { counts, reliability, training_steps, .. } =
+            self.calibration.clone().unwrap_or_default();
+        let cases = NormalCase::all(self, &data, counts.as_ref(), progress)?;
+        let found = references(&cases.iter().collect::<Vec<_>>(), is_stream);
+        Ok(Calibration { counts, reliability, training_steps, ..found })
     }
 }
 
-/// What one model made of normal data. Everything comes with its weight.
-#[derive(Default)]
-struct Normal {
-    finished: Vec<(Evidence, f64)>,
-    running: Vec<(f64, f64)>,
-    surprises: Vec<(Vec<f64>, f64)>,
+/// What a model made of a normal case, or of a cut of a stream.
+pub(super) struct NormalCase {
+    pub surprise: CaseSurprise,
+    pub steps: Vec<Surprise>,
+    pub weight: f64,
 }
 
-impl Normal {
-    fn of(
+impl NormalCase {
+    fn all(
         model: &Model,
         data: &Sequences,
         profile: Option<&CountProfile>,
         progress: &Progress,
-    ) -> Result<Self> {
+    ) -> Result<Vec<Self>> {
         let walk = Walk { model, data, adapt: false, progress, stage: "calibrating" };
         let answers = walk.map(|cursor, case| {
-            let surprises = super::surprises(cursor, case)?;
-            Ok((Evidence::new(data.shape(), case, &surprises, profile), surprises))
+            let steps = Surprise::of_steps(cursor, case)?;
+            Ok((CaseSurprise::new(data.shape(), case, &steps, profile), steps))
         })?;
-        let mut normal = Self::default();
-        for ((evidence, surprises), &weight) in answers.iter().zip(data.weights()) {
-            if !data.is_stream() {
-                normal.finished.extend(evidence.is_whole.then(|| (evidence.clone(), weight)));
-                normal.running.push((evidence.worst.peak, weight));
-            }
-            normal.surprises.push((surprises.clone(), weight));
-        }
-        Ok(normal)
+        let weighted = |(own, &weight): (&(CaseSurprise, Vec<_>), &f64)| {
+            let (surprise, steps) = own.clone();
+            Self { surprise, steps, weight }
+        };
+        Ok(answers.iter().zip(data.weights()).map(weighted).collect())
     }
+}
 
-    fn calibration(
-        all: Vec<Self>,
-        counts: Option<CountProfile>,
-        reliability: Vec<ReliabilityBin>,
-    ) -> Calibration {
-        let cases = all.iter().flat_map(|normal| &normal.surprises);
-        let steps = cases.clone().flat_map(|(own, weight)| own.iter().map(move |&s| (s, *weight)));
-        let total = steps.clone().map(|(_, weight)| weight).sum::<f64>().max(f64::MIN_POSITIVE);
-        let mean = steps.clone().map(|(s, weight)| weight / total * s).sum::<f64>();
-        let variance = steps.map(|(s, weight)| weight / total * (s - mean).powi(2)).sum::<f64>();
-        let allowance = mean.max(0.0) + ALLOWED_DEVIATIONS * variance.sqrt();
-        let sums = cases.flat_map(|(own, weight)| {
-            own.iter().scan(0.0, move |sum, &surprise| {
-                *sum = accumulate(*sum, surprise, allowance);
-                Some((*sum, *weight))
-            })
-        });
-        let finished: Vec<_> = all.iter().flat_map(|own| &own.finished).collect();
-        let count_weight = count_weight(&finished);
-        let scores =
-            finished.iter().map(|(evidence, weight)| (evidence.score(count_weight), *weight));
-        Calibration {
-            finished: Reference::new(scores.collect()),
-            count_weight,
-            running: Reference::new(all.iter().flat_map(|own| own.running.clone()).collect()),
-            stretches: Reference::new(sums.collect()),
-            allowance,
-            counts,
-            reliability,
-        }
+/// The scores of normal data, and the settings that they are made with.
+fn references(all: &[&NormalCase], is_stream: bool) -> Calibration {
+    let cases = if is_stream { &[] } else { all };
+    let whole = || cases.iter().filter(|case| case.surprise.is_whole);
+    let peaks = |novelty| {
+        let peak = |case: &&NormalCase| (case.surprise.steps.peak(novelty).score, case.weight);
+        Reference::new(cases.iter().map(peak).collect())
+    };
+    let mut calibration = Calibration { allowance: allowance(all), ..Calibration::default() };
+    let with_unseen = share(cases.iter().map(|own| (own.surprise.steps.has_unseen(), own.weight)));
+    let unseen = share(steps(all).map(|(step, weight)| (step.is_unseen, weight)));
+    calibration.novelty = Some(Novelty {
+        score: peaks(None).quantile(with_unseen) + ABOVE_TIES,
+        surprise: sums(all, &calibration).quantile(unseen) + calibration.allowance + ABOVE_TIES,
+    });
+    calibration.count_weight = count_weight(&whole().copied().collect::<Vec<_>>());
+    let scores = whole().map(|case| (case.surprise.whole(&calibration).score, case.weight));
+    Calibration {
+        finished: Reference::new(scores.collect()),
+        running: peaks(calibration.novelty),
+        stretches: sums(all, &calibration),
+        ..calibration
     }
+}
+
+/// Every step with its case's weight.
+pub(super) fn steps<'a>(cases: &'a [&NormalCase]) -> impl Iterator<Item = (Surprise, f64)> + 'a {
+    cases.iter().flat_map(|case| case.steps.iter().map(|&step| (step, case.weight)))
+}
+
+fn mean(values: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let add = |(sum, total), (value, weight)| (sum + weight * value, total + weight);
+    let (sum, total): (f64, f64) = values.fold((0.0, 0.0), add);
+    sum / total.max(f64::MIN_POSITIVE)
+}
+
+fn share(items: impl Iterator<Item = (bool, f64)>) -> f64 {
+    mean(items.map(|(holds, weight)| (f64::from(holds), weight)))
+}
+
+fn allowance(cases: &[&NormalCase]) -> f64 {
+    let centre = mean(steps(cases).map(|(step, weight)| (step.nats, weight)));
+    let variance = mean(steps(cases).map(|(step, weight)| ((step.nats - centre).powi(2), weight)));
+    centre.max(0.0) + ALLOWED_DEVIATIONS * variance.sqrt()
+}
+
+/// Page's sum at every step.
+fn sums(cases: &[&NormalCase], calibration: &Calibration) -> Reference {
+    let of_case = |case: &&'_ NormalCase| {
+        let (mut sum, mut sums) = (0.0, Vec::with_capacity(case.steps.len()));
+        for &step in &case.steps {
+            sum = accumulate(sum, step, calibration);
+            sums.push((sum, case.weight));
+        }
+        sums
+    };
+    Reference::new(cases.iter().flat_map(of_case).collect())
 }
 
 /// The weight that gives counts and worst steps the same spread on normal cases, so that the
 /// noise of neither hides what the other sees.
-fn count_weight(finished: &[&(Evidence, f64)]) -> f64 {
-    let total: f64 = finished.iter().map(|(_, weight)| weight).sum();
-    let spread = |part: fn(&Evidence) -> f64| {
+fn count_weight(finished: &[&NormalCase]) -> f64 {
+    let total: f64 = finished.iter().map(|case| case.weight).sum();
+    let spread = |part: fn(&CaseSurprise) -> f64| {
         let mut scores: Vec<_> =
-            finished.iter().map(|(own, weight)| (part(own), *weight)).collect();
+            finished.iter().map(|own| (part(&own.surprise), own.weight)).collect();
         scores.sort_by(|a, b| a.0.total_cmp(&b.0));
         let quantile = |share: f64| {
             let mut below = 0.0;
@@ -149,36 +185,5 @@ fn count_weight(finished: &[&(Evidence, f64)]) -> f64 {
         };
         (quantile(SPREAD_QUANTILE) - quantile(0.5)).max(LEAST_SPREAD)
     };
-    spread(|own| own.worst.score()) / spread(Evidence::count_surprise)
-}
-
-fn reliability(trials: &[Trial]) -> Vec<ReliabilityBin> {
-    let sums_of = |Trial { model, held_out, .. }: &Trial| {
-        let mut sums = [ReliabilityBin::default(); RELIABILITY_BINS];
-        let mut next = vec![0.0; model.outcomes()];
-        for case in held_out.first_steps(RELIABILITY_PREDICTIONS / next.len() / trials.len()).iter()
-        {
-            let mut state = model.start();
-            for step in case.steps() {
-                model.distribution(&mut state, step.action, &mut next);
-                model.advance(&mut state, step);
-                for (outcome, &p) in (0..).zip(&next).filter(|_| step.symbol != MISSING) {
-                    let bin = ((p * RELIABILITY_BINS as f64) as usize).min(RELIABILITY_BINS - 1);
-                    sums[bin].predicted += case.weight * p;
-                    sums[bin].observed += case.weight * f64::from(outcome == step.symbol);
-                    sums[bin].count += case.weight;
-                }
-            }
-        }
-        sums
-    };
-    let sums: Vec<_> = trials.par_iter().map(sums_of).collect();
-    let bin = |index: usize| {
-        let sum = |part: fn(&ReliabilityBin) -> f64| sums.iter().map(|own| part(&own[index])).sum();
-        let count: f64 = sum(|bin| bin.count);
-        let mean = |part| (sum(part) / count).min(1.0);
-        let (predicted, observed) = (mean(|bin| bin.predicted), mean(|bin| bin.observed));
-        (count > 0.0).then_some(ReliabilityBin { predicted, observed, count })
-    };
-    (0..RELIABILITY_BINS).filter_map(bin).collect()
+    spread(|own| own.steps.worst(None).score) / spread(CaseSurprise::count_surprise)
 }

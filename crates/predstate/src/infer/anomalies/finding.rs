@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::stretches::Stretch;
+use super::surprise::{Scored, Verdict};
 use crate::data::{Column, MISSING, Sequence, Sheet};
 use crate::infer::walk::Cursor;
 use crate::kernel::likeliest;
@@ -16,15 +17,13 @@ const ODD_COUNTS: f64 = 3.0;
 const COUNTS_NAMED: usize = 3;
 
 /// The verdict on a case or a stretch.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Finding {
     pub case: usize,
     pub flagged: bool,
     pub p_value: f64,
-    pub score: f64,
-    /// The position of the worst step, and its probability.
-    pub position: usize,
-    pub probability: f64,
+    /// The worst step, with the score of the whole.
+    pub step: Scored,
     /// The likeliest outcome there, and its probability.
     pub expected: Option<(u32, f64)>,
     pub counts: String,
@@ -32,35 +31,23 @@ pub(super) struct Finding {
 }
 
 impl Finding {
-    /// A worst step that is not yet judged.
-    pub fn at(position: usize, surprise: f64) -> Self {
-        let (probability, counts) = ((-surprise).exp(), String::new());
-        let (case, flagged, p_value, score, expected) = (0, false, 1.0, 0.0, None);
-        Self {
-            case,
-            flagged,
-            p_value,
-            score,
-            position,
-            probability,
-            expected,
-            counts,
-            stretch: 0..0,
-        }
+    /// A case's verdict, at a false-alarm rate.
+    pub fn new(Verdict { p_value, step }: Verdict, rate: f64) -> Self {
+        Self { flagged: p_value <= rate, p_value, step, ..Self::default() }
     }
 
     pub fn of_stretch(stretch: &Stretch, calibration: &Calibration) -> Self {
         Self {
             flagged: true,
             p_value: calibration.stretches.p_value(stretch.excess),
-            score: stretch.excess,
-            stretch: stretch.from..stretch.to(),
-            ..Self::at(stretch.from + stretch.worst.position, stretch.worst.surprise)
+            step: Scored { score: stretch.excess, ..stretch.worst },
+            stretch: stretch.from..stretch.to,
+            ..Self::default()
         }
     }
 
     pub fn worst_first(a: &Self, b: &Self) -> Ordering {
-        a.p_value.total_cmp(&b.p_value).then(b.score.total_cmp(&a.score))
+        a.p_value.total_cmp(&b.p_value).then(b.step.score.total_cmp(&a.step.score))
     }
 }
 
@@ -78,9 +65,9 @@ pub(super) fn add_expected(
 ) -> Result<()> {
     let (mut next, mut position) = (vec![0.0; cursor.model().outcomes()], 0);
     cursor.state = cursor.model().start();
-    for finding in findings.iter_mut().filter(|finding| finding.position < case.len()) {
-        cursor.follow(case.slice(position..finding.position))?;
-        position = finding.position;
+    for finding in findings.iter_mut().filter(|finding| finding.step.position < case.len()) {
+        cursor.follow(case.slice(position..finding.step.position))?;
+        position = finding.step.position;
         cursor.distribution(case.step(position).action, &mut next);
         finding.expected = Some(expected(&next));
     }
@@ -117,10 +104,10 @@ pub(super) fn sheet(
     sheet = sheet
         .with("flagged", Column::Flag(findings.iter().map(|own| own.flagged).collect()))
         .with("p_value", numbers(|own| own.p_value))
-        .with("surprise", numbers(|own| own.score))
-        .with("position", positions(|own| own.position + 1))
+        .with("surprise", numbers(|own| own.step.score))
+        .with("position", positions(|own| own.step.position + 1))
         .with("event", events)
-        .with("probability", numbers(|own| own.probability))
+        .with("probability", numbers(|own| (-own.step.surprise.nats).exp()))
         .with("expected", Column::Text(expected.map(|own| model.outcome_name(own)).collect()))
         .with("expected_probability", numbers(|own| own.expected.map_or(f64::NAN, |(_, p)| p)));
     match by_stretch {

@@ -2,40 +2,89 @@
 
 use std::sync::Arc;
 
-use super::evidence::{WorstStep, surprise};
 use super::finding::{self, Finding};
 use super::stretches::Stretch;
+use super::surprise::{CaseSurprise, Scored, Surprise, Verdict, WorstSteps};
 use super::{Detecting, Threshold, calibration_of};
-use crate::data::{Sheet, Step};
-use crate::infer::filter::Filter;
-use crate::infer::live::Cases;
-use crate::infer::walk::named;
-use crate::{Model, Result};
+use crate::data::{Column, Fingerprint, MISSING, Sheet, Step};
+use crate::infer::live::{Advanced, Arrival, HeapBytes, LiveJob, OpenCases};
+use crate::model::{Calibration, State};
+use crate::{Error, Model, Result};
 
 /// Judges interleaved running cases, or one stream, an event at a time.
 #[derive(Debug)]
 pub struct LiveAnomalies {
-    cases: Cases<Watch>,
+    cases: OpenCases<Watch, Expectation>,
     threshold: Threshold,
+    /// Whether a case that is known to have ended is also judged whole.
+    judges_ends: bool,
+    next: Vec<f64>,
+    /// Each alarm with its case and its event.
+    waiting: Vec<(Finding, String, String)>,
     /// What the user should know before it starts.
     pub notes: Vec<String>,
 }
 
+/// The probability that a step had, and the outcome that was likeliest with its own.
+#[derive(Clone, Copy, Debug, Default)]
+struct Expectation {
+    probability: f64,
+    likeliest: (u32, f64),
+}
+
+/// What is kept of a case.
 #[derive(Debug, Default)]
 struct Watch {
+    so_far: Fingerprint,
+    steps: WorstSteps,
     stretch: Stretch,
-    steps: usize,
-    /// What happened at the worst step of the stretch, and what was expected.
+    counts: Vec<u32>,
+    /// What happened at the worst step, and what was expected.
     event: String,
-    expected: Option<(u32, f64)>,
+    expected: (u32, f64),
+    /// Whether nothing is left to say at its end: it raised an alarm, or an event is missing.
+    is_settled: bool,
+}
+
+impl HeapBytes for Expectation {
+    fn heap_bytes(&self) -> usize {
+        0
+    }
+}
+
+impl HeapBytes for Watch {
+    fn heap_bytes(&self) -> usize {
+        size_of_val(&self.counts[..]) + self.event.capacity()
+    }
 }
 
 impl Detecting {
-    /// Starts to judge a live stream.
+    /// Starts to judge a live stream that does not say when a case ends.
     pub fn live(&self, model: impl Into<Arc<Model>>) -> Result<LiveAnomalies> {
+        self.live_with_ends(model, false)
+    }
+
+    /// The same for a stream that may say so, by [`Arrival::is_last`]. If it `tells_ends`, half of
+    /// the false alarms go to the steps of running cases, and half to each case as it ends.
+    pub fn live_with_ends(
+        &self,
+        model: impl Into<Arc<Model>>,
+        tells_ends: bool,
+    ) -> Result<LiveAnomalies> {
         let model = model.into();
-        let (threshold, notes) = self.threshold(calibration_of(&model)?, false)?;
-        Ok(LiveAnomalies { cases: Cases::new(Filter::new(model)), threshold, notes })
+        let calibration = calibration_of(&model)?;
+        let judges_ends = tells_ends && !self.stretches && calibration.counts.is_some();
+        let (threshold, notes) =
+            self.threshold(calibration, false, if judges_ends { 2.0 } else { 1.0 })?;
+        let (next, waiting) = (vec![0.0; model.outcomes()], Vec::new());
+        Ok(LiveAnomalies {
+            cases: OpenCases::new(model, true),
+            threshold,
+            judges_ends,
+            next,
+            waiting,
+            notes,
+        })
     }
 }
 
@@ -48,31 +97,136 @@ impl LiveAnomalies {
     /// Takes the next event of a case. Returns one row, as in [`Anomalies`](super::Anomalies), if
     /// that raises an alarm, and else none.
     pub fn push(&mut self, case: &str, action: Option<&str>, event: &str) -> Result<Sheet> {
-        let Threshold { rate, by_stretch } = self.threshold;
-        self.cases.with(case, |filter, watch| {
-            let action = filter.model().action_or_only(action)?;
-            let step = Step { action, symbol: filter.model().vocabulary().symbol(event) };
-            let expected = finding::expected(filter.distribution(action));
-            let surprise = surprise(filter.push_step(step));
-            let (model, calibration) = (filter.model(), calibration_of(filter.model())?);
-            if !by_stretch || surprise > watch.stretch.worst.surprise {
-                event.clone_into(&mut watch.event);
-                watch.expected = Some(expected);
+        self.take(&Arrival::new(case, action, event)).map(|()| self.rows())
+    }
+
+    fn judge(&mut self, case: &str, step: Step, event: &str) -> Result<()> {
+        let Self {
+            cases,
+            threshold: Threshold { rate, by_stretch },
+            judges_ends,
+            next,
+            waiting,
+            ..
+        } = self;
+        let expect = |model: &mut Arc<Model>, state: &mut State| {
+            model.distribution(state, step.action, next);
+            Ok(Expectation {
+                likeliest: finding::expected(next),
+                probability: model.advance(state, step),
+            })
+        };
+        let Advanced { model, answer, kept: watch, progress } =
+            cases.advance(case, step, expect)?;
+        // Without its first steps, a normal case would look odd.
+        if progress.is_partial && !*by_stretch {
+            return Ok(());
+        }
+        let (calibration, vocabulary) = (calibration_of(model)?, model.vocabulary());
+        watch.so_far = watch.so_far.then(step);
+        let surprise = Surprise::new(answer.probability, step.symbol == vocabulary.unseen())
+            .or_held_out(&calibration.training_steps, watch.so_far);
+        let position = watch.steps.steps;
+        watch.steps.push(surprise);
+        let (alarm, worst) = match by_stretch {
+            true => {
+                let alarm = watch.stretch.push(surprise, calibration, *rate);
+                (
+                    alarm.map(|own| Finding::of_stretch(&own, calibration)),
+                    alarm.unwrap_or(watch.stretch).worst,
+                )
             }
-            watch.steps += 1;
-            let found = if by_stretch {
-                let alarm = watch.stretch.push(surprise, calibration, rate);
-                alarm.map(|stretch| Finding::of_stretch(&stretch, calibration))
-            } else {
-                let score =
-                    WorstStep { steps: watch.steps, surprise, ..WorstStep::default() }.score();
-                let p_value = calibration.running.p_value(score);
-                let at = Finding::at(watch.steps - 1, surprise);
-                (p_value <= rate).then_some(Finding { flagged: true, p_value, score, ..at })
-            };
-            let found = found.map(|own| Finding { expected: watch.expected, ..own });
-            let text = |text: &str| named([text], found.iter().map(|_| 0));
-            Ok(finding::sheet(model, found.as_slice(), text(case), text(&watch.event), by_stretch))
-        })
+            false => (
+                alarm_at(position, surprise, calibration, *rate),
+                watch.steps.worst(calibration.novelty),
+            ),
+        };
+        if worst.position == position
+            || alarm.as_ref().is_some_and(|own| own.step.position == position)
+        {
+            event.clone_into(&mut watch.event);
+            watch.expected = answer.likeliest;
+        }
+        watch.is_settled |= alarm.is_some() || step.symbol == MISSING;
+        if let Some(profile) = calibration.counts.as_ref().filter(|_| *judges_ends) {
+            profile.count(&mut watch.counts, step.symbol);
+        }
+        let expected = Some(watch.expected);
+        waiting.extend(
+            alarm.map(|own| (Finding { expected, ..own }, case.into(), watch.event.clone())),
+        );
+        Ok(())
+    }
+
+    /// Finishes a case, and returns the alarm that its end and its counts raise, if any.
+    fn judge_whole(&mut self, case: &str, action: u32) -> Option<(Finding, String, String)> {
+        let model = &Arc::clone(&self.cases.model);
+        let (mut state, watch) = self.cases.finish(case)?;
+        // A case that came back after it was dropped has counted nothing.
+        if watch.is_settled || watch.counts.is_empty() {
+            return None;
+        }
+        let calibration = model.calibration.as_ref()?;
+        let (profile, end) = (calibration.counts.as_ref()?, model.vocabulary().shape().end()?);
+        model.distribution(&mut state, action, &mut self.next);
+        let (so_far, mut steps) = (watch.so_far.then(Step { action, symbol: end }), watch.steps);
+        let of_end = Surprise::new(self.next[end as usize], false);
+        steps.push(of_end.or_held_out(&calibration.training_steps, so_far));
+        let counts = Some(profile.nearest(watch.counts.clone()));
+        let mut whole = CaseSurprise { steps, counts, is_whole: true };
+        whole.hold_out_counts(&calibration.training_steps, so_far);
+        let found = Finding::new(whole.verdict(calibration, false), self.threshold.rate);
+        let found = Some(found).filter(|own| own.flagged)?;
+        let (event, expected) = match found.step.position == watch.steps.steps {
+            true => (model.outcome_name(end).into_owned(), finding::expected(&self.next)),
+            false => (watch.event.clone(), watch.expected),
+        };
+        let counts = finding::odd_counts(model, Some(profile).zip(whole.counts.as_ref()));
+        Some((Finding { expected: Some(expected), counts, ..found }, case.into(), event))
+    }
+}
+
+/// The alarm that one step of a running case raises, if any.
+fn alarm_at(
+    position: usize,
+    surprise: Surprise,
+    calibration: &Calibration,
+    rate: f64,
+) -> Option<Finding> {
+    let least = calibration.novelty.filter(|_| surprise.is_unseen).map(|own| own.score);
+    let score =
+        (surprise.nats - (position as f64 + 1.0).ln()).max(least.unwrap_or(f64::NEG_INFINITY));
+    let verdict = Verdict {
+        p_value: calibration.running.p_value(score),
+        step: Scored { position, surprise, score },
+    };
+    (verdict.p_value <= rate).then(|| Finding::new(verdict, rate))
+}
+
+impl LiveJob for LiveAnomalies {
+    fn take(&mut self, Arrival { case, action, event, is_last }: &Arrival) -> Result<()> {
+        let (model, here) = (&self.cases.model, |error: Error| error.at(format!("case {case}")));
+        let action = model.action_or_only(action.as_deref()).map_err(here)?;
+        self.judge(case, Step { action, symbol: model.vocabulary().symbol(event) }, event)?;
+        if *is_last {
+            let alarm = self.judge_whole(case, action);
+            self.waiting.extend(alarm);
+        }
+        Ok(())
+    }
+
+    fn rows(&mut self) -> Sheet {
+        let cases = Column::Text(self.waiting.iter().map(|own| &own.1).collect());
+        let events = Column::Text(self.waiting.iter().map(|own| &own.2).collect());
+        let findings: Vec<_> = self.waiting.drain(..).map(|own| own.0).collect();
+        finding::sheet(&self.cases.model, &findings, cases, events, self.threshold.by_stretch)
+    }
+
+    fn notes(&mut self) -> Vec<String> {
+        self.notes.drain(..).chain(self.cases.notes.drain(..)).collect()
+    }
+
+    fn set_memory(&mut self, bytes: usize) {
+        self.cases.memory = bytes;
     }
 }

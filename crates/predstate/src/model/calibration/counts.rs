@@ -16,7 +16,7 @@ const COUNTED_EVENTS: usize = 62;
 /// The commonest vectors of counts stand for all, which bounds the file and the time a case.
 const PROTOTYPES: usize = 512;
 /// Enough distinct cases to estimate a covariance of this size.
-const CASES_READ: usize = 20_000;
+pub const CASES_READ: usize = 20_000;
 /// Added to each direction's sum of squares: a rule never broken counts as broken by this
 /// share of one case, so breaking it is rarer than anything that was seen.
 const RIDGE: f64 = 0.01;
@@ -89,12 +89,18 @@ impl CountProfile {
         self.counted.len() + 2
     }
 
-    fn counts(&self, finished: Sequence) -> Vec<u32> {
+    /// Adds an event to a case's counts, which start empty.
+    pub fn count(&self, counts: &mut Vec<u32>, event: u32) {
+        counts.resize(self.width(), 0);
+        let column = self.columns.get(event as usize);
+        let count = &mut counts[column.map_or(self.width() - 1, |&column| column.into())];
+        *count = count.saturating_add(1);
+    }
+
+    /// The counts of a sequence that the profile [`applies`](Self::applies) to.
+    pub fn counts(&self, finished: Sequence) -> Vec<u32> {
         let mut counts = vec![0; self.width()];
-        for &event in &finished.symbols[..finished.len() - 1] {
-            let column = self.columns.get(event as usize);
-            counts[column.map_or(self.width() - 1, |&column| column.into())] += 1;
-        }
+        finished.symbols[..finished.len() - 1].iter().for_each(|&own| self.count(&mut counts, own));
         counts
     }
 
@@ -104,14 +110,14 @@ impl CountProfile {
         whitened
     }
 
-    /// Finds the nearest normal counts, for a sequence that the profile [`applies`](Self::applies) to.
-    pub fn nearest(&self, finished: Sequence) -> Nearest {
+    /// Finds the normal counts that are nearest to those of a finished case.
+    pub fn nearest(&self, counts: Vec<u32>) -> Nearest {
         let (prototypes, norms) = self.whitened.get_or_init(|| {
             let rows: Vec<_> = self.prototypes.iter().map(|counts| self.whiten(counts)).collect();
             let norms = rows.iter().map(|row| dot(row, row)).collect();
             (Matrix::new(rows.len(), self.width(), rows.concat()), norms)
         });
-        let counts = self.counts(finished);
+        let steps = 1.0 + as_numbers(&counts).iter().sum::<f64>();
         let (own, mut products) = (self.whiten(&counts), vec![0.0; norms.len()]);
         matrix_times_vector(prototypes, &own, &mut products);
         let gaps = norms.iter().zip(products).map(|(norm, product)| norm - 2.0 * product);
@@ -119,7 +125,7 @@ impl CountProfile {
         let squares = own.iter().zip(prototypes.row(prototype)).map(|(a, b)| (a - b).powi(2));
         // A long case is far from every other for its length alone, so its distance is scaled back.
         // Past the longest normal case it fades, until only a broken rule is left of it.
-        let times = |length: f64| (finished.len() as f64 / length).max(1.0);
+        let times = |length: f64| (steps / length).max(1.0);
         let scale = times(self.mean_length) * times(self.longest as f64).powi(2);
         Nearest { surprise: (squares.sum::<f64>() / (scale * scale)).ln_1p(), counts }
     }

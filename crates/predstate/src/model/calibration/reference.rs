@@ -37,6 +37,12 @@ impl Reference {
         (1.0 + as_high) / (1.0 + self.weight)
     }
 
+    /// The lowest normal score that at most `share` of them exceed.
+    pub fn quantile(&self, share: f64) -> f64 {
+        let index = self.steps.partition_point(|&(_, above)| above > share * self.weight);
+        self.steps.get(index).map_or(0.0, |&(score, _)| score)
+    }
+
     /// The number of normal scores.
     pub fn weight(&self) -> f64 {
         self.weight

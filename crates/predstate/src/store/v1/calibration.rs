@@ -5,7 +5,7 @@ use crate::model::calibration;
 use crate::store::wire::wire;
 
 wire! {
-    struct Calibration = calibration::Calibration {
+    struct Calibration <= calibration::Calibration {
         finished: Reference,
         running: Reference,
         stretches: Reference,
@@ -13,6 +13,7 @@ wire! {
         counts: Option<CountProfile>,
         count_weight: f64,
         reliability: Vec<ReliabilityBin>,
+        ..novelty, training_steps
     }
 }
 
