@@ -85,3 +85,26 @@ impl Dot {
         Self { predicted, observed, count, interval: (bound(-1.0), bound(1.0)) }
     }
 }
+
+/// A bar whose figure is in words.
+pub struct CaptionedBar {
+    pub label: String,
+    pub caption: String,
+    /// From 0 to 1.
+    pub length: f64,
+}
+
+impl CaptionedBar {
+    /// Bars of a label, a caption and a value each, in proportion to their values.
+    pub fn chart(rows: impl IntoIterator<Item = (String, String, f64)>) -> Vec<Self> {
+        let (captions, values): (Vec<_>, Vec<_>) =
+            rows.into_iter().map(|(label, caption, value)| (caption, (label, value))).unzip();
+        let bar = |(own, caption): (Bar, _)| Self { label: own.label, caption, length: own.length };
+        Bar::chart(values).into_iter().zip(captions).map(bar).collect()
+    }
+
+    /// A bar as long as a share.
+    pub fn share(label: impl Into<String>, share: f64) -> Self {
+        Self { label: label.into(), caption: crate::wording::percent(share), length: share }
+    }
+}

@@ -2,26 +2,30 @@
 
 use askama::Template;
 use predstate::algebra::{Minimizing, Reduction};
-use predstate::model::{Predictor, Summary};
+use predstate::model::{Predictor, Psr, Summary};
 use predstate::{EventLog, Model, Result};
 
+use crate::Reporting;
 use crate::cases::Case;
 use crate::charts::{Bar, Dot, Spectrum};
 use crate::diagram::Drawing;
-use crate::states::States;
+use crate::owner::Owner;
+use crate::states::{self, States};
 use crate::wording::{self, grouped};
 
 #[derive(Template)]
 #[template(path = "sequence.html")]
-pub struct Page<'a> {
+pub struct SequencePage<'a> {
+    /// The top of the page, if there is a process to tell of.
+    owner: Option<Owner>,
     summary: Option<&'a Summary>,
     has_actions: bool,
-    /// Whether the states and the spectrum are those of one part of a blend.
-    is_blend: bool,
+    /// If the states and the spectrum are those of one part of a blend, such parts' weight.
+    part_weight: Option<f64>,
     /// The headline figures, each with its caption.
     facts: Vec<(String, &'static str)>,
-    states: States,
-    drawing: Drawing,
+    /// Without hidden states, the owner's map says all that these would.
+    states: Option<(States, Drawing)>,
     losses: Vec<Bar>,
     reliability: Vec<Dot>,
     spectrum: Option<Spectrum>,
@@ -30,11 +34,13 @@ pub struct Page<'a> {
     cases: Option<Vec<Case>>,
 }
 
-impl<'a> Page<'a> {
-    pub fn new(model: &'a Model, log: Option<&EventLog>) -> Result<Self> {
+impl<'a> SequencePage<'a> {
+    pub fn new(settings: &Reporting, model: &'a Model, log: Option<&EventLog>) -> Result<Self> {
         let cases = log.map(|log| Case::most_surprising(model, log)).transpose()?;
         let (summary, predictor) = (model.summary.as_ref(), model.predictor());
-        let states = States::of(model);
+        let (owner, linear) = (Owner::new(settings, model, log)?, states::linear_part(model));
+        let hidden = linear.as_deref().filter(|psr| states::has_states(psr));
+        let states = (hidden.is_some() || owner.is_none()).then(|| States::through(model, hidden));
         let losses = summary.and_then(|summary| {
             let plain =
                 summary.baselines.iter().map(|(name, loss)| (format!("{name} alone"), *loss));
@@ -44,21 +50,29 @@ impl<'a> Page<'a> {
         Ok(Self {
             summary,
             has_actions: model.vocabulary().actions.len() > 1,
-            is_blend: matches!(predictor, Predictor::Blend(_)),
-            facts: facts(model, &states),
-            drawing: Drawing::of(&states.graph),
-            states,
+            part_weight: matches!(predictor, Predictor::Blend(_))
+                .then(|| states::linear_weight(predictor)),
+            facts: facts(model, hidden, owner.as_ref().and_then(|own| own.trust.log_loss)),
+            states: states.map(|states| {
+                let drawing = Drawing::of(&states.graph);
+                (states, drawing)
+            }),
             losses: losses.unwrap_or_default(),
             reliability: bins.map(|bin| Dot::new(bin.predicted, bin.observed, bin.count)).collect(),
-            spectrum: predictor.to_psr().and_then(|psr| Spectrum::of(psr.ok()?.as_ref())),
+            spectrum: linear.as_deref().and_then(Spectrum::of),
             reduction: matches!(predictor, Predictor::Pomdp(_))
                 .then(|| Ok(Minimizing::default().minimize(model)?.reduction)),
             cases,
+            owner,
         })
     }
 
     fn title(&self) -> &'static str {
-        if self.reduction.is_some() { "A POMDP and its states" } else { "What the model learned" }
+        match (&self.owner, &self.reduction) {
+            (Some(_), _) => "How the process runs",
+            (_, Some(_)) => "A POMDP and its states",
+            _ => "What the model learned",
+        }
     }
 
     /// The size of a POMDP, and then what each purpose needs of it.
@@ -73,17 +87,26 @@ impl<'a> Page<'a> {
     }
 }
 
-fn facts(model: &Model, states: &States) -> Vec<(String, &'static str)> {
+fn facts(
+    model: &Model,
+    hidden: Option<&Psr>,
+    log_loss: Option<f64>,
+) -> Vec<(String, &'static str)> {
     let (summary, names) = (model.summary.as_ref(), model.vocabulary());
     let kinds = if names.actions.is_empty() { "kinds of event" } else { "observations" };
     let counts = [
         (summary.map(|own| own.sequences).filter(|&count| count > 1.0), "sequences"),
         (summary.map(|own| own.events), "events"),
-        (states.are_hidden.then_some(states.count as f64), "hidden states"),
+        (hidden.map(|psr| psr.dimension() as f64), "hidden states"),
         ((names.actions.len() > 1).then_some(names.actions.len() as f64), "actions"),
         (Some(names.events.len() as f64), kinds),
     ];
     let counts = counts.into_iter().filter_map(|(count, caption)| Some((grouped(count?), caption)));
-    let loss = summary.and_then(|own| own.held_out_log_loss);
-    counts.chain(loss.map(|loss| (format!("{loss:.3}"), "nats an event, held out"))).collect()
+    let losses = [
+        (summary.and_then(|own| own.held_out_log_loss), "nats an event, held out of its training"),
+        (log_loss, "nats an event, on this log"),
+    ];
+    let losses =
+        losses.into_iter().filter_map(|(loss, caption)| Some((format!("{:.3}", loss?), caption)));
+    counts.chain(losses).collect()
 }

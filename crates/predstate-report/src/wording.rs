@@ -71,3 +71,37 @@ pub fn name(name: &str) -> String {
 fn visible(letter: char) -> Vec<char> {
     if letter.is_control() { letter.escape_debug().collect() } else { vec![letter] }
 }
+
+/// A count to two significant digits.
+pub fn about(count: f64) -> String {
+    grouped(if count > 0.0 { two_digits(count) } else { 0.0 })
+}
+
+/// A count and its noun: `1 case`, `4,580 cases`.
+pub fn counted(count: f64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count.round() == 1.0 { "" } else { "s" })
+}
+
+/// A name in quotation marks, for a sentence.
+pub fn quoted(text: &str) -> String {
+    format!("“{}”", name(text))
+}
+
+/// A text with its first letter as a capital.
+pub fn sentence(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// The day of a time as a log writes it, as in `4 Jul 2011`. A plain number stays as it is.
+pub fn day(time: &str) -> String {
+    const MONTHS: [&str; 12] =
+        ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+    let spelled = || {
+        let mut parts = time.split_once('T')?.0.rsplitn(3, '-');
+        let mut number = || parts.next()?.parse::<usize>().ok();
+        let (day, month) = (number()?, MONTHS.get(number()?.checked_sub(1)?)?);
+        Some(format!("{day} {month} {}", parts.next()?))
+    };
+    spelled().unwrap_or_else(|| time.into())
+}

@@ -30,7 +30,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, printer: &Printer) -> Result<()> {
-    let Args { data, by, false_alarms, seed, reading } = args;
+    let Args { data, by, false_alarms, seed, mut reading } = args;
+    reading.attributes = by.iter().cloned().collect();
     let log = reading.read(&data, printer)?;
     let drift = Drifting { by, false_alarms, seed, progress: printer.progress() }.find(&log)?;
     drift.notes.iter().for_each(|note| printer.note(note));

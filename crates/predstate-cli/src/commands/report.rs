@@ -1,55 +1,91 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use predstate::store::{self, Kind, write_atomically};
+use predstate::model::Classifier;
+use predstate::store::{Kind, write_atomically};
 use predstate::table::TableModel;
-use predstate::{Error, Result, Stored};
+use predstate::{Error, EventLog, Model, Result, Stored};
 use predstate_formats::models;
-use predstate_report::{sequence_page, state_graph_dot, table_page};
+use predstate_report::{Reporting, state_graph_dot, table_page};
 
 use crate::input::{LogFlags, refuse_overwrite};
+use crate::labels::kind_of;
 use crate::print::Printer;
 
-/// Show what a model learned, on one HTML page
+/// Show a process and its model, on one HTML page
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  predstate report tickets.psr last-week.csv -o tickets.html
+  predstate report tickets.psr tickets.csv -o tickets.html
+  predstate report tickets.psr running.csv --open --within 3d -o running.html
   predstate report tiger.pomdp -o tiger.dot")]
 pub struct Args {
-    /// A model of sequences or of a table, or a .pomdp file
+    /// A model of sequences, of labels or of a table, or a .pomdp file
     model: PathBuf,
-    /// An event log whose most surprising cases are shown; `-` is standard input
+    /// An event log to describe; `-` is standard input [default: cases that the model simulates]
     data: Vec<PathBuf>,
     /// The page to write; a name that ends in .dot or .gv gets the graph of states instead
     #[arg(short, long, value_name = "PAGE")]
     output: PathBuf,
+    /// List the running cases likeliest to reach these events, as in `query`
+    #[arg(long, value_name = "SET", requires = "data")]
+    reach: Option<String>,
+    /// List the running cases likeliest to need longer than this to finish, such as 3d
+    #[arg(long, value_name = "DURATION", requires = "data", conflicts_with = "reach")]
+    within: Option<String>,
     #[command(flatten)]
     reading: LogFlags,
 }
 
 pub fn run(args: Args, printer: &Printer) -> Result<()> {
     refuse_overwrite(&args.output, args.data.iter().chain([&args.model]))?;
-    let extension = args.output.extension().unwrap_or_default().to_ascii_lowercase();
-    let wants_dot = extension == "dot" || extension == "gv";
-    let is_table = matches!(Kind::of(&store::read(&args.model)?), Ok(Kind::Table));
-    let text = match (is_table, wants_dot, args.data.as_slice()) {
-        (false, false, []) => sequence_page(&models::open(&args.model)?, None)?,
-        (false, false, data) => {
-            let (model, log) = (models::open(&args.model)?, args.reading.read(data, printer)?);
-            model.unknown_events(&log).iter().for_each(|note| printer.note(note));
-            sequence_page(&model, Some(&log))?
-        }
-        (false, true, []) => state_graph_dot(&models::open(&args.model)?)?,
-        (true, false, []) => table_page(&TableModel::load(&args.model)?)?,
-        (true, true, _) => {
-            let error = Error::setting("a model of a table has no graph of states");
+    let (reach, within) = (args.reach.clone(), args.within.clone());
+    let reporting = Reporting { reach, within, progress: printer.progress() };
+    let text = match (kind_of(&args.model)?, wants_dot(&args.output)) {
+        (Some(Kind::Table | Kind::Classifier), true) => {
+            let error = Error::setting("this kind of model has no graph of states");
             return Err(error.at(args.model.display()).help("write its page, with -o PAGE.html"));
         }
-        (_, _, [data, ..]) => {
-            let error = Error::setting("only the page of a sequence model shows data");
-            return Err(error.at(data.display()).help("leave this file out"));
+        (_, true) => {
+            args.refuse_data().and_then(|()| state_graph_dot(&models::open(&args.model)?))?
+        }
+        (Some(Kind::Table), _) => {
+            args.refuse_data().and_then(|()| table_page(&TableModel::load(&args.model)?))?
+        }
+        (Some(Kind::Classifier), _) => {
+            let classifier = Classifier::load(&args.model)?;
+            reporting.label_page(&classifier, args.log(classifier.pooled(), printer)?.as_ref())?
+        }
+        _ => {
+            let model = models::open(&args.model)?;
+            let log = args.log(&model, printer)?;
+            let page = reporting.sequence_page(&model, log.as_ref())?;
+            log.and_then(|log| model.misfit(&log)).iter().for_each(|note| printer.note(note));
+            page
         }
     };
     write_atomically(&args.output, |file| Ok(file.write_all(text.as_bytes())?))?;
     let written = serde_json::json!({ "output": args.output.to_string_lossy() });
     printer.report(&written, &format!("Wrote {}.", args.output.display()))
+}
+
+fn wants_dot(output: &Path) -> bool {
+    let extension = output.extension().unwrap_or_default().to_ascii_lowercase();
+    extension == "dot" || extension == "gv"
+}
+
+impl Args {
+    /// The log, if one is given, read as the model's was.
+    fn log(&self, model: &Model, printer: &Printer) -> Result<Option<EventLog>> {
+        if self.data.is_empty() {
+            return Ok(None);
+        }
+        let log = self.reading.read_for(&model.reading, &self.data, printer)?;
+        model.unknown_events(&log).iter().for_each(|note| printer.note(note));
+        Ok(Some(log))
+    }
+
+    fn refuse_data(&self) -> Result<()> {
+        let Some(data) = self.data.first() else { return Ok(()) };
+        let error = Error::setting("only the page of a model of sequences or labels shows data");
+        Err(error.at(data.display()).help("leave this file out"))
+    }
 }

@@ -2,10 +2,12 @@
 
 mod drawing;
 mod layers;
+mod pruning;
 
 use std::collections::VecDeque;
 
 pub use drawing::Drawing;
+pub use pruning::{Merit, main_arrows};
 
 /// Boxes and the lines between them.
 pub struct Graph {
@@ -68,6 +70,27 @@ impl Graph {
                 if !std::mem::replace(&mut seen[node], true) {
                     self.nodes[node].stage = distance;
                     queue.extend(self.neighbours(node).map(|other| (other, distance + 1.0)));
+                }
+            }
+        }
+    }
+
+    /// Stages the nodes so that only the arrows that close a cycle point up: in reverse postorder
+    /// of a depth-first search from `first`, which takes the edges in their order.
+    pub fn stage_by_flow(&mut self, first: usize) {
+        let (mut seen, mut stage) = (vec![false; self.nodes.len()], 0.0);
+        for root in [first].into_iter().chain(0..self.nodes.len()) {
+            let mut path =
+                Vec::from_iter((!std::mem::replace(&mut seen[root], true)).then_some(root));
+            while let Some(&node) = path.last() {
+                if let Some(edge) = self.edges.iter().find(|own| own.from == node && !seen[own.to])
+                {
+                    seen[edge.to] = true;
+                    path.push(edge.to);
+                } else {
+                    stage -= 1.0;
+                    self.nodes[node].stage = stage;
+                    path.pop();
                 }
             }
         }

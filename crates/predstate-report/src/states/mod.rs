@@ -4,16 +4,23 @@ mod moves;
 mod visits;
 mod walker;
 
+use std::borrow::Cow;
+
 use predstate::Model;
 use predstate::data::{Step, Vocabulary};
-use predstate::model::Process;
+use predstate::model::{Predictor, Process, Psr};
 
 use crate::diagram::{Graph, Node};
 use crate::wording::{name, percent};
-pub use visits::STEPS;
-use visits::{History, Tally, Visits};
+use visits::{Histogram, RecentSteps, Visits};
 use walker::{Hidden, LastEvent, Outcomes, Walker};
 
+/// Simulated steps: enough for shares in whole percent.
+const STEPS: usize = 100_000;
+/// The most probabilities that a simulation works out, and the fewest steps that it takes.
+const SIMULATION: (usize, usize) = (200_000_000, 2_000);
+/// A part of a blend with less of the weight says little about what the blend predicts.
+const LEAST_WEIGHT: f64 = 0.1;
 /// More states than this make no readable graph, so only the most visited are shown.
 const MOST_STATES: usize = 50;
 /// A learned state with a smaller share of the visits has too few to be described.
@@ -36,6 +43,8 @@ pub struct States {
     pub graph: Graph,
     /// The share of all steps that the graph's arrows and loops stand for.
     pub drawn_flow: f64,
+    /// The number of steps simulated.
+    pub steps: f64,
 }
 
 /// One state, in words.
@@ -45,12 +54,12 @@ pub struct Description {
     pub title: String,
     /// Its share of all steps.
     pub share: f64,
-    pub predictions: Vec<Prediction>,
+    pub predictions: Vec<NextEvents>,
     pub histories: Vec<Past>,
 }
 
 /// The likeliest events after an action, whose name is empty if there are no actions.
-pub struct Prediction {
+pub struct NextEvents {
     pub action: String,
     pub reward: Option<f64>,
     pub events: Vec<(String, f64)>,
@@ -64,32 +73,61 @@ pub struct Past {
 }
 
 /// One state, in numbers.
-struct Profile {
+struct VisitedState {
     id: usize,
     visits: Visits,
     /// For each action, with weights that add up to 1.
     outcomes: Vec<Outcomes>,
 }
 
+/// How many steps to draw from a whole model, each of which costs a distribution.
+pub fn affordable_steps(model: &Model) -> usize {
+    (SIMULATION.0 / model.outcomes()).clamp(SIMULATION.1, STEPS)
+}
+
+/// The share of a model's weight that its linear parts carry.
+pub fn linear_weight(model: &Predictor) -> f64 {
+    match model {
+        Predictor::Blend(blend) => {
+            blend.parts().iter().zip(blend.weights()).map(|(part, w)| w * linear_weight(part)).sum()
+        }
+        _ => f64::from(model.linear_part().is_some()),
+    }
+}
+
+/// A model's linear part, if that carries weight and is small enough to expand into operators.
+pub fn linear_part(model: &Model) -> Option<Cow<'_, Psr>> {
+    (linear_weight(model.predictor()) >= LEAST_WEIGHT).then(|| model.predictor().to_psr()?.ok())?
+}
+
+/// Whether a linear model has states to draw.
+pub fn has_states(psr: &Psr) -> bool {
+    psr.has_hidden_states() && psr.dimension() > 1
+}
+
 impl States {
     pub fn of(model: &Model) -> Self {
-        // A model too large to expand into operators can still be run.
-        let psr = model.predictor().to_psr().and_then(Result::ok);
-        let hidden = psr.filter(|psr| psr.has_hidden_states() && psr.dimension() > 1);
+        Self::through(model, linear_part(model).as_deref().filter(|psr| has_states(psr)))
+    }
+
+    /// The hidden states of a model's linear part, or with none, its last events.
+    pub fn through(model: &Model, hidden: Option<&Psr>) -> Self {
         let names = model.vocabulary();
-        let labels = hidden.as_ref().map_or(&[][..], |psr| &psr.labels);
+        let labels = hidden.map_or(&[][..], |psr| &psr.labels);
         let least = if labels.is_empty() { RARE_STATE } else { 0.0 };
-        let (profiles, steps) = match &hidden {
-            Some(psr) => profiles(Hidden::new(psr), model, least),
-            None => profiles(LastEvent::new(model.predictor()), model, least),
+        let (profiles, steps) = match hidden {
+            Some(psr) => profiles(Hidden::new(psr), model, least, STEPS),
+            None => {
+                profiles(LastEvent::new(model.predictor()), model, least, affordable_steps(model))
+            }
         };
-        let rewards = hidden.as_ref().and_then(|psr| psr.rewards.as_ref());
-        let describe = |state: &Profile| Description {
+        let rewards = hidden.and_then(|psr| psr.rewards.as_ref());
+        let describe = |state: &VisitedState| Description {
             id: state.id,
             title: labels.get(state.id).map_or_else(|| state.title(names), |label| name(label)),
             share: state.visits.count / steps,
             predictions: (0..state.outcomes.len().min(2 * MOST_LINES))
-                .map(|action| Prediction {
+                .map(|action| NextEvents {
                     action: names.actions.names().nth(action).map(name).unwrap_or_default(),
                     reward: rewards.map(|rewards| rewards.by_action[(action, state.id)]),
                     events: state.likeliest(action, names),
@@ -104,10 +142,11 @@ impl States {
         let (graph, drawn) = moves::graph(&profiles, &shown, names, is_numbered);
         Self {
             are_hidden: hidden.is_some(),
-            count: hidden.as_ref().map_or(names.events.len() + 1, |psr| psr.dimension()),
+            count: hidden.map_or(names.events.len() + 1, |psr| psr.dimension()),
             shown,
             graph,
             drawn_flow: drawn / steps,
+            steps,
         }
     }
 
@@ -118,9 +157,14 @@ impl States {
 }
 
 /// The most visited states with at least a given share of the steps, and the number of steps.
-fn profiles(mut walker: impl Walker, model: &Model, least: f64) -> (Vec<Profile>, f64) {
+fn profiles(
+    mut walker: impl Walker,
+    model: &Model,
+    least: f64,
+    steps: usize,
+) -> (Vec<VisitedState>, f64) {
     let shape = model.predictor().shape();
-    let mut visited: Vec<_> = Visits::by_state(&mut walker, shape).into_iter().collect();
+    let mut visited: Vec<_> = Visits::by_state(&mut walker, shape, steps).into_iter().collect();
     let steps: f64 = visited.iter().map(|(_, visits)| visits.count).sum();
     visited.sort_by(|a, b| b.1.count.total_cmp(&a.1.count));
     let common = visited.partition_point(|(_, visits)| visits.count >= least * steps);
@@ -137,12 +181,12 @@ fn profiles(mut walker: impl Walker, model: &Model, least: f64) -> (Vec<Profile>
             row.weights.iter_mut().for_each(|weight| *weight /= total);
             row
         };
-        Profile { id, visits, outcomes: (0..shape.actions as u32).map(normalized).collect() }
+        VisitedState { id, visits, outcomes: (0..shape.actions as u32).map(normalized).collect() }
     };
     (visited.into_iter().map(profile).collect(), steps)
 }
 
-impl Profile {
+impl VisitedState {
     /// The event that leads here, or the two commonest if they cover it and fit a box.
     fn title(&self, names: &Vocabulary) -> String {
         let spell = |symbol: Option<u32>| symbol.map_or("(start)".into(), |s| name(names.name(s)));
@@ -158,14 +202,15 @@ impl Profile {
 
     fn likeliest(&self, action: usize, names: &Vocabulary) -> Vec<(String, f64)> {
         let Outcomes { outcomes, weights } = &self.outcomes[action];
-        let symbols: Tally<_> = outcomes.iter().zip(weights).map(|(own, p)| (own.0, *p)).collect();
+        let symbols: Histogram<_> =
+            outcomes.iter().zip(weights).map(|(own, p)| (own.0, *p)).collect();
         let most = if self.outcomes.len() > 1 { MOST_LINES / 2 } else { MOST_LINES };
         leading(symbols.shares(), most).map(|(symbol, p)| (name(names.name(symbol)), p)).collect()
     }
 }
 
 impl Past {
-    fn new(history: &History, share: f64, names: &Vocabulary) -> Self {
+    fn new(history: &RecentSteps, share: f64, names: &Vocabulary) -> Self {
         let spell = |step: &Step| {
             let event = name(names.name(step.symbol));
             match names.actions.is_empty() {

@@ -1,20 +1,17 @@
-//! Chooses and labels the moves that are drawn. Smoothing joins every pair of states, so most
-//! must be left out.
+//! The graph of the moves between states.
 
 use std::collections::BTreeMap;
 
 use predstate::data::Vocabulary;
 
-use super::visits::Tally;
-use super::{DOMINANT, Description, Profile};
-use crate::diagram::{Edge, Graph, Node};
+use super::visits::Histogram;
+use super::{DOMINANT, Description, VisitedState};
+use crate::diagram::{Edge, Graph, Merit, Node, main_arrows};
 use crate::wording::{clipped, name, percent};
 
-/// Beyond each state's main way in and way out, arrows are added until there are this many a state.
-const ARROWS_A_STATE: f64 = 1.4;
-/// A small graph has room for this many more.
+/// The extra arrows that a small graph has room for.
 const SPARE_ARROWS: usize = 10;
-/// Such an extra arrow, or a loop, has at least this probability.
+/// An extra arrow, or a loop, has at least this probability.
 const UNLIKELY: f64 = 0.03;
 /// A move that carries fewer of the simulated steps than this may be smoothing alone.
 const LEAST_FLOW: f64 = 1.0;
@@ -29,20 +26,20 @@ struct Move {
     /// How many of the simulated steps it is expected to carry.
     flow: f64,
     /// Its probability, by action.
-    actions: Tally<usize>,
-    symbols: Tally<u32>,
+    actions: Histogram<usize>,
+    symbols: Histogram<u32>,
 }
 
 type Moves = Vec<((usize, usize), Move)>;
 
 /// The graph of the states, and the number of steps that it accounts for.
 pub(super) fn graph(
-    states: &[Profile],
+    states: &[VisitedState],
     described: &[Description],
     names: &Vocabulary,
     is_numbered: bool,
 ) -> (Graph, f64) {
-    let node = |(state, profile): (&Description, &Profile)| Node {
+    let node = |(state, profile): (&Description, &VisitedState)| Node {
         title: state.title.clone(),
         detail: Some(match is_numbered {
             true => format!("state {} · {}", state.id, percent(state.share)),
@@ -71,7 +68,8 @@ pub(super) fn graph(
         }
     }
     // A state that runs begin in needs no other way in.
-    let has_entry = (0..nodes.len()).map(|node| states.get(node).is_some_and(Profile::is_start));
+    let has_entry =
+        (0..nodes.len()).map(|node| states.get(node).is_some_and(VisitedState::is_start));
     let moves = main_ones(moves, has_entry.collect());
     drawn +=
         moves.iter().filter(|((from, _), _)| *from != start).map(|own| own.1.flow).sum::<f64>();
@@ -94,7 +92,7 @@ pub(super) fn graph(
 }
 
 /// Every move among the given states, or from one to the end, by their places in the list.
-fn between(states: &[Profile], names: &Vocabulary, end: usize) -> Moves {
+fn between(states: &[VisitedState], names: &Vocabulary, end: usize) -> Moves {
     let places: BTreeMap<_, _> =
         states.iter().zip(0..).map(|(own, place)| (own.id, place)).collect();
     let mut moves = BTreeMap::<_, Move>::new();
@@ -115,8 +113,8 @@ fn between(states: &[Profile], names: &Vocabulary, end: usize) -> Moves {
 }
 
 /// The moves from the node `start` to the states that runs begin in.
-fn starts(states: &[Profile], start: usize) -> Moves {
-    let first: Tally<_> = (0..).zip(states.iter().map(|state| state.visits.starts)).collect();
+fn starts(states: &[VisitedState], start: usize) -> Moves {
+    let first: Histogram<_> = (0..).zip(states.iter().map(|state| state.visits.starts)).collect();
     let to_state = |(to, share): (usize, f64)| {
         let actions = [(0, share)].into_iter().collect();
         ((start, to), Move { flow: states[to].visits.starts, actions, ..Move::default() })
@@ -124,30 +122,17 @@ fn starts(states: &[Profile], start: usize) -> Moves {
     first.shares().into_iter().filter(|(_, share)| *share >= UNLIKELY).map(to_state).collect()
 }
 
-/// Each node's heaviest move in and out, the heaviest that join the parts (as in Kruskal's
-/// algorithm), and then the heaviest of the rest.
-fn main_ones(mut moves: Moves, mut has_entry: Vec<bool>) -> Moves {
+/// The moves that are drawn, heaviest first.
+fn main_ones(mut moves: Moves, has_entry: Vec<bool>) -> Moves {
     moves.sort_by(|a, b| b.1.flow.total_cmp(&a.1.flow));
-    let nodes = has_entry.len();
-    let mut has_exit = vec![false; nodes];
-    let mut parts: Vec<usize> = (0..nodes).collect();
-    let mut is_needed = |((from, to), own): &((usize, usize), Move)| {
-        let is_first = !has_exit[*from] || !has_entry[*to];
-        (has_exit[*from], has_entry[*to]) = (true, true);
-        let (kept, merged) = (parts[*from], parts[*to]);
-        parts.iter_mut().filter(|part| **part == merged).for_each(|part| *part = kept);
-        (is_first || kept != merged) && own.flow >= LEAST_FLOW
+    let merit = |own: &Move| match own.flow >= LEAST_FLOW {
+        true if own.likeliest() >= UNLIKELY => Merit::Notable,
+        true => Merit::Slight,
+        false => Merit::None,
     };
-    let needed: Vec<bool> = moves.iter().map(&mut is_needed).collect();
-    let room = (ARROWS_A_STATE * nodes as f64) as usize + SPARE_ARROWS;
-    let mut spare = room.saturating_sub(needed.iter().filter(|&&needed| needed).count());
-    let mut is_kept = |own: &Move, is_needed: bool| {
-        let is_extra = !is_needed && spare > 0 && own.likeliest() >= UNLIKELY;
-        spare -= usize::from(is_extra);
-        is_needed || is_extra
-    };
-    let kept = moves.into_iter().zip(needed).filter(|((_, own), needed)| is_kept(own, *needed));
-    kept.map(|(own, _)| own).collect()
+    let arrows: Vec<_> = moves.iter().map(|((from, to), own)| (*from, *to, merit(own))).collect();
+    let kept = main_arrows(&arrows, has_entry, SPARE_ARROWS);
+    moves.into_iter().zip(kept).filter(|own| own.1).map(|own| own.0).collect()
 }
 
 impl Move {
@@ -174,7 +159,7 @@ impl Move {
     }
 }
 
-impl Profile {
+impl VisitedState {
     fn is_start(&self) -> bool {
         self.visits.starts >= (1.0 - UNLIKELY) * self.visits.count
     }

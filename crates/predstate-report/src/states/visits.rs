@@ -7,8 +7,6 @@ use predstate::random::{draw, stream};
 
 use super::walker::Walker;
 
-/// Enough for shares in whole percent.
-pub const STEPS: usize = 100_000;
 /// A run without an end is cut after this many steps, so that its start still counts.
 const STREAM_STEPS: usize = 100;
 /// A run that should end is cut after this many, in case it cannot.
@@ -20,15 +18,15 @@ const TYPICAL: f64 = 0.1;
 
 /// Weights by key.
 #[derive(Clone)]
-pub struct Tally<K>(BTreeMap<K, f64>);
+pub struct Histogram<K>(BTreeMap<K, f64>);
 
-impl<K> Default for Tally<K> {
+impl<K> Default for Histogram<K> {
     fn default() -> Self {
         Self(BTreeMap::new())
     }
 }
 
-impl<K: Ord + Clone> Tally<K> {
+impl<K: Ord + Clone> Histogram<K> {
     pub fn add(&mut self, key: K, weight: f64) {
         *self.0.entry(key).or_default() += weight;
     }
@@ -46,7 +44,7 @@ impl<K: Ord + Clone> Tally<K> {
     }
 }
 
-impl<K: Ord + Clone> FromIterator<(K, f64)> for Tally<K> {
+impl<K: Ord + Clone> FromIterator<(K, f64)> for Histogram<K> {
     fn from_iter<I: IntoIterator<Item = (K, f64)>>(weighted: I) -> Self {
         let mut tally = Self::default();
         weighted.into_iter().for_each(|(key, weight)| tally.add(key, weight));
@@ -56,13 +54,13 @@ impl<K: Ord + Clone> FromIterator<(K, f64)> for Tally<K> {
 
 /// The last steps before a visit.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct History {
+pub struct RecentSteps {
     pub steps: Vec<Step>,
     /// Whether nothing came before them.
     pub is_whole: bool,
 }
 
-impl History {
+impl RecentSteps {
     fn last(&self, length: usize) -> Self {
         let cut = self.steps.len().saturating_sub(length);
         Self { steps: self.steps[cut..].to_vec(), is_whole: self.is_whole && cut == 0 }
@@ -76,18 +74,22 @@ pub struct Visits {
     /// Those that began a run.
     pub starts: f64,
     positions: f64,
-    histories: Tally<History>,
+    histories: Histogram<RecentSteps>,
 }
 
 impl Visits {
-    /// Simulates [`STEPS`] steps under random actions, from a fixed seed.
-    pub fn by_state(walker: &mut impl Walker, shape: Shape) -> BTreeMap<usize, Self> {
+    /// Simulates about `wanted` steps under random actions, from a fixed seed.
+    pub fn by_state(
+        walker: &mut impl Walker,
+        shape: Shape,
+        wanted: usize,
+    ) -> BTreeMap<usize, Self> {
         let (mut random, actions) = (stream(0, 0), vec![1.0; shape.actions]);
         let longest = if shape.ends { CASE_STEPS } else { STREAM_STEPS };
         let (mut visits, mut steps) = (BTreeMap::<usize, Self>::new(), 0);
-        while steps < STEPS {
+        while steps < wanted {
             let mut state = walker.start(&mut random);
-            let mut run = History { steps: Vec::new(), is_whole: true };
+            let mut run = RecentSteps { steps: Vec::new(), is_whole: true };
             while run.steps.len() < longest {
                 visits.entry(state).or_default().add(&run);
                 steps += 1;
@@ -103,7 +105,7 @@ impl Visits {
         visits
     }
 
-    fn add(&mut self, run: &History) {
+    fn add(&mut self, run: &RecentSteps) {
         self.count += 1.0;
         self.starts += f64::from(run.steps.is_empty());
         self.positions += run.steps.len() as f64;
@@ -117,18 +119,18 @@ impl Visits {
 
     /// The symbols just before the visits, commonest first; `None` is the start.
     pub fn arrivals(&self) -> Vec<(Option<u32>, f64)> {
-        let last = |(history, count): (&History, &f64)| {
+        let last = |(history, count): (&RecentSteps, &f64)| {
             (history.steps.last().map(|step| step.symbol), *count)
         };
-        self.histories.0.iter().map(last).collect::<Tally<_>>().shares()
+        self.histories.0.iter().map(last).collect::<Histogram<_>>().shares()
     }
 
     /// The histories, commonest first, at the greatest length at which one is still typical.
-    pub fn typical_histories(&self) -> Vec<(History, f64)> {
+    pub fn typical_histories(&self) -> Vec<(RecentSteps, f64)> {
         let at = |length| {
             let cut =
                 self.histories.0.iter().map(|(history, count)| (history.last(length), *count));
-            cut.collect::<Tally<_>>().shares()
+            cut.collect::<Histogram<_>>().shares()
         };
         (2..=REMEMBERED).rev().map(at).find(|own| own[0].1 >= TYPICAL).unwrap_or_else(|| at(1))
     }

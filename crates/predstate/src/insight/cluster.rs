@@ -12,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use super::Difference;
 use super::transitions::Transitions;
 use crate::data::{Column, EventLog, Sheet, serialize_count};
+use crate::kernel::likeliest;
 use crate::limits::Limit;
 use crate::wording::counted;
 use crate::{Error, Progress, Result};
-use markov_mixture::Structure;
+use markov_mixture::{MarkovMixture, Structure};
 use variants::Variants;
 
 const CLUSTERS: Limit = Limit { of: "clusters", most: 100 };
@@ -101,7 +102,9 @@ impl Clustering {
         let count = self.clusters.or((cases < LEAST_CASES).then_some(1));
         let structure = Structure::of(&transitions);
         let mixture = selection::fit(self, &structure, (&transitions, &variants), count)?;
-        let (clusters, assignments) = describe::clusters(&transitions, &variants, &mixture);
+        let (found, assignments) = assign(&variants, &mixture);
+        let clusters: Vec<_> =
+            (0..found).map(|kind| Cluster::of(&transitions, &assignments, kind)).collect();
         match (self.clusters, clusters.len()) {
             _ if cases < LEAST_CASES => notes.push(format!(
                 "too few cases to tell kinds from chance: {}, where {LEAST_CASES} are needed",
@@ -140,6 +143,23 @@ impl Clustering {
     }
 }
 
+/// The number of chains that are the likeliest for a case, and each case's likeliest one with its
+/// probability. They are numbered from the largest.
+fn assign(variants: &Variants, mixture: &MarkovMixture) -> (usize, Vec<(usize, f64)>) {
+    let (mut posterior, mut sizes) = (vec![0.0; mixture.chains()], vec![0.0; mixture.chains()]);
+    let likeliest = |(variant, weight): (usize, &f64)| {
+        mixture.posterior(variants.counts(variant), &mut posterior);
+        let chain = likeliest(&posterior);
+        sizes[chain] += weight;
+        (chain, posterior[chain])
+    };
+    let assigned: Vec<_> = variants.weights.iter().enumerate().map(likeliest).collect();
+    let is_before = |a: usize, b: usize| sizes[a] > sizes[b] || (sizes[a] == sizes[b] && a < b);
+    let place = |chain| (0..sizes.len()).filter(|&other| is_before(other, chain)).count();
+    let of_case = variants.of_case.iter().map(|&own| (place(assigned[own].0), assigned[own].1));
+    (sizes.iter().filter(|&&size| size > 0.0).count(), of_case.collect())
+}
+
 impl Clusters {
     /// A row for each case of the log that was clustered: `case`, `cluster` and `probability`.
     pub fn sheet(&self, log: &EventLog) -> Sheet {
@@ -162,7 +182,7 @@ impl fmt::Display for Clusters {
             let (cases, events) = (counted(cases.round(), "case"), counted(median_events, "event"));
             write!(
                 f,
-                "\nCluster {cluster}: {cases} ({:.0}%), typically of {events}",
+                "\nCluster {cluster}: {cases} ({:.1}%), typically of {events}",
                 100.0 * share
             )?;
             for TypicalCase { case, events, .. } in typical.iter().take(1) {

@@ -15,6 +15,8 @@ const FURTHER_STRENGTH: f64 = 15.0;
 const LEAST_SHARE_GAP: f64 = 0.01;
 /// Typical waits within this factor are no news to an owner.
 const LEAST_WAIT_RATIO: f64 = 1.1;
+/// Nor are those that differ by less than this share of the mean of all waits.
+const LEAST_WAIT_GAP: f64 = 0.01;
 /// With fewer passages on either side, a share or a median is a guess.
 const LEAST_PASSAGES: f64 = 5.0;
 
@@ -127,6 +129,9 @@ pub(super) fn shares(all: &Transitions, reference: &[Passage], own: &[Passage]) 
 
 /// For each transition, its median waits, with the strength of Mann and Whitney's test.
 pub(super) fn waits(all: &Transitions, reference: &[Passage], own: &[Passage]) -> Vec<Difference> {
+    let known = || reference.iter().chain(own).filter(|passage| !passage.wait.is_nan());
+    let mean = known().map(|own| own.weight * own.wait).sum::<f64>()
+        / known().map(|own| own.weight).sum::<f64>();
     let pairs = all.waits(reference).into_iter().zip(all.waits(own)).enumerate();
     pairs
         .filter(|(_, (before, after))| before.weight().min(after.weight()) >= LEAST_PASSAGES)
@@ -142,6 +147,7 @@ pub(super) fn waits(all: &Transitions, reference: &[Passage], own: &[Passage]) -
                 unit: all.unit(),
             })
         })
+        .filter(|own| (own.value - own.reference).abs() >= LEAST_WAIT_GAP * mean)
         .collect()
 }
 

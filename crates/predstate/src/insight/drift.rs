@@ -70,6 +70,8 @@ pub struct Change {
     /// The same on the scale of the log's times.
     #[serde(skip)]
     pub instant: f64,
+    /// Whether it fits best as a change for cases under way too, and not only for new ones.
+    pub is_midway: bool,
     /// The chance that a steady process shows as strong a change anywhere in the stretch searched.
     pub p_value: f64,
     /// The differences, in words.

@@ -1,14 +1,25 @@
 //! Answers for the owner of a process: whether a model holds, what changed, and which kinds of
 //! case there are.
 
+mod backtest;
 mod cluster;
 mod contrast;
 mod drift;
+mod misfit;
+mod overview;
+mod predictions;
+mod quantiles;
 mod transitions;
 
+pub use backtest::{
+    Backtest, Backtesting, DurationScore, Judged, Judgement, NextEventScore, Period, ReachScore,
+};
 pub use cluster::{Cluster, Clustering, Clusters, TypicalCase};
 pub use contrast::{Difference, Quantity};
 pub use drift::{Change, Drift, Drifting, Group};
+pub use misfit::Misfit;
+pub use overview::{Activity, Arrow, Ending, Overview};
+pub use quantiles::Quantiles;
 
 use crate::data::{EventLog, Times};
 use crate::{Error, Result};

@@ -108,3 +108,10 @@ fn set(text: &str, model: &Model) -> Result<Vec<bool>> {
     }
     Ok(set)
 }
+
+impl Model {
+    /// For each outcome, whether it is in a set that is written as for [`Querying`].
+    pub(crate) fn outcome_set(&self, text: &str) -> Result<Vec<bool>> {
+        set(text, self)
+    }
+}

@@ -144,11 +144,6 @@ impl<'a> MarkovMixture<'a> {
         Self { log_shares, log_probabilities, ..*self }
     }
 
-    /// `ln P(transitions | chain)`.
-    pub fn log_likelihood(&self, counts: &[(usize, f64)], chain: usize) -> f64 {
-        counts.iter().map(|&(t, n)| n * self.log_probabilities[t * self.chains() + chain]).sum()
-    }
-
     /// Writes each chain's probability given a case's transitions, and returns `ln P` of them.
     pub fn posterior(&self, counts: &[(usize, f64)], out: &mut [f64]) -> f64 {
         out.copy_from_slice(&self.log_shares);

@@ -8,7 +8,8 @@ use super::similarity::{LEAST_BLOCKS, Similarity};
 use super::{Change, Drift, Drifting};
 use crate::Result;
 use crate::data::Times;
-use crate::insight::transitions::{Passage, Quantiles, Transitions};
+use crate::insight::Quantiles;
+use crate::insight::transitions::{Passage, Transitions};
 use crate::insight::{Difference, Quantity, contrast, spell_time};
 use crate::random::{Random, stream};
 use crate::wording::counted;
@@ -99,7 +100,7 @@ impl Segmentation<'_> {
             Similarity::of(self.all, &blocks.clone().map(passages).collect::<Vec<_>>());
         let level = self.settings.false_alarms * count as f64 / total;
         let statistic = |order: &[usize]| similarity.best_stretch(order).1;
-        let Some(p_value) = similarity.p_value(statistic, level, &mut self.random) else {
+        let Some(p_value) = similarity.p_value(statistic, 1, level, &mut self.random) else {
             return Ok(Vec::new());
         };
 
@@ -198,6 +199,7 @@ impl Segmentation<'_> {
             let change = |(cut, differences): (&Cut, Vec<Difference>)| Change {
                 time: spell_time(times, cut.time),
                 instant: cut.time,
+                is_midway: cut.is_midway,
                 p_value: cut.p_value,
                 change: differences
                     .iter()

@@ -5,7 +5,8 @@
 
 use rand::seq::SliceRandom;
 
-use crate::insight::transitions::{END, Passage, Quantiles, Transitions};
+use crate::insight::Quantiles;
+use crate::insight::transitions::{END, Passage, Transitions};
 use crate::random::Random;
 
 /// Cases are followed for as long as this share of them takes.

@@ -5,8 +5,9 @@ use rand::seq::SliceRandom;
 use super::similarity::Similarity;
 use super::{Drift, Drifting, Group};
 use crate::data::{Column, EventLog, Texts};
+use crate::insight::Quantiles;
 use crate::insight::contrast;
-use crate::insight::transitions::{Quantiles, Transitions};
+use crate::insight::transitions::Transitions;
 use crate::random::stream;
 use crate::wording::counted;
 use crate::{Error, Result};
@@ -47,9 +48,9 @@ pub fn compare(settings: &Drifting, all: &Transitions, attribute: &str) -> Resul
         drift.notes.push(format!("only the {} largest of {found} groups are tested", groups.len()));
     }
 
-    let tests = groups.len() as f64;
+    let tests = groups.len();
     for (place, &group) in groups.iter().enumerate() {
-        settings.progress.report("testing", place as f64 / tests)?;
+        settings.progress.report("testing", place as f64 / tests as f64)?;
         let (own, rest): (Vec<usize>, Vec<usize>) =
             cases.iter().partition(|&&case| values.codes[case] as usize == group);
         let Some(p_value) = p_value(all, &own, &rest, settings, tests) else { continue };
@@ -76,7 +77,7 @@ fn p_value(
     own: &[usize],
     rest: &[usize],
     settings: &Drifting,
-    tests: f64,
+    tests: usize,
 ) -> Option<f64> {
     let (fewer, more) = if own.len() <= rest.len() { (own, rest) } else { (rest, own) };
     let size = fewer.len().div_ceil(MOST_BLOCKS.0);
@@ -85,7 +86,7 @@ fn p_value(
     let similarity = Similarity::of(all, &blocks.iter().map(Vec::as_slice).collect::<Vec<_>>());
     let statistic = |order: &[usize]| similarity.cohesion(&order[..fewer.len() / size]);
     let random = &mut stream(settings.seed, 1);
-    Some(tests * similarity.p_value(statistic, settings.false_alarms / tests, random)?)
+    similarity.p_value(statistic, tests, settings.false_alarms, random)
 }
 
 /// Each case's first value of an attribute. Many numbers are cut in two at their median.

@@ -92,11 +92,12 @@ impl Similarity {
         best
     }
 
-    /// The share of the blocks' orders in which a statistic is as large as in the given one, if
-    /// that is at most `level`.
+    /// The share of the blocks' orders in which a statistic is as large as in the given one, times
+    /// the number of `tests` (Bonferroni), if that is at most `level`.
     pub fn p_value(
         &self,
         statistic: impl Fn(&[usize]) -> f64,
+        tests: usize,
         level: f64,
         random: &mut Random,
     ) -> Option<f64> {
@@ -104,7 +105,7 @@ impl Similarity {
         const ROUNDING: f64 = 1e-12;
         let mut order: Vec<_> = (0..self.rows.len()).collect();
         let (observed, mut as_large) = (statistic(&order), 1);
-        let share = |count: usize| count as f64 / (PERMUTATIONS + 1) as f64;
+        let share = |count: usize| (count * tests) as f64 / (PERMUTATIONS + 1) as f64;
         for _ in 0..PERMUTATIONS {
             order.shuffle(random);
             as_large += usize::from(statistic(&order) >= observed - ROUNDING);

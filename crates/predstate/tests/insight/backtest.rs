@@ -1,0 +1,78 @@
+use predstate::insight::Backtesting;
+use predstate::{Learner, Method};
+
+use crate::{DAY, Desk, begun};
+
+fn changing() -> Desk {
+    Desk { waiting: |day| if day < 200.0 { 0.2 } else { 0.6 }, ..Desk::default() }
+}
+
+#[test]
+fn a_backtest_is_a_fit_on_the_past_and_a_score_on_the_rest() {
+    // Each ticket is over before the next opens, so the cut parts whole cases.
+    let log = Desk { pace: |_| 1e-4, ..changing() }.log(1);
+    let (learner, cut) = (Learner::new(Method::Ctw), 210.1);
+    let backtesting = Backtesting { as_of: Some(cut * DAY), ..Backtesting::default() };
+    let found = backtesting.run(&learner, &log).unwrap();
+    let model = learner.fit(&log.as_of(cut * DAY).unwrap()).unwrap();
+    let by_hand = model.score(&begun(&log, cut..300.0)).unwrap();
+    let ours = found.total.next_event.model;
+    assert_eq!(found.total.events, by_hand.events);
+    assert!(
+        (ours.log_loss - by_hand.log_loss).abs() < 1e-9
+            && (ours.accuracy - by_hand.accuracy).abs() < 1e-9
+    );
+    let periods: Vec<_> = found.periods.iter().map(|own| own.period.as_str()).collect();
+    assert_eq!(periods, ["1970-07", "1970-08", "1970-09", "1970-10"]);
+    assert_eq!(found.periods.iter().map(|own| own.scores.events).sum::<f64>(), by_hand.events);
+}
+
+#[test]
+fn only_the_later_steps_of_a_case_under_way_are_judged() {
+    let log = Desk { pace: |_| 5.0, south_rejects: 0.5, ..Desk::default() }.log(2);
+    let backtesting = Backtesting { as_of: Some(200.0 * DAY), reach: Some("reject".into()) };
+    let found = backtesting.run(&Learner::new(Method::Ctw), &log).unwrap();
+    let times = &log.times.as_ref().unwrap().values;
+    let is_later = |step: usize| times[step] > 200.0 * DAY;
+    let ends = (0..log.cases.len()).filter(|&case| is_later(log.steps_of(case).end - 1)).count();
+    assert_eq!(
+        found.total.events as usize,
+        (0..times.len()).filter(|&own| is_later(own)).count() + ends
+    );
+    // An open ticket is rejected with probability 0.3, and a resolved one never.
+    let [resolved, open] = [&found.calibration[0], &found.calibration[1]].map(|own| own.model);
+    assert!(resolved.observed < 0.05 && (open.observed - 0.3).abs() < 0.05, "{found}");
+    assert!(
+        (open.predicted - 0.3).abs() < 0.05 && (open.brier_score - 0.21).abs() < 0.03,
+        "{found}"
+    );
+}
+
+#[test]
+fn a_cut_needs_times_and_something_on_each_side() {
+    let mut log = Desk { tickets: 50, ..Desk::default() }.log(3);
+    let error = |as_of, log: &_| {
+        let backtesting = Backtesting { as_of, ..Backtesting::default() };
+        backtesting.run(&Learner::new(Method::Ctw), log).unwrap_err().to_string()
+    };
+    assert!(error(Some(-DAY), &log).contains("nothing happens by 1969-12-31"));
+    assert!(error(Some(400.0 * DAY), &log).contains("nothing happens after"));
+    log.times = None;
+    assert!(error(None, &log).contains("needs times"));
+}
+
+#[test]
+fn a_misfit_is_told_only_of_a_changed_process() {
+    let log = changing().log(4);
+    let model = Learner::new(Method::Ctw).fit(&begun(&log, 0.0..120.0)).unwrap();
+    let steady = begun(&log, 120.0..199.0);
+    assert!(model.misfit(&steady).is_none());
+    // The third step is the hardest, and it is a larger share of these.
+    let beginnings: Vec<_> = (0..steady.cases.len()).map(|case| (case, 3)).collect();
+    let mut beginnings = steady.prefixes(&beginnings);
+    beginnings.leave_open();
+    assert!(model.misfit(&beginnings).is_none());
+    let misfit = model.misfit(&begun(&log, 200.0..300.0)).unwrap();
+    assert!(misfit.to_string().contains("assign → wait is "), "{misfit}");
+    assert!(model.misfit(&begun(&log, 200.0..201.0)).is_none());
+}
