@@ -86,6 +86,7 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
     }
     let log = reading.read_for(&model.reading, data, printer)?;
     let found = detecting.anomalies(&model, &log)?;
+    model.misfit(&log).iter().for_each(|note| printer.note(note));
     model.unknown_events(&log).iter().chain(&found.notes).for_each(|note| printer.note(note));
     printer.sheet(&found.sheet)
 }

@@ -49,6 +49,7 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
     let model = models::open(&args.model)?;
     let log = args.reading.read_for(&model.reading, &args.data, printer)?;
     model.unknown_events(&log).iter().for_each(|note| printer.note(note));
+    model.misfit(&log).iter().for_each(|note| printer.note(note));
     let scoring = Scoring { adapt: args.adapt, progress: printer.progress() };
     match args.per {
         None => printer.record(&scoring.total(&model, &log)?),
