@@ -35,14 +35,15 @@ pub struct DatedChange {
 impl Changes {
     /// `None` if the log has no times to go by.
     pub fn of(settings: &Reporting, log: &EventLog, overview: &Overview) -> Result<Option<Self>> {
-        let Some(period) = overview.period else { return Ok(None) };
+        let Some(period) = &overview.period else { return Ok(None) };
+        let span = (period[0].0, period[1].0);
         let drift =
             Drifting { progress: settings.progress.clone(), ..Drifting::default() }.find(log)?;
         Ok(Some(Self {
-            found: drift.changes.iter().rev().map(|own| DatedChange::new(own, period)).collect(),
+            found: drift.changes.iter().rev().map(|own| DatedChange::new(own, span)).collect(),
             is_tested: drift.is_tested,
             notes: drift.notes.iter().map(|note| sentence(note)).collect(),
-            period: [period.0, period.1].map(|time| day(&overview.unit.spell_time(time, 0))),
+            period: period.each_ref().map(|own| day(&own.1)),
         }))
     }
 }

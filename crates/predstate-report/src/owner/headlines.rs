@@ -89,8 +89,8 @@ impl Owner {
         } else {
             format!("between {from} and {to}")
         };
-        let wait = self.overview.unit.spell_duration(longest.wait?);
-        let text = format!("of it passes {place}, typically {wait}.");
+        let wait = self.overview.unit.spell_duration(longest.total_wait / longest.count);
+        let text = format!("of it passes {place}: {wait} on average.");
         Some(Headline::new(
             "delays",
             "Where does the time go?",
@@ -105,10 +105,10 @@ impl Owner {
             None => ("No".into(), "No change stands out from chance.".into()),
             Some(latest) => {
                 let when = if changes.found.len() == 1 { "Around" } else { "Most recently around" };
-                let figure = if changes.found.len() == 1 {
-                    "Once".into()
-                } else {
-                    counted(changes.found.len() as f64, "time")
+                let figure = match changes.found.len() {
+                    1 => "Once".into(),
+                    2 => "Twice".into(),
+                    many => counted(many as f64, "time"),
                 };
                 (figure, format!("{when} {}, {}.", latest.day, latest.differences[0]))
             }

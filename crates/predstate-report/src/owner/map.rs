@@ -1,5 +1,6 @@
 //! The map of a process: which event directly follows which, how often, and how soon.
 
+use predstate::data::TimeUnit;
 use predstate::insight::{Arrow, Overview};
 
 use crate::diagram::{Drawing, Edge, Graph, Merit, Node, main_arrows};
@@ -51,9 +52,13 @@ impl ProcessMap {
         let (loops, arrows): (Vec<_>, Vec<_>) = placed.partition(|own| own.0 == own.1);
 
         let has_waits = overview.arrows.iter().any(|own| own.total_wait > 0.0);
+        // Between dates, a wait of under a second is the system's, not the process's.
+        let least_wait = if overview.unit == TimeUnit::Dates { 1.0 } else { f64::MIN_POSITIVE };
         let label = |own: &Arrow| {
-            let wait =
-                own.wait.filter(|&wait| wait > 0.0).map(|wait| overview.unit.spell_duration(wait));
+            let wait = own
+                .wait
+                .filter(|&wait| wait >= least_wait)
+                .map(|wait| overview.unit.spell_duration(wait));
             [percent(own.share)].into_iter().chain(wait).collect::<Vec<_>>()
         };
         let mut drawn = 0.0;

@@ -145,8 +145,8 @@ fn basis(log: &EventLog, overview: &Overview) -> String {
     let file = std::path::Path::new(&log.source).file_name().unwrap_or_default();
     let mut basis =
         format!("{} in {}", counted(overview.cases, "case"), name(&file.to_string_lossy()));
-    if let Some(period) = overview.period {
-        let [first, last] = [period.0, period.1].map(|own| day(&overview.unit.spell_time(own, 0)));
+    if let Some(period) = &overview.period {
+        let [first, last] = period.each_ref().map(|own| day(&own.1));
         basis += &format!(", from {first} to {last}");
     }
     if overview.running > 0.0 {
@@ -212,7 +212,7 @@ fn delays(overview: &Overview) -> Vec<CaptionedBar> {
     let bar = |own: &&predstate::insight::Arrow| {
         let [from, to] = [own.from?, own.to?].map(|at| name(&overview.activities[at].name));
         let mut bar = CaptionedBar::share(format!("{from} → {to}"), own.total_wait / total);
-        bar.caption += &format!(" · {}", overview.unit.spell_duration(own.wait?));
+        bar.caption += &format!(" · {}", overview.unit.spell_duration(own.total_wait / own.count));
         Some(bar)
     };
     arrows.iter().filter_map(bar).take(MOST_BARS).collect()

@@ -18,8 +18,8 @@ pub struct Overview {
     pub cases: f64,
     /// The number of them that are still running.
     pub running: f64,
-    /// The first and the last time.
-    pub period: Option<(f64, f64)>,
+    /// The first and the last time, each also as the log would write it.
+    pub period: Option<[(f64, String); 2]>,
     /// What times are measured in.
     pub unit: TimeUnit,
     /// The events, commonest first. Past 500, the rest are pooled as one.
@@ -109,12 +109,13 @@ impl Overview {
             None => trace.path.last().copied(),
         };
         let times = all.all().iter().map(|passage| passage.time);
+        let period = [times.clone().fold(f64::NAN, f64::min), times.fold(f64::NAN, f64::max)];
+        let clock = log.times.as_ref().filter(|_| !period[0].is_nan());
         let weights = log.sequences.weights();
         Self {
             cases: weights.iter().sum(),
             running: weights.iter().zip(&log.running).filter(|own| *own.1).map(|own| own.0).sum(),
-            period: Some((times.clone().fold(f64::NAN, f64::min), times.fold(f64::NAN, f64::max)))
-                .filter(|period| !period.0.is_nan()),
+            period: clock.map(|clock| period.map(|time| (time, super::spell_time(clock, time)))),
             unit: all.unit(),
             arrows: arrows(&all, place),
             endings: endings(&traces, ending),
@@ -202,7 +203,7 @@ fn outcomes(activities: &[Activity], traces: &[Trace]) -> Option<Vec<usize>> {
         (0..activities.len()).filter(|&own| is_candidate(&activities[own])).collect();
     candidates.sort_by(|&a, &b| {
         let (a, b) = (&activities[a], &activities[b]);
-        b.presence.total_cmp(&a.presence).then(a.name.cmp(&b.name))
+        b.presence.total_cmp(&a.presence).then(a.stage.total_cmp(&b.stage))
     });
     let (mut chosen, mut covered) = (Vec::new(), 0.0);
     for candidate in candidates {
