@@ -1,7 +1,7 @@
 //! What must hold of anything that a parser accepts.
 
 use predstate::Model;
-use predstate::data::Step;
+use predstate::data::{Column, Sheet, Step};
 use predstate_formats::{Format, Reader};
 
 /// Larger models are valid too, but would slow the search.
@@ -38,5 +38,22 @@ pub fn read_data(bytes: &[u8], format: Format) {
     }
     if let Ok((sheet, _)) = reader.table(&[&file]) {
         assert!(sheet.columns.iter().all(|(_, column)| column.rows() == sheet.rows()));
+    }
+}
+
+/// Reads lines of `date|time` as one case's times, joined and apart. They must come out in order.
+pub fn read_times(text: &str) {
+    let rows = || text.lines().map(|line| line.split_once('|').unwrap_or((line, "")));
+    let sheet = Sheet::default()
+        .with("event", Column::Text(rows().map(|_| "a").collect()))
+        .with("date", Column::Text(rows().map(|row| row.0).collect()))
+        .with("time", Column::Text(rows().map(|row| row.1).collect()));
+    for time in [None, Some("date"), Some("date+time"), Some("time+date")] {
+        let (time, attributes) = (time.map(str::to_owned), vec!["all".into()]);
+        let reader = Reader { time, attributes, ..Reader::default() };
+        let Ok(log) = reader.log_from_sheet(&sheet) else { continue };
+        let times = log.times.iter().flat_map(|times| &times.values);
+        assert!(times.filter(|time| !time.is_nan()).is_sorted());
+        let _ = reader.time(rows().next().unwrap_or_default().0, &log);
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use predstate::data::Sheet;
+use predstate::store::is_standard_output;
 use predstate::{Error, EventLog, Result, Spelling};
 use predstate_formats::{DateOrder, Format, Reader};
 use same_file::Handle;
@@ -180,7 +181,13 @@ pub fn read_log(reader: Reader, paths: &[PathBuf], printer: &Printer) -> Result<
 pub fn refuse_overwrite(output: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
     // Only a regular file can be lost, and opening a pipe to compare it would wait for a writer.
     let handle = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
-    let Some(written) = handle(output) else { return Ok(()) };
+    let written = match is_standard_output(output) {
+        true => Handle::stdout()
+            .ok()
+            .filter(|out| out.as_file().metadata().is_ok_and(|own| own.is_file())),
+        false => handle(output),
+    };
+    let Some(written) = written else { return Ok(()) };
     let is_written = |input: &Path| {
         let read = if input == "-" { Handle::stdin().ok() } else { handle(input) };
         read.as_ref() == Some(&written)

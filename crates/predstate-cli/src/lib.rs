@@ -5,13 +5,14 @@ mod flags;
 mod input;
 mod labels;
 mod live;
+mod output;
 mod print;
 
 use std::ffi::OsString;
 use std::io::ErrorKind::BrokenPipe;
 use std::num::NonZeroUsize;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use predstate::{Error, ErrorKind};
 
 use commands::{Answer, Command};
@@ -36,18 +37,19 @@ struct Cli {
 
 /// Runs a command line, the program's name first, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let Cli { command, json, threads } = match Cli::try_parse_from(arguments) {
-        Ok(cli) => cli,
+    let matches = Cli::command().try_get_matches_from(arguments);
+    let parsed = matches.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let (Cli { command, json, threads }, matches) = match parsed {
+        Ok(parsed) => parsed,
         Err(error) => {
             let _ = error.print();
             return error.exit_code() as u8;
         }
     };
-    let printer = Printer::new(json);
+    let mut printer = Printer::new(json);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, NonZeroUsize::get));
-    match pool
-        .build()
-        .map_err(Error::setting)
+    match output::prepare(&matches, &mut printer)
+        .and_then(|()| pool.build().map_err(Error::setting))
         .and_then(|pool| pool.install(|| command.run(&printer)))
     {
         Ok(Answer::Yes) => 0,

@@ -29,6 +29,8 @@ enum Style {
 pub struct Printer {
     style: Style,
     on_terminal: bool,
+    /// Whether results go to standard error, since a file is being written to standard output.
+    is_displaced: bool,
     bar: Arc<Bar>,
 }
 
@@ -36,7 +38,17 @@ impl Printer {
     pub fn new(json: bool) -> Self {
         let on_terminal = io::stdout().is_terminal();
         let plain = if on_terminal { Style::Table } else { Style::Csv };
-        Self { style: if json { Style::Json } else { plain }, on_terminal, bar: Arc::default() }
+        Self {
+            style: if json { Style::Json } else { plain },
+            on_terminal,
+            is_displaced: false,
+            bar: Arc::default(),
+        }
+    }
+
+    /// Keeps standard output for the file that the command writes.
+    pub fn leave_standard_output(&mut self) {
+        (self.is_displaced, self.on_terminal) = (true, io::stderr().is_terminal());
     }
 
     /// Rows: a table on a terminal, CSV when piped, `{"rows": [{…}]}` with `--json`.
@@ -107,7 +119,12 @@ impl Printer {
 
     fn output(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         self.bar.clear();
-        let mut out = BufWriter::new(io::stdout().lock());
+        let stream: Box<dyn Write> = if self.is_displaced {
+            Box::new(io::stderr().lock())
+        } else {
+            Box::new(io::stdout().lock())
+        };
+        let mut out = BufWriter::new(stream);
         let written = if self.on_terminal {
             let mut bytes = Vec::new();
             write(&mut bytes)?;

@@ -79,3 +79,42 @@ fn a_live_event_is_answered_before_the_next_is_sent() {
         assert!(child.wait().unwrap().success());
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn standard_output_takes_a_file_and_is_never_emptied() {
+    let (folder, _) = fitted();
+    let model = fs::read(folder.path().join("m.psr")).unwrap();
+    for name in ["-", "/dev/stdout", "/dev/fd/1"] {
+        let path = folder.path().join("job.log");
+        fs::write(&path, "earlier\n").unwrap();
+        let out = fs::File::options().append(true).open(&path).unwrap();
+        let call = format!("fit log.csv --method ctw -o {name}");
+        assert!(command(folder.path(), &call).stdout(out).output().unwrap().status.success());
+        assert_eq!(fs::read(path).unwrap(), [b"earlier\n", &model[..]].concat(), "{name}");
+    }
+    assert!(!folder.path().join("-").exists());
+}
+
+#[test]
+fn a_missing_folder_is_reported_before_the_data_is_read() {
+    let (folder, _) = fitted();
+    for call in ["fit none.csv", "table fit none.csv", "report none.psr", "sample none.psr"] {
+        let output = command(folder.path(), &format!("{call} -o gone/out")).output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("no folder"), "{call}");
+    }
+}
+
+#[test]
+fn a_sample_cut_at_its_length_is_not_charged_an_end() {
+    let (folder, _) = fitted();
+    for name in ["s.csv", "s.tsv.gz", "s.jsonl", "s.json"] {
+        let call = format!("sample m.psr --count 20 --length 1 -o {name}");
+        assert!(command(folder.path(), &call).output().unwrap().status.success());
+        let scored =
+            command(folder.path(), &format!("score m.psr {name} --json")).output().unwrap();
+        let scored: serde_json::Value = serde_json::from_slice(&scored.stdout).unwrap();
+        // Each case is one event, or only its end.
+        assert_eq!(scored["events"], 20, "{name}");
+    }
+}

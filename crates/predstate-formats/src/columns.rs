@@ -177,7 +177,8 @@ impl Roles {
         // R and pandas leave the column of row names unnamed.
         let is_id = |&at: &usize| {
             let name = &header.names[at];
-            (at == 0 && name.is_empty()) || like_case(name) != Likeness::None
+            (header.keys[at].is_empty() && (at == 0 || !name.is_empty()))
+                || like_case(name) != Likeness::None
         };
         if reader.case.is_none() && self.case.is_empty() {
             self.case.extend(self.unused(header).into_iter().find(is_id));

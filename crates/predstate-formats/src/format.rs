@@ -36,7 +36,7 @@ pub enum Format {
     Fasta,
     /// A header, then a sequence a row.
     Wide,
-    /// A JSON object or list a line.
+    /// A JSON object or list a line, or one list of those.
     Jsonl,
     /// Apache Parquet.
     Parquet,
@@ -54,7 +54,7 @@ impl Format {
             "txt" => Self::Lines,
             "xes" => Self::Xes,
             "fa" | "fasta" | "fna" | "faa" | "fas" => Self::Fasta,
-            "jsonl" | "ndjson" => Self::Jsonl,
+            "jsonl" | "ndjson" | "json" => Self::Jsonl,
             "parquet" | "pq" => Self::Parquet,
             "xlsx" | "xlsm" => Self::Xlsx,
             _ if name.contains(".pautomac") => Self::Pautomac,
@@ -65,13 +65,17 @@ impl Format {
     /// The format that a file's first bytes announce.
     pub(crate) fn of_signature(head: &[u8]) -> Option<Self> {
         let head = head.strip_prefix(crate::source::UTF8_MARK).unwrap_or(head).trim_ascii_start();
-        let signatures: [(&[u8], _); 7] = [
+        let signatures: [(&[u8], _); 11] = [
             (b"PAR1", Self::Parquet),
             (b"PK\x03\x04", Self::Xlsx),
             (b"<?xml", Self::Xes),
             (b"<log", Self::Xes),
             (b"{", Self::Jsonl),
             (b"[\"", Self::Jsonl),
+            (b"[{", Self::Jsonl),
+            (b"[[", Self::Jsonl),
+            (b"[\n", Self::Jsonl),
+            (b"[\r", Self::Jsonl),
             (b">", Self::Fasta),
         ];
         signatures.into_iter().find_map(|(start, format)| head.starts_with(start).then_some(format))

@@ -31,5 +31,7 @@ pub mod write;
 
 pub use format::Format;
 pub use live::{Arrival, Live};
+pub use log::FoundColumns;
 pub use reader::Reader;
+pub use rows::{DateColumn, Frame};
 pub use times::DateOrder;

@@ -2,9 +2,9 @@
 
 use predstate::limits::Limit;
 
-/// One row of CSV or JSON Lines, or one XML element.
+/// One row of CSV, one live line of JSON, or one XML element.
 pub const ROW_BYTES: Limit = Limit { of: "bytes in a line", most: 16 << 20 };
-/// One line that holds a whole sequence. The longest human chromosome fits.
+/// One line that holds a whole sequence, or a JSON document. The longest human chromosome fits.
 pub const LINE_BYTES: Limit = Limit { of: "bytes in a line", most: 256 << 20 };
 /// Columns, keys or attributes of one file.
 pub const COLUMNS: Limit = Limit { of: "columns", most: 100_000 };

@@ -95,11 +95,16 @@ impl Reader {
         log.finish(names(paths))
     }
 
-    /// Reads a data frame as a log, by the same rules as a file.
+    /// Reads a sheet as a log, by the same rules as a file.
     pub fn log_from_sheet(&self, sheet: &Sheet) -> Result<EventLog> {
+        self.log_from_frame(Frame { sheet, dates: &[] })
+    }
+
+    /// The same for a data frame, which may have columns of dates.
+    pub fn log_from_frame(&self, frame: Frame) -> Result<EventLog> {
         const SOURCE: &str = "the data";
         let mut log = LogBuilder::new(self)?;
-        let rows = Previewed::new(Box::new(Frame::new(sheet)?), Purpose::Log)?;
+        let rows = Previewed::new(frame.rows()?, Purpose::Log)?;
         log.add_rows(rows, "1").map_err(|error| error.at(SOURCE))?;
         log.end_file();
         log.finish(SOURCE.into())

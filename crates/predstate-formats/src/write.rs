@@ -47,8 +47,8 @@ pub fn json_lines(sheet: &Sheet, out: &mut dyn Write) -> Result<()> {
 pub fn save(sheet: &Sheet, path: &Path) -> Result<()> {
     let name = path.to_string_lossy().to_lowercase();
     let write = match Format::of_name(path) {
-        Some(Format::Jsonl) => json_lines,
         _ if name.trim_end_matches(".gz").ends_with(".json") => json,
+        Some(Format::Jsonl) => json_lines,
         _ if name.trim_end_matches(".gz").ends_with(".tsv") => {
             |sheet: &Sheet, out: &mut dyn Write| separated(sheet, "\t", out)
         }

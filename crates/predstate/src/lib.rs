@@ -18,7 +18,6 @@
 #[macro_use]
 mod hint;
 
-mod choices;
 mod error;
 pub mod limits;
 mod mixture;
@@ -46,5 +45,3 @@ pub use model::Model;
 pub use predstate_linalg::Matrix;
 pub use progress::Progress;
 pub use store::Stored;
-#[doc(hidden)]
-pub use strum;

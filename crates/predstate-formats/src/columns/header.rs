@@ -17,7 +17,12 @@ pub struct Header {
 
 impl Header {
     pub fn new(names: &[String]) -> Self {
-        Self { names: names.to_vec(), keys: names.iter().map(|name| key(name)).collect() }
+        // What pandas calls a column without a name says nothing of its role.
+        let is_unnamed =
+            |name: &str| name.starts_with("__index_level_") || name.starts_with("Unnamed: ");
+        let keys =
+            names.iter().map(|name| if is_unnamed(name) { String::new() } else { key(name) });
+        Self { names: names.to_vec(), keys: keys.collect() }
     }
 
     /// The one of some columns that has the earliest of these keys.

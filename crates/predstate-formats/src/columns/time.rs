@@ -54,6 +54,8 @@ pub fn find(header: &Header, among: &[usize], preview: &Preview) -> Result<Vec<u
             }
             joined => return Ok(joined),
         },
+        // pandas leaves an index of times unnamed.
+        Ok(None) if dated.len() == 1 && header.keys[dated[0]].is_empty() => return Ok(dated),
         Ok(None) => dated,
         Err(doubtful) => doubtful,
     };
@@ -62,7 +64,12 @@ pub fn find(header: &Header, among: &[usize], preview: &Preview) -> Result<Vec<u
     if doubtful.is_empty() && !whole.is_empty() {
         whole = all.joined(whole[0], part(whole[0]));
     }
-    if doubtful.iter().all(|at| whole.len() > 1 && whole.contains(at)) {
+    let is_own =
+        |&at: &usize| all.stem(at, DATE_WORDS).is_some_and(|stem| OWN.contains(&stem.as_str()));
+    let are_twins = matches!(whole[..], [date, clock] if all.stem(date, DATE_WORDS) == all.stem(clock, CLOCK_WORDS));
+    let is_calendar = whole.first().is_some_and(|at| all.calendar().contains(at));
+    let is_whole = whole.len() > 1 && (are_twins || is_calendar || is_own(&whole[0]));
+    if doubtful.is_empty() || (is_whole && doubtful.iter().all(|at| whole.contains(at))) {
         return Ok(whole);
     }
     if let [date] = whole[..] {
@@ -99,6 +106,12 @@ impl Candidates<'_> {
         units.map_while(|seconds| self.first(TimePart::Count(seconds))).collect()
     }
 
+    /// A column's name without the first of these words, if it has one.
+    fn stem(&self, column: usize, words: &[&str]) -> Option<String> {
+        let key = &self.header.keys[column];
+        words.iter().find(|word| key.contains(*word)).map(|word| key.replacen(word, "", 1))
+    }
+
     /// The column whose name goes with another's, as `start_date` does with `start_time`.
     fn partner(
         &self,
@@ -106,13 +119,9 @@ impl Candidates<'_> {
         words: &[&str],
         fits: impl Fn(usize, TimePart) -> bool,
     ) -> Option<usize> {
-        let stem = |at: usize, words: &[&str]| {
-            let key = &self.header.keys[at];
-            words.iter().find(|word| key.contains(*word)).map(|word| key.replacen(word, "", 1))
-        };
-        let own = stem(of, CLOCK_WORDS).or_else(|| stem(of, DATE_WORDS));
+        let own = self.stem(of, CLOCK_WORDS).or_else(|| self.stem(of, DATE_WORDS));
         let others = self.parts.iter().filter(|&&(at, part)| at != of && fits(at, part));
-        let mut stems = others.filter_map(|&(at, _)| Some((at, stem(at, words)?)));
+        let mut stems = others.filter_map(|&(at, _)| Some((at, self.stem(at, words)?)));
         let twin = stems.clone().find(|(_, stem)| Some(stem) == own.as_ref());
         twin.or_else(|| stems.find(|(_, stem)| OWN.contains(&stem.as_str()))).map(|(at, _)| at)
     }

@@ -85,7 +85,13 @@ impl Cases {
     }
 
     /// Names every case, once no more rows will come.
-    pub fn close(&mut self) {
+    pub fn close(&mut self) -> Result<()> {
+        if let Some(id) = self.ids.names().find(|id| is_rounded(id)) {
+            let message =
+                format!("the id {} has been rounded, so several cases may share it", quoted(id));
+            return Err(Error::input(message)
+                .help("export the ids as text, without saving them from a spreadsheet"));
+        }
         for (id, &case) in std::mem::take(&mut self.ids).into_names().into_iter().zip(&self.by_id) {
             self.names[case as usize] = id;
         }
@@ -93,6 +99,7 @@ impl Cases {
             *name = (case + 1).to_string();
         }
         self.running.resize(self.len(), false);
+        Ok(())
     }
 
     /// Starts a new case after each silence longer than `gap`. Those of `u` are `u#1`, `u#2`, ….
@@ -137,4 +144,13 @@ impl Cases {
 fn disagreement(flag: &str, earlier: &str, now: &str) -> Error {
     Error::input(format!("the case has the {flag} {now} here, but {earlier} earlier"))
         .help(Hint::setting(flag).then(" needs a column with one value for each case"))
+}
+
+/// Whether an id is like `8.90141E+19`: a spreadsheet's copy of a long one, with digits lost.
+fn is_rounded(id: &str) -> bool {
+    let parts =
+        id.split_once("E+").filter(|(digits, _)| digits.len() > 2 && cells::number(id).is_some());
+    parts.is_some_and(|(digits, power)| {
+        power.parse().is_ok_and(|power: usize| power >= 11 && power > digits.len())
+    })
 }

@@ -5,6 +5,7 @@ mod attributes;
 mod cases;
 mod fields;
 mod from_rows;
+mod parts;
 mod running;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ use arrange::{Arrangement, SortKeys};
 use attributes::{AttributeKind, TextColumn};
 use cases::Cases;
 pub use fields::{EventFields, RowInputs};
+pub use parts::FoundColumns;
 
 use crate::cells::{listed, quoted};
 use crate::limits::CELLS;
@@ -135,7 +137,7 @@ impl<'a> LogBuilder<'a> {
     fn assemble(mut self) -> Result<(EventLog, Option<f64>)> {
         let (mut order, times) = self.arrange()?;
         let steps = self.symbols.len();
-        self.cases.close();
+        self.cases.close()?;
         let gap = self.split_at_gaps(&mut order, times.as_ref())?;
         let symbols = order.gather(take(&mut self.symbols));
         if let missing @ 1.. = symbols.iter().filter(|&&symbol| symbol == MISSING).count() {

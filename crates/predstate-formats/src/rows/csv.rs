@@ -4,7 +4,7 @@ use std::io::{Chain, Cursor, Read};
 
 use predstate::{Error, Result, hint};
 
-use super::{HEADER_DEPTH, Purpose, Row, Rows, header, no_rows};
+use super::{HEADER_DEPTH, Purpose, Row, Rows, header, no_rows, quotes};
 use crate::source::{Text, undecodable};
 use crate::{Reader, cells};
 
@@ -18,6 +18,12 @@ type Input = Chain<Chain<Cursor<Vec<u8>>, Text>, &'static [u8]>;
 pub struct Csv {
     parser: csv::Reader<Input>,
     header: Vec<String>,
+    separator: char,
+    /// Whether a space may stand before an opening quote. A table keeps its cells as they are,
+    /// unless its header is spaced too.
+    is_spaced: bool,
+    /// Whether the user has vouched for the layout, so that no quote counts as stray.
+    trusts_quotes: bool,
     line_end: LineEnd,
     /// The last line of the last row.
     line: u64,
@@ -46,7 +52,10 @@ impl Csv {
         let separators = match (&reader.separator, declared) {
             (Some(flag), _) => vec![parse_separator(flag)?],
             (None, Some(declared)) => vec![declared],
-            (None, None) => SEPARATORS.to_vec(),
+            (None, None) => {
+                let kept = reader.kept("separator").and_then(|flag| parse_separator(flag).ok());
+                kept.into_iter().chain(SEPARATORS).collect()
+            }
         };
         let skipped = usize::from(declared.is_some());
         let readings = separators.into_iter().filter_map(|separator| {
@@ -67,6 +76,10 @@ impl Csv {
         let mut csv = Self {
             parser,
             header: vec![],
+            separator: separator.into(),
+            is_spaced: purpose != Purpose::Table
+                || rows[choice.index].iter().skip(1).any(|name| name.starts_with(' ')),
+            trusts_quotes: reader.format.is_some() && reader.separator.is_some(),
             line_end,
             line: 0,
             keeps_blank_lines: false,
@@ -100,13 +113,29 @@ impl Csv {
             [.., 0, b'\n'] => Err(Error::input("a quote is opened and never closed")
                 .at(format!("line {}", previous + 1))
                 .help("close it, and write a quote inside a cell as two")),
-            cells => {
-                if cells.contains(&b'\'') {
-                    *row = row.iter().map(cells::without_apostrophe).collect();
-                }
+            cells if memchr::memchr3(b'\'', b'"', b'\n', cells).is_some() => {
+                self.mend(row).map_err(|error| error.at(format!("line {}", previous + 1)))?;
                 Ok(found)
             }
+            _ => Ok(found),
         }
+    }
+
+    /// Deals with the quotes, apostrophes and line breaks inside a row's cells.
+    fn mend(&self, row: &mut Row) -> Result<()> {
+        let width = self.header.len();
+        if width > 1 && !self.trusts_quotes && quotes::swallows_rows(row, self.separator, width) {
+            return Err(Error::input("a stray quote seems to run several rows into one cell").help(hint!(
+                "write a quote inside a cell as two, in a quoted cell; if the cell is meant, give {format} and {separator}"
+            )));
+        }
+        if self.is_spaced && row.as_slice().contains(" \"") {
+            *row = quotes::unspaced(row, self.separator, width);
+        }
+        if row.iter().any(|cell| cell.starts_with('\'')) {
+            *row = row.iter().map(cells::without_apostrophe).collect();
+        }
+        Ok(())
     }
 
     fn read_keeping_blank_lines(&mut self, row: &mut Row) -> Result<bool> {
@@ -183,8 +212,7 @@ fn declared_separator(head: &[u8]) -> Option<u8> {
 }
 
 fn parse_separator(flag: &str) -> Result<u8> {
-    match flag.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
+    match cells::separator(flag).as_bytes() {
         &[byte] => Ok(byte),
         _ => Err(Error::setting(hint!("{separator={}} is not one ASCII character or tab", flag))),
     }

@@ -46,13 +46,13 @@ impl Record {
 
 pub trait Records {
     /// What a record's position counts.
-    const UNIT: &str;
+    fn unit(&self) -> &'static str;
 
     fn next(&mut self) -> Result<Option<Record>>;
 }
 
 pub struct Keyed<R> {
-    records: R,
+    pub records: R,
     ahead: VecDeque<Record>,
     keys: Alphabet,
     header: Vec<String>,
@@ -112,7 +112,7 @@ impl<R: Records> Rows for Keyed<R> {
     }
 
     fn place(&self) -> String {
-        format!("{} {}", R::UNIT, self.position)
+        format!("{} {}", self.records.unit(), self.position)
     }
 
     fn sequence(&self) -> Option<usize> {

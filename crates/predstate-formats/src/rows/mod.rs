@@ -7,6 +7,7 @@ mod jsonl;
 mod keyed;
 mod parquet;
 mod preview;
+mod quotes;
 mod xes;
 mod xlsx;
 
@@ -15,11 +16,11 @@ use predstate::{Error, Result, hint};
 
 pub use self::csv::SEPARATORS;
 pub use self::parquet::index_columns;
-pub use frame::Frame;
+pub use frame::{DateColumn, Frame};
 pub use header::HEADER_DEPTH;
 pub use preview::{Preview, Previewed};
 
-use crate::limits::{COLUMNS, ROW_BYTES};
+use crate::limits::{COLUMNS, LINE_BYTES, ROW_BYTES};
 use crate::source::{Bytes, Lines};
 use crate::{Format, Reader, cells};
 use keyed::Keyed;
@@ -65,14 +66,22 @@ pub fn open(
     purpose: Purpose,
     notes: &mut Vec<String>,
 ) -> Result<Box<dyn Rows>> {
-    let text = |bytes| reader.text(bytes, ROW_BYTES);
     let rows: Box<dyn Rows> = match format {
-        Format::Csv => Box::new(csv::Csv::new(reader, text(bytes)?, purpose, notes)?),
+        Format::Csv => {
+            Box::new(csv::Csv::new(reader, reader.text(bytes, ROW_BYTES)?, purpose, notes)?)
+        }
         Format::Jsonl => {
-            let records = jsonl::JsonLines::new(Lines::new(text(bytes)?), purpose);
+            // A whole document may stand on one line.
+            let limit = if purpose == Purpose::Live { ROW_BYTES } else { LINE_BYTES };
+            let records = jsonl::JsonLines::new(Lines::new(reader.text(bytes, limit)?), purpose)?;
             Box::new(Keyed::new(records, purpose)?)
         }
-        Format::Xes => Box::new(Keyed::new(xes::Xes::new(text(bytes)?), purpose)?),
+        Format::Xes => {
+            let rows = Keyed::new(xes::Xes::new(reader, bytes)?, purpose)?;
+            let is_chosen = reader.event.is_some() || !reader.kept.is_empty();
+            notes.extend(rows.records.note().filter(|_| !is_chosen).map(|note| reader.spell(note)));
+            Box::new(rows)
+        }
         Format::Parquet => Box::new(parquet::Parquet::new(bytes, purpose)?),
         Format::Xlsx => Box::new(xlsx::Xlsx::new(reader, bytes, purpose, notes)?),
         _ => {

@@ -9,7 +9,7 @@ use super::{Purpose, Row, Rows};
 use crate::cells;
 
 /// The rows ahead are this many, unless they are long.
-const ROWS: usize = 2000;
+pub const ROWS: usize = 2000;
 const BYTES: usize = 1 << 22;
 /// A column is judged by about this many cells, spread over those rows.
 const CELLS: usize = 100;

@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, Cursor, Read};
+use std::rc::Rc;
 
-use calamine::{Data, DataRef, Reader as _, SheetType, SheetVisible};
+use calamine::{Data, DataRef, Dimensions, Reader as _, SheetType, SheetVisible};
 use predstate::{Error, Result, hint};
 
 use super::{HEADER_DEPTH, Purpose, Row, Rows, header, no_rows};
@@ -12,13 +13,16 @@ use crate::cells::{listed, quoted};
 use crate::limits::{COLUMNS, check_expansion};
 use crate::source::Bytes;
 
+/// Merged cells are filled in this many columns, which bounds what a small file can grow to.
+const MERGED_COLUMNS: u32 = 64;
+
 type Workbook<'a> = calamine::Xlsx<Cursor<&'a [u8]>>;
 
 #[derive(Clone)]
 struct Cell {
     row: u32,
     column: u32,
-    text: String,
+    text: Rc<str>,
 }
 
 pub struct Xlsx {
@@ -42,7 +46,11 @@ impl Xlsx {
         bytes.read_to_end(&mut content)?;
         check_size(&content)?;
         let mut workbook = Workbook::new(Cursor::new(&content[..])).map_err(damaged)?;
-        let names = candidates(&workbook, reader.sheet.as_deref())?;
+        let has_sheet = |name: &&str| {
+            workbook.sheet_names().iter().any(|own| own.to_lowercase() == name.to_lowercase())
+        };
+        let kept = reader.kept("sheet").filter(has_sheet);
+        let names = candidates(&workbook, reader.sheet.as_deref().or(kept))?;
         let mut best: Option<(_, Self, _, _)> = None;
         for name in &names {
             let mut sheet = Self::over(read_cells(&mut workbook, name)?);
@@ -57,7 +65,8 @@ impl Xlsx {
                 best = Some((merit, sheet, name, header::note(&top[..choice.index])));
             }
         }
-        let (_, sheet, name, skipped) = best.ok_or_else(no_rows)?;
+        let (_, mut sheet, name, skipped) = best.ok_or_else(no_rows)?;
+        sheet.fill_merged(workbook.merge_cells_by_sheet_name(name).map_err(damaged)?);
         notes.extend((names.len() > 1).then(|| {
             reader.spell(hint!(
                 "read the worksheet {}; {sheet} picks among {}",
@@ -72,6 +81,35 @@ impl Xlsx {
     fn over(cells: Vec<Cell>) -> Self {
         let margin = cells.iter().map(|cell| cell.column).min().unwrap_or(0);
         Self { cells: cells.into_iter(), margin, header: Vec::new(), row: 0 }
+    }
+
+    /// Gives each row of a merged range the value at its top. pandas merges a repeated index so.
+    fn fill_merged(&mut self, mut ranges: Vec<Dimensions>) {
+        ranges.retain(|range| range.start.0 < range.end.0);
+        ranges.sort_by_key(|range| (range.start.1, range.start.0));
+        // Ranges cannot overlap, but a damaged file may say that they do.
+        ranges.dedup_by(|later, earlier| {
+            later.start.1 == earlier.start.1 && later.start.0 <= earlier.end.0
+        });
+        let mut cells: Vec<_> = self.cells.by_ref().collect();
+        let rows: Vec<_> = cells.chunk_by(|a, b| a.row == b.row).map(|row| row[0].row).collect();
+        let mut filled = Vec::new();
+        for Dimensions { start, end } in ranges
+            .into_iter()
+            .filter(|range| range.start.1 - self.margin.min(range.start.1) < MERGED_COLUMNS)
+        {
+            let Ok(top) = cells.binary_search_by_key(&start, |cell| (cell.row, cell.column)) else {
+                continue;
+            };
+            let below = rows[rows.partition_point(|&row| row <= start.0)..]
+                .iter()
+                .take_while(|&&row| row <= end.0);
+            filled.extend(below.map(|&row| Cell { row, ..cells[top].clone() }));
+        }
+        cells.extend(filled);
+        cells.sort_by_key(|cell| (cell.row, cell.column));
+        cells.dedup_by_key(|cell| (cell.row, cell.column));
+        self.cells = cells.into_iter();
     }
 
     /// The rows in which the header is sought, padded to one width as in an export to CSV.
@@ -152,7 +190,7 @@ fn read_cells(workbook: &mut Workbook, name: &str) -> Result<Vec<Cell>> {
     while let Some(cell) = source.next_cell().map_err(damaged)? {
         let ((row, column), text) = (cell.get_position(), text(cell.get_value()));
         COLUMNS.check(column as usize)?;
-        cells.extend((!text.is_empty()).then_some(Cell { row, column, text }));
+        cells.extend((!text.is_empty()).then_some(Cell { row, column, text: text.into() }));
     }
     cells.sort_by_key(|cell| (cell.row, cell.column));
     Ok(cells)

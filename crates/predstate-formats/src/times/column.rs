@@ -162,6 +162,12 @@ impl TimeColumn {
         self.days.shown_order()
     }
 
+    /// The orders that are still possible: all of them, if no date needs one.
+    pub fn possible_orders(&self) -> Vec<DateOrder> {
+        use strum::VariantArray;
+        if self.days.example.is_some() { self.days.orders() } else { DateOrder::VARIANTS.to_vec() }
+    }
+
     /// Every reading that fits, the likeliest first.
     pub fn readings(&self) -> Vec<TimeReading> {
         let orders = self.days.orders();

@@ -3,6 +3,7 @@
 mod column;
 mod days;
 mod parts;
+mod ticks;
 mod ties;
 mod tokens;
 mod written;
@@ -13,8 +14,10 @@ use predstate::{Error, EventLog, Result, hint};
 
 pub use column::TimeColumn;
 pub use parts::{TimeCells, TimePart};
+pub use ticks::Ticks;
 pub use ties::TieColumn;
 use written::Written;
+pub use zones::time_zone;
 
 use crate::Reader;
 use crate::cells::{self, quoted};

@@ -84,7 +84,7 @@ impl Tokens {
         self.in_date = false;
         match rest.first() {
             // Web servers write 25/Mar/2024:14:30:00, so a colon alone does not make an hour.
-            Some(&mark) if free && count <= 2 && (mark == b':' || (dated && mark == b'.')) => {
+            Some(&mark) if free && count <= 3 && (mark == b':' || (dated && mark == b'.')) => {
                 let (minutes, seconds) = (field(rest, mark)?, field(rest, mark));
                 let fraction = fraction(rest);
                 self.is_short = seconds.is_none() && fraction.is_some();

@@ -1,7 +1,7 @@
 use std::io::{Cursor, Write};
 use std::sync::Arc;
 
-use parquet::data_type::{ByteArrayType, Int64Type};
+use parquet::data_type::{ByteArrayType, FixedLenByteArrayType, Int64Type, Int96, Int96Type};
 use parquet::file::writer::SerializedFileWriter;
 
 use super::*;
@@ -33,8 +33,38 @@ fn parquet_is_read_by_the_same_rules() {
     assert_refused(log("a.parquet", &file[..file.len() - 9]), &["a.parquet", "Parquet"]);
 }
 
-/// A workbook whose sheets hold these rows, from cell B3 on.
-fn workbook(sheets: &[&[&[&str]]]) -> Vec<u8> {
+#[test]
+fn parquet_keeps_ids_decimals_and_nanoseconds() {
+    let schema = "message log { required fixed_len_byte_array(16) case (UUID);
+        required fixed_len_byte_array(16) event (DECIMAL(38,0));
+        required fixed_len_byte_array(16) cost (DECIMAL(38,2)); required int96 Zeitpunkt; }";
+    let schema = Arc::new(parquet::schema::parser::parse_message_type(schema).unwrap());
+    let mut file = SerializedFileWriter::new(Vec::new(), schema, Arc::default()).unwrap();
+    for (code, nanoseconds) in [(404, 2), (200, 1)] {
+        let mut group = file.next_row_group().unwrap();
+        for number in [255_i128, code, -5] {
+            let mut column = group.next_column().unwrap().unwrap();
+            let bytes = [number.to_be_bytes().to_vec().into()];
+            column.typed::<FixedLenByteArrayType>().write_batch(&bytes, None, None).unwrap();
+            column.close().unwrap();
+        }
+        let mut column = group.next_column().unwrap().unwrap();
+        let time = [Int96::from(vec![nanoseconds, 0, 2_440_589])];
+        column.typed::<Int96Type>().write_batch(&time, None, None).unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+    }
+    let file = file.into_inner().unwrap();
+    assert_refused(log("a.parquet", &file), &["--time Zeitpunkt"]);
+    let log = log_with(json!({"time": "Zeitpunkt", "label": "cost"}), "a.parquet", &file);
+    let own = log.as_ref().unwrap();
+    assert_eq!(own.labels.as_ref().unwrap().get(0), "-0.05");
+    assert_eq!(own.times.as_ref().unwrap().values[0], 86_400.000_000_001);
+    assert_eq!(spelled(log), "00000000-0000-0000-0000-0000000000ff: 200 404");
+}
+
+/// A workbook whose sheets hold these rows, from cell B3 on, and merge these cells.
+fn workbook(sheets: &[&[&[&str]]], merged: &str) -> Vec<u8> {
     const RELATION: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let mut add = |name: &str, content: String| {
@@ -56,7 +86,8 @@ fn workbook(sheets: &[&[&[&str]]]) -> Vec<u8> {
             }
             xml += "</row>";
         }
-        let xml = format!("<worksheet><sheetData>{xml}</sheetData></worksheet>");
+        let merged = format!(r#"<mergeCells><mergeCell ref="{merged}"/></mergeCells>"#);
+        let xml = format!("<worksheet><sheetData>{xml}</sheetData>{merged}</worksheet>");
         add(&format!("xl/worksheets/{n}.xml"), xml);
     }
     let root = format!(r#"Id="r" Type="{RELATION}/officeDocument" Target="xl/workbook.xml""#);
@@ -76,9 +107,15 @@ fn the_worksheet_with_the_data_is_found() {
         &[],
         &["7", "a", "45376.25"],
     ];
-    let file = workbook(&[&[&["About"], &["Exported today"]], data]);
+    let file = workbook(&[&[&["About"], &["Exported today"]], data], "B3:D3");
     assert_eq!(spelled(log("a.xlsx", &file)), "7: a b");
     assert_eq!(spelled(log_with(json!({"sheet": "s0"}), "a.xlsx", &file)), "1: Exported today");
     assert_refused(log_with(json!({"sheet": "S9"}), "a.xlsx", &file), &["--sheet", "\"S1\""]);
     assert_refused(log("a.xlsx", &file[..file.len() / 2]), &["a.xlsx", "workbook"]);
+}
+
+#[test]
+fn a_merged_case_cell_stands_for_all_of_its_rows() {
+    let rows: &[&[&str]] = &[&["case", "event"], &["x", "a"], &["", "b"], &["y", "c"]];
+    assert_eq!(spelled(log("a.xlsx", workbook(&[rows], "B4:B5"))), "x: a b | y: c");
 }

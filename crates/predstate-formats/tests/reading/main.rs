@@ -1,8 +1,12 @@
 //! Data files: as people have them, and broken.
 
+mod attributes;
 mod binary;
 mod columns;
 mod csv;
+mod identity;
+mod kept;
+mod order;
 mod sequences;
 mod structured;
 mod tables;
@@ -37,6 +41,10 @@ fn log_with(settings: Value, name: &str, content: impl AsRef<[u8]>) -> Result<Ev
 
 fn log(name: &str, content: impl AsRef<[u8]>) -> Result<EventLog> {
     log_with(json!({}), name, content)
+}
+
+fn csv(settings: Value, content: &str) -> Result<EventLog> {
+    log_with(settings, "a.csv", content)
 }
 
 /// A log as `case: event event | case: …`, with `_` for a missing event.

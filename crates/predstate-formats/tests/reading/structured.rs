@@ -16,9 +16,34 @@ const XES: &str = r#"<?xml version="1.0"?>
 
 #[test]
 fn every_trace_is_a_case() {
-    assert_eq!(spelled(log("a.xes", XES)), "x: ü R&D | x: | 3: _");
+    assert_eq!(spelled(log("a.xes", XES)), "x: ü R&D | x: | 3: default");
     let joined = log_with(json!({"event": "concept:name+lifecycle:transition"}), "a.xes", XES);
-    assert_eq!(spelled(joined), "x: ü+ R&D+done | x: | 3: _");
+    assert_eq!(spelled(joined), "x: ü+ R&D+done | x: | 3: default+");
+}
+
+#[test]
+fn xes_is_read_as_it_declares() {
+    let text = r#"<?xml version="1.0" encoding="ISO-8859-1"?><log>
+        <global scope="trace"><string key="concept:name" value="name"/></global>
+        <classifier name="Both" keys="concept:name 'the stage'"/>
+        <trace><id key="identity:id" value="x-1"/>
+        <event><string key="concept:name" value="Prüfung"/></event></trace></log>"#;
+    let log = log("a.xes", text.chars().map(|c| c as u8).collect::<Vec<_>>());
+    assert!(log.as_ref().unwrap().notes[0].contains("concept:name+the stage"));
+    assert_eq!(spelled(log), "x-1: Prüfung");
+}
+
+#[test]
+fn a_json_document_is_read_as_its_items() {
+    let rows = json!([{"case": 7, "event": "a"}, {"case": 8, "event": "b"}]);
+    let pretty = |value: &Value| serde_json::to_string_pretty(value).unwrap();
+    let wrapped = json!({"count": 2, "data": rows});
+    for text in
+        [rows.to_string(), pretty(&rows), pretty(&wrapped), pretty(&rows[0]) + &pretty(&rows[1])]
+    {
+        assert_eq!(spelled(log("data", &text)), "7: a | 8: b", "{text}");
+    }
+    assert_eq!(spelled(log("a.json", r#"[["a", "b"], ["c"]]"#)), "1: a b | 2: c");
 }
 
 #[test]
@@ -45,5 +70,5 @@ fn json_lines_hold_events_or_whole_cases() {
 #[test]
 fn broken_json_is_refused() {
     assert_refused(log("a.jsonl", "{\"event\": 1}\n{\"event\": \n"), &["line 2", "JSON"]);
-    assert_refused(log("a.jsonl", "[".repeat(10_000)), &["recursion limit"]);
+    assert_refused(log("a.jsonl", "{\"a\":".repeat(200) + "1" + &"}".repeat(200)), &["nesting"]);
 }

@@ -24,6 +24,17 @@ fn every_kind_of_time_is_put_in_order() {
         ["45376.25", "45376,375", "45377"],
         ["1711360800000000001", "1711360800000000002", "1.8e18"],
         ["-1.5", "9", "10"],
+        ["Mar  5 14:30:00", "Mar 12 09:00:00", "Apr  1 00:00:00"],
+        ["3/25/2024 12:30 a.m.", "3/25/2024 11:30 a.m.", "3/25/2024 2:30 p.m."],
+        [
+            "2024-03-25 14:30:00 +0900 JST",
+            "2024-03-25 06:30 UTC",
+            "2024-03-25 03:00 America/New_York",
+        ],
+        ["2024-W13-1", "2024-086", "2024-W13-3T10:00"],
+        ["2024-03-25 14:30:29", "2024-03-25 14:30.5", "2024-03-25 14:30:31"],
+        ["90s", "PT1H30M", "0 days 02:00:00"],
+        ["12312023", "01012024", "01022024"],
     ];
     for times in rising {
         assert_eq!(spelled(read(times, json!({}))), "1: 0 1 2", "{times:?}");
@@ -38,6 +49,18 @@ fn day_and_month_are_asked_for_only_where_the_order_depends_on_them() {
     assert_eq!(spelled(read(&either, json!({"dates": "day-first"}))), "1: 1 0");
     assert_eq!(spelled(read(&["01/02/2024", "01/03/2024"], json!({}))), "1: 0 1");
     assert_refused(read(&["23-12-25", "24-01-13"], json!({})), &["year-first"]);
+}
+
+#[test]
+fn short_years_and_zone_names_are_never_guessed() {
+    for times in [["24/03/28", "24/04/02", "25/01/01"], ["24-Mar-25", "24-Apr-02", "25-Jan-01"]] {
+        assert_refused(read(&times, json!({})), &["--dates year-first"]);
+        assert_eq!(spelled(read(&times, json!({"dates": "year-first"}))), "1: 0 1 2");
+    }
+    let times = ["2024-03-25 14:30 CST", "2024-03-25 07:30 UTC"];
+    assert_refused(read(&times, json!({})), &["CST", "--zone"]);
+    assert_eq!(spelled(read(&times, json!({"zone": "Asia/Shanghai"}))), "1: 0 1");
+    assert_eq!(spelled(read(&times, json!({"zone": "America/Chicago"}))), "1: 1 0");
 }
 
 #[test]
@@ -72,5 +95,24 @@ let local = jiff::civil::date(1980, 1, 1).at(0, 0, 0, 0) + shift;
         let times: Vec<&str> = times.iter().map(String::as_str).collect();
         let log = read(&times, json!({"dates": "day-first"})).unwrap();
         prop_assert!(log.sequences.symbols().iter().rev().is_sorted());
+    }
+}
+
+proptest! {
+    #[test]
+    fn any_text_gives_ordered_times_or_an_error(
+        cells in prop::collection::vec(
+            "(2024|03|25|1|9{1,20}|W13|Mar|[-/:.,+ T]|[-/: ]|pm|CST|Z|\\[|UTC|年|e|h|P){1,10}", 2..6,
+        ),
+    ) {
+        let column = |cells: &[String]| predstate::data::Column::Text(cells.iter().collect());
+        let (dates, clocks) = (column(&cells[1..]), column(&cells[..cells.len() - 1]));
+        let sheet = predstate::data::Sheet::default().with("event", dates.clone());
+        let sheet = sheet.with("date", dates).with("time", clocks);
+        for time in [json!(null), json!("date"), json!("date+time")] {
+            let log = reader(json!({"time": time, "attributes": ["all"]})).log_from_sheet(&sheet);
+            let times = log.ok().and_then(|log| log.times).map(|times| times.values);
+            prop_assert!(times.iter().flatten().filter(|time| !time.is_nan()).is_sorted());
+        }
     }
 }

@@ -29,13 +29,16 @@ fn a_log_reads_back_the_same() {
     sequences
         .push([(0, 0), (1, MISSING), (1, 1)].map(|(action, symbol)| Step { action, symbol }), 2.5);
     let (events, actions) = (["=a", "(end)"], ["go", "-stay"]);
-    let log = EventLog::new(Alphabet::from_iter(events), Alphabet::from_iter(actions), sequences);
+    let mut log =
+        EventLog::new(Alphabet::from_iter(events), Alphabet::from_iter(actions), sequences);
+    log.running[1] = true;
     let folder = tempfile::tempdir().unwrap();
-    for name in ["a.csv", "a.tsv.gz", "a.jsonl"] {
+    for name in ["a.csv", "a.tsv.gz", "a.jsonl", "a.json"] {
         let path = folder.path().join(name);
         write::save(&write::log_as_sheet(&log), &path).unwrap();
         let back = reader(json!({"weight": "weight"})).log(&[path]).unwrap();
         assert_eq!((&back.sequences, &back.cases), (&log.sequences, &log.cases));
+        assert_eq!(back.running, log.running);
         assert_eq!((&back.events, &back.actions), (&log.events, &log.actions));
     }
 }
@@ -55,4 +58,14 @@ proptest! {
         let back = with_files(&[("a.csv", text.as_bytes())], |paths| Reader::default().table(paths));
         prop_assert_eq!(back.unwrap().0, sheet);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_being_written_has_no_name_that_an_interrupt_could_leave() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = || std::fs::read_dir(folder.path()).unwrap().count();
+    let write = |out: &mut dyn std::io::Write| Ok(write!(out, "{}", names())?);
+    predstate::store::write_atomically(&folder.path().join("a"), write).unwrap();
+    assert_eq!((std::fs::read(folder.path().join("a")).unwrap(), names()), (b"0".to_vec(), 1));
 }
