@@ -94,7 +94,8 @@ impl Detecting {
             true => self.of_stretches(model, &data, calibration, threshold.rate)?,
             false => self.of_cases(model, log, &data, calibration, threshold.rate)?,
         };
-        let is_trained_on = findings.iter().any(|own| own.flagged && own.step.surprise.is_held_out);
+        let held_out = findings.iter().filter(|own| own.flagged && own.step.surprise.is_held_out);
+        let held_out = held_out.count();
         if !self.all {
             findings.retain(|finding| finding.flagged);
             findings.sort_by(Finding::worst_first);
@@ -107,11 +108,13 @@ impl Detecting {
                 format!("flagged {flagged} of {} cases, at {percent} false alarms", data.len())
             }
         });
-        if is_trained_on {
+        // A much larger log is not the training log, though it may repeat some of its odd cases.
+        let trained_on = model.summary.as_ref().map_or(0.0, |own| own.sequences);
+        if 2 * held_out > flagged && data.len() as f64 <= 2.0 * trained_on {
             notes.push(
-                "some of these were in the training data, and are judged by a model that did not \
-                 see them. That data is also what counts as normal, so at most about that share \
-                 of it is flagged: ask for a higher rate to see more"
+                "what the model trained on is judged by a model that did not see it. That data \
+                 is also what counts as normal, so no more than about that share of it can be \
+                 flagged: ask for a higher rate to see more"
                     .into(),
             );
         }

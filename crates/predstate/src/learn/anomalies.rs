@@ -25,8 +25,8 @@ impl Detecting {
 }
 
 impl Training {
-    /// How surprising normal data is, by the models of the first folds.
-    pub(super) fn calibrate(&self, fold_models: &[Model]) -> Option<Calibration> {
+    /// How surprising normal data is to the `model` of all of it, by the models of the first folds.
+    pub(super) fn calibrate(&self, model: &Model, fold_models: &[Model]) -> Option<Calibration> {
         let (data, tried) = (&self.data, &self.folds[..fold_models.len()]);
         let is_stream =
             data.is_stream() || (!self.is_validated() && folds::is_cut(data, tried.first()?));
@@ -42,7 +42,7 @@ impl Training {
         };
         let stand_ins: Vec<_> = halves.par_iter().map(stand_in).collect();
         let folds = self.with_models(tried, fold_models, folds::parts(data));
-        calibrate(data, is_stream, &folds, &self.with_models(&halves, &stand_ins, 2))
+        calibrate(model, data, is_stream, &folds, &self.with_models(&halves, &stand_ins, 2))
     }
 
     /// Folds of a split into so many `parts`, each with its model.

@@ -102,11 +102,12 @@ impl Learner {
         };
         let named = |predictor| Model::new(vocabulary.clone(), predictor, *unseen);
         let fold_models: Vec<_> = trials.into_iter().map(named).collect();
+        let mut model = named(predictor);
         let held_out = || training.held_out_loss(fold_models.iter().map(Model::predictor));
         let losses =
             || rayon::join(held_out, || BASELINES.into_par_iter().filter_map(baseline).collect());
         let (calibration, (held_out_log_loss, baselines)) =
-            rayon::join(|| training.calibrate(&fold_models), losses);
+            rayon::join(|| training.calibrate(&model, &fold_models), losses);
         let summary = Summary {
             method: self.method.to_string(),
             sequences: data.weights().iter().sum(),
@@ -120,7 +121,6 @@ impl Learner {
             log_likelihoods,
             converged,
         };
-        let mut model = named(predictor);
         model.calibration = calibration;
         model.summary = Some(summary);
         Ok(Fitted { model, fold_models })

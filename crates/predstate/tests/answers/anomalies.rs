@@ -209,3 +209,25 @@ fn the_unit_of_shares_and_of_survey_weights_does_not_matter() {
     assert!((ratio - 1.0).abs() < 0.05, "{ratio}");
     assert!(at_rate(0.02).anomalies(&uneven, &fresh).unwrap().sheet.rows() < 170);
 }
+
+#[test]
+fn a_common_case_is_not_flagged_for_being_the_least_likely() {
+    let coin_flips = |count, seed| {
+        let mut random = predstate::random::stream(seed, 0);
+        EventLog::from_cases(
+            (0..count).map(|_| [if random.random_bool(0.1) { "tails" } else { "heads" }]),
+        )
+    };
+    for seed in 0..8 {
+        let learner = Learner::new(Method::Ctw);
+        let model =
+            learner.fit_validated(&coin_flips(500, seed), Some(&coin_flips(2_000, 99))).unwrap();
+        let fitted = learner.fit(&coin_flips(503, seed)).unwrap();
+        for model in [model, fitted] {
+            assert_eq!(
+                at_rate(0.06).anomalies(&model, &coin_flips(100, 50)).unwrap().sheet.rows(),
+                0
+            );
+        }
+    }
+}

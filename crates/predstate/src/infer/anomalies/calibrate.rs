@@ -21,6 +21,8 @@ const ALLOWED_DEVIATIONS: f64 = 0.5;
 const SPREAD_QUANTILE: f64 = 0.99;
 /// A spread is taken as at least this, in nats, since a score may not vary at all.
 const LEAST_SPREAD: f64 = 1.0;
+/// A step that is more surprising than this, in nats, is in too few cases to move a threshold.
+const SHARED_SURPRISE: f64 = 8.0;
 /// Puts a score above those that it would tie with.
 const ABOVE_TIES: f64 = 1e-3;
 
@@ -35,11 +37,12 @@ pub(crate) struct FoldModel<'a> {
     pub starts: Vec<Fingerprint>,
 }
 
-/// Measures how surprising normal data is, for the model trained on all of `data`.
+/// Measures how surprising normal data is, for the `model` trained on all of `data`.
 ///
 /// The odd steps of `data` itself are found by the `stand_ins` if there are any, and else by the
 /// `folds`. Either way, those must hold out all of it between them.
 pub(crate) fn calibrate(
+    model: &Model,
     data: &Sequences,
     is_stream: bool,
     folds: &[FoldModel],
@@ -50,8 +53,14 @@ pub(crate) fn calibrate(
     let of_fold = |fold: &FoldModel| {
         let most = if is_stream { STREAM_STEPS.div_ceil(folds.len()) } else { usize::MAX };
         let judged = fold.judged.first_steps(most);
-        NormalCase::all(fold.model, &judged, profile(fold.train).as_ref(), &Progress::default())
-            .ok()
+        NormalCase::all(
+            fold.model,
+            Some(model),
+            &judged,
+            profile(fold.train).as_ref(),
+            &Progress::default(),
+        )
+        .ok()
     };
     let (normal, (counts, reliability)): (Option<Vec<_>>, _) = rayon::join(
         || folds.par_iter().map(of_fold).collect(),
@@ -75,7 +84,7 @@ impl Model {
         let is_stream = data.weights().iter().sum::<f64>() <= 1.0;
         let Calibration { counts, reliability, training_steps, .. } =
             self.calibration.clone().unwrap_or_default();
-        let cases = NormalCase::all(self, &data, counts.as_ref(), progress)?;
+        let cases = NormalCase::all(self, None, &data, counts.as_ref(), progress)?;
         let found = references(&cases.iter().collect::<Vec<_>>(), is_stream);
         Ok(Calibration { counts, reliability, training_steps, ..found })
     }
@@ -89,15 +98,27 @@ pub(super) struct NormalCase {
 }
 
 impl NormalCase {
+    /// Many cases may share a step, and so one score. If the model to be used, `whole`, found that
+    /// step a little less likely than a fold's did, all of them would pass the threshold at once.
+    /// So a step takes the higher of the two surprises.
     fn all(
         model: &Model,
+        whole: Option<&Model>,
         data: &Sequences,
         profile: Option<&CountProfile>,
         progress: &Progress,
     ) -> Result<Vec<Self>> {
         let walk = Walk { model, data, adapt: false, progress, stage: "calibrating" };
         let answers = walk.map(|cursor, case| {
-            let steps = Surprise::of_steps(cursor, case)?;
+            let mut steps = Surprise::of_steps(cursor, case)?;
+            let may_be_shared = steps.iter().all(|own| own.nats < SHARED_SURPRISE);
+            if let Some(whole) = whole.filter(|_| may_be_shared) {
+                let mut state = whole.start();
+                for (own, step) in steps.iter_mut().zip(case.steps()) {
+                    own.nats =
+                        own.nats.max(Surprise::new(whole.advance(&mut state, step), false).nats);
+                }
+            }
             Ok((CaseSurprise::new(data.shape(), case, &steps, profile), steps))
         })?;
         let weighted = |(own, &weight): (&(CaseSurprise, Vec<_>), &f64)| {
