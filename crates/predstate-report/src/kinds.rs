@@ -140,7 +140,7 @@ impl Kind {
             });
             let typical = own.typical.iter().map(|own| {
                 let caption = if is_real {
-                    format!("{} · {}", name(&own.case), percent(own.share))
+                    format!("{}, as case {}", percent(own.share), name(&own.case))
                 } else {
                     percent(own.share)
                 };

@@ -47,12 +47,13 @@ impl Owner {
     }
 
     fn ending(&self) -> Option<Headline> {
-        let endings = self.overview.endings.iter();
-        let mut named = endings.filter_map(|own| {
-            Some((quoted(&self.overview.activities[own.activity?].name), own.share))
+        let mut named = self.overview.endings.iter().filter_map(|own| {
+            let activity =
+                Some(&self.overview.activities[own.activity?]).filter(|own| !own.is_pooled)?;
+            (own.share >= MINOR_ENDING).then(|| (quoted(&activity.name), own.share))
         });
         let (first, share) = named.next()?;
-        let others = named.take(2).filter(|own| own.1 >= MINOR_ENDING);
+        let others = named.take(2);
         let others: String =
             others.map(|(name, share)| format!(", {} with {name}", percent(share))).collect();
         Some(Headline::new(
@@ -70,13 +71,10 @@ impl Owner {
             |row: &[f64], at: usize| row[at] / row.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let gain = |at: &usize| (share(last, *at) - share(first, *at)).abs();
         let state = (0..first.len()).max_by(|a, b| gain(a).total_cmp(&gain(b)))?;
-        let (name, before) =
-            (quoted(&self.overview.activities[state].name), percent(share(first, state)));
-        let text =
-            format!("of the cases are in {name} at the last step, against {before} at the first.");
-        self.timeline.as_ref().map(|_| {
-            Headline::new("timeline", "What shifts most?", percent(share(last, state)), text)
-        })
+        let name = quoted(&self.overview.activities[state].name);
+        let figure = format!("{} → {}", percent(share(first, state)), percent(share(last, state)));
+        let text = format!("of the cases are in {name}, from the first step to the last.");
+        self.timeline.as_ref().map(|_| Headline::new("timeline", "What shifts most?", figure, text))
     }
 
     fn delay(&self) -> Option<Headline> {
@@ -102,7 +100,7 @@ impl Owner {
     fn change(&self) -> Option<Headline> {
         let changes = self.changes.as_ref().filter(|own| own.is_tested)?;
         let (figure, text) = match changes.found.first() {
-            None => ("No".into(), "No change stands out from chance.".into()),
+            None => ("No".into(), "change stands out from chance.".into()),
             Some(latest) => {
                 let when = if changes.found.len() == 1 { "Around" } else { "Most recently around" };
                 let figure = match changes.found.len() {
@@ -110,7 +108,7 @@ impl Owner {
                     2 => "Twice".into(),
                     many => counted(many as f64, "time"),
                 };
-                (figure, format!("{when} {}, {}.", latest.day, latest.differences[0]))
+                (figure, format!("in this log. {when} {}, {}.", latest.day, latest.differences[0]))
             }
         };
         Some(Headline::new("changes", "Has the process changed?", figure, text))

@@ -11,7 +11,7 @@ const MOST_EVENTS: usize = 25;
 /// An event in fewer of the cases than this is left off the map, unless it is among the first few.
 pub const RARE: f64 = 0.01;
 const FIRST_FEW: usize = 5;
-/// An extra arrow, or a loop, has at least this share of the steps from its event.
+/// A loop has at least this share of the steps from its event, and an extra arrow of the rest.
 const UNLIKELY: f64 = 0.05;
 /// The extra arrows that a small map has room for.
 const SPARE_ARROWS: usize = 3;
@@ -38,12 +38,16 @@ impl ProcessMap {
             Node { title: name(&own.name), detail: Some(detail), ..Node::default() }
         };
         let mut nodes: Vec<_> = shown.iter().map(node).collect();
-        let terminals = ["start", "end"].into_iter().filter(|_| counts_cases);
-        nodes.extend(terminals.map(|title| Node::terminal(title, 0.0)));
-        let (start, end) = (shown.len(), shown.len() + 1);
-        let place = |activity: Option<usize>, terminal: usize| match activity {
-            Some(activity) => shown.iter().position(|&own| own == activity),
-            None => counts_cases.then_some(terminal),
+        let mut terminal = |title: &str, is_drawn: bool| {
+            is_drawn.then(|| {
+                nodes.push(Node::terminal(title, 0.0));
+                nodes.len() - 1
+            })
+        };
+        let start = terminal("start", counts_cases || !overview.by_position.is_empty());
+        let end = terminal("end", counts_cases);
+        let place = |activity: Option<usize>, terminal: Option<usize>| {
+            activity.map_or(terminal, |activity| shown.iter().position(|&own| own == activity))
         };
         let placed = overview
             .arrows
@@ -61,17 +65,18 @@ impl ProcessMap {
                 .map(|wait| overview.unit.spell_duration(wait));
             [percent(own.share)].into_iter().chain(wait).collect::<Vec<_>>()
         };
-        let mut drawn = 0.0;
+        let (mut drawn, mut leaving) = (0.0, vec![1.0; nodes.len()]);
         for (node, _, own) in loops.into_iter().filter(|own| own.2.share >= UNLIKELY) {
             nodes[node].repeats = Some(label(own));
+            leaving[node] -= own.share;
             drawn += own.count;
         }
-        let merit = |own: &Arrow| match own.share >= UNLIKELY && own.count >= RARE * overview.cases
-        {
-            true => Merit::Notable,
-            false => Merit::Slight,
+        let merit = |&(from, to, own): &(usize, usize, &Arrow)| {
+            let is_notable =
+                own.share >= UNLIKELY * leaving[from] && own.count >= RARE * overview.cases;
+            (from, to, if is_notable { Merit::Notable } else { Merit::Slight })
         };
-        let merits: Vec<_> = arrows.iter().map(|&(from, to, own)| (from, to, merit(own))).collect();
+        let merits: Vec<_> = arrows.iter().map(merit).collect();
         let kept = main_arrows(&merits, vec![false; nodes.len()], SPARE_ARROWS);
         let arrows: Vec<_> =
             arrows.into_iter().zip(kept).filter(|own| own.1).map(|own| own.0).collect();
@@ -86,12 +91,12 @@ impl ProcessMap {
 
         let mut graph =
             Graph { nodes, edges: arrows.into_iter().map(edge).collect(), is_directed: true };
-        if counts_cases {
-            graph.stage_by_flow(start);
-            graph.nodes[start].stage = f64::NEG_INFINITY;
-            graph.nodes[end].stage = f64::INFINITY;
-        } else {
-            graph.stage_by_distance();
+        match start {
+            Some(start) => graph.stage_by_flow(start),
+            None => graph.stage_by_distance(),
+        }
+        for (terminal, stage) in [(start, f64::NEG_INFINITY), (end, f64::INFINITY)] {
+            terminal.into_iter().for_each(|node| graph.nodes[node].stage = stage);
         }
         Self { drawing: Drawing::of(&graph), coverage: drawn / steps, has_waits }
     }

@@ -8,7 +8,7 @@ mod timeline;
 mod trust;
 
 use predstate::infer::Sampling;
-use predstate::insight::{Overview, Quantiles};
+use predstate::insight::{Arrow, Ending, Overview, Quantiles};
 use predstate::{EventLog, Model, Result};
 
 use crate::Reporting;
@@ -57,9 +57,16 @@ pub struct Path {
 }
 
 impl Path {
-    pub fn new<'a>(caption: String, events: impl ExactSizeIterator<Item = &'a str>) -> Self {
-        let skipped = events.len().saturating_sub(PATH_EVENTS);
-        Self { caption, events: events.take(PATH_EVENTS).map(name).collect(), skipped }
+    /// An event that repeats is named once, with its count.
+    pub fn new<'a>(caption: String, events: impl Iterator<Item = &'a str>) -> Self {
+        let events: Vec<_> = events.collect();
+        let runs = || events.chunk_by(|a, b| a == b);
+        let spell = |run: &[&str]| match run.len() {
+            1 => name(run[0]),
+            length => format!("{} ×{length}", name(run[0])),
+        };
+        let skipped = runs().skip(PATH_EVENTS).map(<[_]>::len).sum();
+        Self { caption, events: runs().take(PATH_EVENTS).map(spell).collect(), skipped }
     }
 }
 
@@ -164,25 +171,24 @@ fn simulated_basis(model: &Model, drawn: &EventLog) -> String {
 }
 
 fn endings(overview: &Overview) -> Vec<CaptionedBar> {
-    let common = overview.endings.partition_point(|own| own.share >= map::RARE);
-    let (main, rest) =
-        overview.endings.split_at(common.clamp(1, MOST_BARS).min(overview.endings.len()));
-    let bar = |own: &predstate::insight::Ending| {
-        let label =
-            own.activity.map_or("none of these".into(), |at| name(&overview.activities[at].name));
+    let activity = |own: &Ending| own.activity.map(|at| &overview.activities[at]);
+    let is_named =
+        |own: &&Ending| own.share >= map::RARE && !activity(own).is_some_and(|own| own.is_pooled);
+    let bar = |own: &Ending| {
+        let label = activity(own).map_or("none of these".into(), |own| name(&own.name));
         let mut bar = CaptionedBar::share(label, own.share);
         if let Some(duration) = own.duration.filter(|_| has_durations(overview)) {
             bar.caption += &format!(" · {}", overview.unit.spell_duration(duration));
         }
         bar
     };
-    let rest = (!rest.is_empty()).then(|| {
-        CaptionedBar::share(
-            counted(rest.len() as f64, "other ending"),
-            rest.iter().map(|own| own.share).sum(),
-        )
-    });
-    main.iter().map(bar).chain(rest).collect()
+    let mut bars: Vec<_> =
+        overview.endings.iter().filter(is_named).take(MOST_BARS).map(bar).collect();
+    if bars.len() < overview.endings.len() {
+        let rest = 1.0 - bars.iter().map(|own| own.length).sum::<f64>();
+        bars.push(CaptionedBar::share("rarer endings", rest));
+    }
+    bars
 }
 
 /// The duration, or without times the length, that a share of the finished cases stay within.
@@ -209,7 +215,7 @@ fn delays(overview: &Overview) -> Vec<CaptionedBar> {
     let mut arrows: Vec<_> =
         overview.arrows.iter().filter(|own| own.total_wait > map::RARE * total).collect();
     arrows.sort_by(|a, b| b.total_wait.total_cmp(&a.total_wait));
-    let bar = |own: &&predstate::insight::Arrow| {
+    let bar = |own: &&Arrow| {
         let [from, to] = [own.from?, own.to?].map(|at| name(&overview.activities[at].name));
         let mut bar = CaptionedBar::share(format!("{from} → {to}"), own.total_wait / total);
         bar.caption += &format!(" · {}", overview.unit.spell_duration(own.total_wait / own.count));

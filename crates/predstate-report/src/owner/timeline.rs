@@ -59,10 +59,11 @@ impl Timeline {
             let caption = format!("{} → {}", percent(shares[0]), percent(shares[steps - 1]));
             Band { name, shade, caption, path: format!("M0 {0}{stairs}V{0}z", SIZE.1) }
         };
+        let occurs = |(_, (_, shares)): &(_, (_, Vec<f64>))| shares.iter().any(|&own| own > 0.0);
         (steps > 1).then(|| {
             let ticks = (0..steps).step_by(steps.div_ceil(MOST_TICKS));
             Self {
-                bands: series.into_iter().enumerate().map(band).collect(),
+                bands: series.into_iter().enumerate().filter(occurs).map(band).collect(),
                 ticks: ticks
                     .map(|step| (step + 1, (pitch * (step as f64 + 0.5)).round()))
                     .collect(),

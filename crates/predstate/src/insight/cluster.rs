@@ -186,8 +186,13 @@ impl fmt::Display for Clusters {
                 100.0 * share
             )?;
             for TypicalCase { case, events, .. } in typical.iter().take(1) {
-                let shown = events[..events.len().min(MOST_EVENTS)].join(" → ");
-                let more = if events.len() > MOST_EVENTS { " → …" } else { "" };
+                let spell = |run: &[String]| match run.len() {
+                    1 => run[0].clone(),
+                    length => format!("{} ×{length}", run[0]),
+                };
+                let runs: Vec<_> = events.chunk_by(String::eq).map(spell).collect();
+                let shown = runs[..runs.len().min(MOST_EVENTS)].join(" → ");
+                let more = if runs.len() > MOST_EVENTS { " → …" } else { "" };
                 write!(f, "\n  such as case {case}: {shown}{more}")?;
             }
             for difference in differences {

@@ -122,7 +122,7 @@ impl Overview {
             endings_are_outcomes: outcomes.is_some(),
             durations: traces.iter().map(|own| (own.duration, own.weight)).collect(),
             lengths: traces.iter().map(|own| (own.path.len() as f64, own.weight)).collect(),
-            paths: paths(&traces),
+            paths: paths(&traces, &activities),
             by_position: by_position(log, &places),
             activities,
         }
@@ -236,11 +236,12 @@ fn endings(traces: &[Trace], ending: impl Fn(&Trace) -> Option<usize>) -> Vec<En
     endings
 }
 
-fn paths(traces: &[Trace]) -> Vec<(Vec<usize>, f64)> {
+fn paths(traces: &[Trace], activities: &[Activity]) -> Vec<(Vec<usize>, f64)> {
     let total: f64 = traces.iter().map(|trace| trace.weight).sum();
     let mut weights = HashMap::<&[usize], f64>::default();
     traces.iter().for_each(|trace| *weights.entry(&trace.path).or_default() += trace.weight);
     let mut paths: Vec<_> = weights.into_iter().collect();
+    paths.retain(|own| own.0.iter().all(|&at| !activities[at].is_pooled));
     paths.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(b.0)));
     paths.iter().take(MOST_PATHS).map(|(path, weight)| (path.to_vec(), weight / total)).collect()
 }

@@ -4,7 +4,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use super::Quantiles;
-use crate::data::{END_NAME, EventLog, MISSING, TimeUnit};
+use crate::data::{END_NAME, EventLog, MISSING, TimeUnit, UNSEEN_NAME};
 
 /// Events rarer than this many others are pooled, since their transitions are too few to judge.
 const MOST_EVENTS: usize = 500;
@@ -171,6 +171,8 @@ fn pooled(log: &EventLog) -> Vec<u32> {
     let mut ranked = symbols.clone();
     ranked.sort_by(|&a, &b| counts[b as usize].total_cmp(&counts[a as usize]));
     ranked.iter().skip(MOST_EVENTS).for_each(|&rare| symbols[rare as usize] = OTHER);
+    // A simulated log has one name for all the events that its model never saw.
+    log.events.id(UNSEEN_NAME).into_iter().for_each(|unseen| symbols[unseen as usize] = OTHER);
     symbols
 }
 
