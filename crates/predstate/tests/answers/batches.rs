@@ -58,16 +58,18 @@ fn stepwise(model: &Model) -> Model {
 
 #[test]
 fn the_rough_gradient_has_four_digits() {
-    let (names, random) = (names(5, 0, true), &mut stream(0, 0));
+    let random = &mut stream(0, 0);
     let ragged: Vec<_> = (0..1500).map(|_| random.random_range(0..30)).collect();
     let mixed = [&[0, 9000, 1, 70][..], &ragged[..200], &[12_000, 0]].concat();
     for (states, stays) in
-        [(1, 0.0), (2, 0.0), (3, 0.8), (5, 0.0), (6, 0.5), (7, 0.0), (13, 0.0), (4, 1.0 - 1e-9)]
+        [(5, 0.0), (6, 0.5), (7, 0.8), (10, 0.0), (13, 0.0), (19, 0.0), (5, 1.0 - 1e-9)]
     {
+        let names = names(states * states / 2, 0, true);
         let mut hmm = random_hmm(&names, states, stays, random);
         if stays > 0.99 {
-            let alike = stochastic(1, 6, 0.0, random);
-            let emissions = Matrix::from_fn(states, 6, |_, symbol| alike[(0, symbol)]);
+            let alike = stochastic(1, names.shape().symbols, 0.0, random);
+            let emissions =
+                Matrix::from_fn(states, alike.columns(), |_, symbol| alike[(0, symbol)]);
             hmm = Hmm::new(
                 names.shape(),
                 hmm.start_vector().to_vec(),

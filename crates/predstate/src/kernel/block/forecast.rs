@@ -6,8 +6,8 @@ use super::Block;
 use super::tile::{Vector, tile};
 use crate::Matrix;
 use crate::data::Step;
+use crate::kernel::Instructions;
 use crate::kernel::aligned::Aligned;
-use crate::kernel::{Instructions, sum_of};
 
 /// The rows and the vectors of a tile: eight sums, so that none waits on the one before.
 const ROWS: usize = 4;
@@ -62,7 +62,7 @@ impl Block<'_> {
             while row < self.rows {
                 let matrix =
                     &predictors.values[step_at(row, time).action as usize * size..][..size];
-                let (alphas, mut tops) = (&alphas[row * width..], [0.0; ROWS]);
+                let (alphas, mut tops) = (&alphas[row * width..], [(0.0, 0.0); ROWS]);
                 let rows = match row + ROWS <= sharing {
                     true => multiply::<S, ROWS>(
                         simd,
@@ -76,11 +76,10 @@ impl Block<'_> {
                         multiply::<S, 1>(simd, alphas, (states, width), matrix, scores, &mut tops)
                     }
                 };
-                for (r, top) in tops.into_iter().enumerate().take(rows) {
+                for (r, &(top, total)) in tops[..rows].iter().enumerate() {
                     let (scores, symbol) =
                         (&scores[r * columns..], step_at(row + r, time).symbol as usize);
-                    let probability =
-                        scores[symbol] / sum_of(&alphas[r * width..][..width], |alpha| alpha);
+                    let probability = scores[symbol] / total;
                     let was_likeliest = scores[symbol] == top && !scores[..symbol].contains(&top);
                     visit(row + r, Forecast { probability, was_likeliest });
                 }
@@ -90,7 +89,7 @@ impl Block<'_> {
     }
 }
 
-/// Writes `αᵀ·matrix` and its largest entry for `COUNT` rows, and returns that count.
+/// Writes `αᵀ·matrix` with its largest entry and its sum for `COUNT` rows, and returns that count.
 #[inline(always)]
 fn multiply<S: Simd, const COUNT: usize>(
     simd: S,
@@ -98,11 +97,11 @@ fn multiply<S: Simd, const COUNT: usize>(
     (states, width): (usize, usize),
     matrix: &[f64],
     scores: &mut [f64],
-    tops: &mut [f64; ROWS],
+    tops: &mut [(f64, f64); ROWS],
 ) -> usize {
     let (columns, strip) = (scores.len() / ROWS, VECTORS * S::f64s::LEN);
     let rows: [_; COUNT] = std::array::from_fn(|r| &alphas[r * width..][..states]);
-    let mut largest = [S::f64s::splat(simd, 0.0); COUNT];
+    let [mut largest, mut totals] = [[S::f64s::splat(simd, 0.0); COUNT]; 2];
     for column in (0..columns / strip).map(|k| k * strip) {
         let sums = tile::<S, false, COUNT, VECTORS>(
             simd,
@@ -111,14 +110,15 @@ fn multiply<S: Simd, const COUNT: usize>(
             |i| (std::array::from_fn(|r| rows[r][i]), &matrix[i * columns + column..][..strip]),
         );
         for r in 0..COUNT {
+            let out = &mut scores[r * columns + column..][..strip];
             for k in 0..VECTORS {
-                sums[r][k].store(&mut scores[r * columns + column..], k);
-                largest[r] = largest[r].max(sums[r][k]);
+                sums[r][k].store(out, k);
+                (largest[r], totals[r]) = (largest[r].max(sums[r][k]), totals[r] + sums[r][k]);
             }
         }
     }
-    for (top, largest) in tops.iter_mut().zip(largest) {
-        *top = largest.reduce_max();
+    for r in 0..COUNT {
+        tops[r] = (largest[r].reduce_max(), totals[r].reduce_sum());
     }
     COUNT
 }

@@ -44,6 +44,9 @@ pub fn tile<'a, S: Simd, const MAX: bool, const ROWS: usize, const VECTORS: usiz
 ) -> [[S::f64s; VECTORS]; ROWS] {
     let zero = S::f64s::splat(simd, if MAX { f64::NEG_INFINITY } else { 0.0 });
     let (mut sums, mut others) = ([[zero; VECTORS]; ROWS], [[zero; VECTORS]; ROWS]);
+    // Some processors take sums and maxima on the same units, and leave those that multiply idle.
+    // So Viterbi adds as `term·1 + factor`, with a 1 that the compiler cannot see through.
+    let one = (MAX && S::f64s::LEN >= 4).then(|| S::f64s::splat(simd, std::hint::black_box(1.0)));
     let takes_turns = ROWS * VECTORS <= 4;
     for k in 0..count {
         let (factors, row) = term(k);
@@ -51,7 +54,11 @@ pub fn tile<'a, S: Simd, const MAX: bool, const ROWS: usize, const VECTORS: usiz
         for (sums, factor) in sums.iter_mut().zip(factors) {
             let factor = S::f64s::splat(simd, factor);
             for (c, sum) in sums.iter_mut().enumerate() {
-                *sum = accumulate::<S, _, MAX>(*sum, factor, S::f64s::load(simd, row, c));
+                let term = S::f64s::load(simd, row, c);
+                *sum = match one {
+                    Some(one) => sum.max(term.mul_add(one, factor)),
+                    None => accumulate::<S, _, MAX>(*sum, factor, term),
+                };
             }
         }
         if takes_turns {

@@ -13,7 +13,8 @@ pub(super) use batch::{Batch, Visit};
 use batch::{WINDOW, Workspace};
 pub(super) use cuts::CONFIRMED;
 use cuts::Cut;
-use pieces::{longest_first, pieces, sequence_at};
+pub(super) use pieces::sequence_at;
+use pieces::{longest_first, pieces};
 
 use super::block::MOST_ROWS;
 use super::layout::Layout;
@@ -77,7 +78,7 @@ pub(super) fn run<J: Job>(layout: &Layout, job: &J, out: &mut [J::Output]) -> (V
     loop {
         let total = run_units(layout, job, &cuts, units, out, &mut logs);
         if cuts.iter().all(Cut::stands) {
-            cuts.iter().for_each(|cut| logs[sequence_at(layout, cut.position)] += cut.log());
+            cuts.iter().for_each(|cut| logs[sequence_at(layout.data, cut.position)] += cut.log());
             return (logs, total);
         }
         repairs += 1;
@@ -94,14 +95,19 @@ pub(super) fn run<J: Job>(layout: &Layout, job: &J, out: &mut [J::Output]) -> (V
 
 fn piece_around(layout: &Layout, cuts: &[Cut], position: usize) -> Range<usize> {
     let (before, after) = cuts.split_at(cuts.partition_point(|cut| cut.position < position));
-    let ends = &layout.data.offsets()[sequence_at(layout, position)..];
+    let ends = &layout.data.offsets()[sequence_at(layout.data, position)..];
     let from = before.last().map_or(0, |cut| cut.position).max(ends[0]);
     from..after.first().map_or(usize::MAX, |cut| cut.position).min(ends[1])
 }
 
-/// The rows of a batch: enough that no step waits on the one before. Cheap steps need more.
+/// The rows of a batch: enough that no step waits on the one before. Cheap steps need more, and so
+/// does a matrix too large for the first cache. With fewer, a stream needs fewer cuts.
 fn lanes(layout: &Layout) -> usize {
-    if layout.shares_a_matrix() && layout.width <= 16 { 16 } else { 8 }
+    match layout.width {
+        ..=16 if layout.shares_a_matrix() => 16,
+        32..=64 if layout.shares_a_matrix() => 4,
+        _ => 8,
+    }
 }
 
 fn run_units<J: Job>(

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::cuts::Cut;
+use crate::data::Sequences;
 use crate::kernel::layout::Layout;
 
 /// A sequence, or a stretch of one between cuts.
@@ -19,12 +20,13 @@ pub struct Piece<'a> {
     pub after: Option<&'a Cut>,
 }
 
-pub fn sequence_at(layout: &Layout, position: usize) -> usize {
-    layout.data.offsets().partition_point(|&offset| offset <= position) - 1
+pub fn sequence_at(data: &Sequences, position: usize) -> usize {
+    data.offsets().partition_point(|&offset| offset <= position) - 1
 }
 
 pub fn pieces<'a>(layout: &Layout, cuts: &'a [Cut], positions: Range<usize>) -> Vec<Piece<'a>> {
-    let (offsets, mut sequence) = (layout.data.offsets(), sequence_at(layout, positions.start));
+    let (offsets, mut sequence) =
+        (layout.data.offsets(), sequence_at(layout.data, positions.start));
     let mut cuts =
         cuts[cuts.partition_point(|cut| cut.position < positions.start)..].iter().peekable();
     let mut before = cuts.next_if(|cut| cut.position == positions.start);

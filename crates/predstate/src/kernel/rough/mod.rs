@@ -4,19 +4,27 @@
 //! inside a sequence also runs over some steps beyond, in which the chain forgets that it was cut.
 //! The two lanes at such a seam must agree on the posterior there.
 
+mod products;
+mod schedule;
 mod sweeps;
+mod table;
 
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use sweeps::{Column, Probe, RoundedModel, Sums, in_strips};
+use products::Strips;
+use schedule::{Schedule, Stretch};
+use sweeps::{Probe, RoundedModel, Sums};
+use table::Emissions;
 
 use super::chain::{Chain, Form};
 use super::gradient::{Gradient, emission_counts};
 use super::instructions::vectorized;
 use super::lanes::{LANES, Lanes};
-use super::products::{add_scaled, dot, matrix_times_vector};
+use super::layout::{NARROW, with_width};
+use super::pass::sequence_at;
+use super::products::{add_scaled, matrix_times_vector, vector_times_matrix};
 use super::reduce::reduce;
 use crate::data::Sequences;
 
@@ -39,12 +47,13 @@ const AGREEMENT: f32 = 1e-3;
 /// The same at a seam between two units of work, which cannot be run again with more overlap.
 const LOOSE_AGREEMENT: f32 = 0.05;
 
-thread_local!(static MEMORY: Cell<(Vec<Column>, Vec<Lanes>)> = Cell::default());
+thread_local!(static MEMORY: Cell<(Schedule, Vec<Lanes>)> = Cell::default());
 
 impl Chain<'_> {
-    /// The [`gradient`](Self::gradient) to about five digits, and two or three times as fast, but
+    /// The [`gradient`](Self::gradient) to about five digits, and up to twice as fast, but
     /// with nothing for the normalizer. Where single precision would not do, it is the exact one:
-    /// with actions or operators, transitions near 0, or a chain that is slow to forget.
+    /// with actions or operators, transitions near 0, or a chain that is slow to forget. So it is
+    /// for up to four states, where that is no slower.
     pub fn rough_gradient(&self, data: &Sequences) -> Gradient {
         self.try_rough_gradient(data).unwrap_or_else(|| self.gradient(data))
     }
@@ -60,28 +69,30 @@ impl Chain<'_> {
         };
         let (states, shape, steps) = (self.start.len(), data.shape(), data.symbols().len());
         let heaviest = data.weights().iter().copied().fold(0.0, f64::max);
-        if steps < FEWEST_STEPS
+        if states <= NARROW
+            || steps < FEWEST_STEPS
             || heaviest == 0.0
             || transitions.values().iter().any(|&p| p < LEAST_TRANSITION)
         {
             return None;
         }
-        // After the symbols come a missing event, and a step that tells nothing.
         let width = states.next_multiple_of(4);
-        let mut rows = vec![[0.0; 4]; (shape.symbols + 2) * width / 4];
-        for j in 0..states {
-            let missing = emissions.row(j)[..shape.events()].iter().sum();
-            for (o, &p) in emissions.row(j).iter().chain(&[missing, 1.0]).enumerate() {
-                rows.as_flattened_mut()[o * width + j] =
-                    if p < LEAST_EMISSION { 0.0 } else { p as f32 };
-            }
-        }
+        // After the symbols comes a missing event.
+        let emission = |symbol: usize, j: usize| {
+            let (row, missing) =
+                (emissions.row(j), || emissions.row(j)[..shape.events()].iter().sum());
+            let p = row.get(symbol).copied().unwrap_or_else(missing);
+            if p < LEAST_EMISSION { 0.0 } else { p as f32 }
+        };
+        let mut opening = vec![0.0; width];
+        vector_times_matrix(self.start, transitions, &mut opening);
         let model = RoundedModel {
             states,
-            opening: (0..states).map(|j| dot(self.start, &transitions.column(j)) as f32).collect(),
-            forward: in_strips(states, |i, j| transitions[(i, j)]),
-            backward: in_strips(states, |i, j| transitions[(j, i)]),
-            emissions: rows,
+            width,
+            opening: opening.iter().map(|&p| p as f32).collect(),
+            forward: Strips::new(states, |i, j| transitions[(i, j)]),
+            backward: Strips::new(states, |i, j| transitions[(j, i)]),
+            emissions: Emissions::new(shape.symbols + 1, [states, width], emission),
         };
         let pass = RoughPass { chain: self, model, data, heaviest, has_failed: false.into() };
         let seams = pass.seams();
@@ -95,7 +106,7 @@ impl Chain<'_> {
         }
         let mut start = vec![0.0; states];
         matrix_times_vector(transitions, &total.openings, &mut start);
-        let posteriors = |o, j| heaviest * total.emissions[o * width + j];
+        let posteriors = |o, j| heaviest * total.emissions[(o << pass.model.emissions.shift) + j];
         Some(Gradient {
             log_likelihood: heaviest * total.log_likelihood,
             start: start.iter().map(|by| heaviest * by).collect(),
@@ -153,13 +164,9 @@ impl RoughPass<'_> {
         (0..count).map(seam).chain([steps]).collect()
     }
 
-    fn sequence_at(&self, position: usize) -> usize {
-        self.data.offsets().partition_point(|&offset| offset <= position) - 1
-    }
-
     /// The sequence that a seam cuts, or an empty range if it lies between two.
     fn sequence_around(&self, seam: usize) -> Range<usize> {
-        match self.data.offsets()[self.sequence_at(seam)..] {
+        match self.data.offsets()[sequence_at(self.data, seam)..] {
             [start, end, ..] if start < seam => start..end,
             _ => seam..seam,
         }
@@ -184,38 +191,36 @@ impl RoughPass<'_> {
     /// The total, and the widest gap at a seam; nothing if a step is too unlikely.
     fn try_overlap(&self, seams: &[usize], overlap: usize) -> Option<(Total, f32)> {
         let (model, instructions) = (&self.model, self.chain.instructions);
-        let run_of = |own: &[usize]| {
-            self.sequence_around(own[0]).start.max(own[0].saturating_sub(overlap))
-                ..self.sequence_around(own[1]).end.min(own[1] + overlap)
-        };
-        let runs: Vec<_> = seams.windows(2).map(run_of).collect();
-        let steps = runs.iter().map(Range::len).max()?;
-        let (mut columns, mut vectors) = MEMORY.take();
-        let idle = Column {
-            weights: Lanes([-0.0; LANES]),
-            rows: [self.row(self.data.shape().symbols + 1); LANES],
-        };
-        columns.clear();
-        columns.resize(steps, idle);
+        let stretches = std::array::from_fn(|lane| {
+            let own = seams[lane]..seams[lane + 1];
+            let from = self.sequence_around(own.start).start.max(own.start.saturating_sub(overlap));
+            Stretch { run: from..self.sequence_around(own.end).end.min(own.end + overlap), own }
+        });
         let mut probes = Vec::new();
-        for (lane, (run, own)) in runs.iter().zip(seams.windows(2)).enumerate() {
-            self.deal(lane, run.clone(), own[0]..own[1], &mut columns);
+        for (lane, Stretch { own, run }) in stretches.iter().enumerate() {
             // A seam between sequences has no overlap, and nothing to check.
             let time =
                 |seam: usize| (run.start < seam && seam < run.end).then(|| seam - 1 - run.start);
-            probes.extend(own.iter().map(|&seam| Probe {
+            probes.extend([own.start, own.end].map(|seam| Probe {
                 time: time(seam),
                 lane,
                 posterior: Vec::new(),
             }));
         }
-        vectors.resize(vectors.len().max(steps * (model.states + 1)), Lanes::default());
-        let (totals, us) = vectors[..steps * (model.states + 1)].split_at_mut(steps);
-        vectorized!(instructions, simd => model.forward(simd, &columns, us, totals));
-        let (log_likelihood, least) =
-            vectorized!(instructions, simd => sweeps::log_likelihood(simd, &columns, totals));
-        let Sums { transitions, openings, emissions } = vectorized!(instructions, simd => model.backward(simd, &columns, (us, totals), &mut probes));
-        MEMORY.set((columns, vectors));
+        let (mut schedule, mut trellis) = MEMORY.take();
+        vectorized!(instructions, simd => {
+            schedule.deal(simd, self.data, &stretches, self.heaviest, model.emissions.shift);
+        });
+        let steps = schedule.weights.len();
+        trellis.resize(trellis.len().max(steps * model.stride()), Lanes::default());
+        let own = &mut trellis[..steps * model.stride()];
+        let (log_likelihood, least) = vectorized!(instructions, simd => {
+            with_width!(model, [8, 12], width => model.forward(simd, width, &schedule, own))
+        });
+        let Sums { transitions, openings, emissions } = vectorized!(instructions, simd => {
+            with_width!(model, [8, 12], width => model.backward(simd, width, &schedule, own, &mut probes))
+        });
+        MEMORY.set((schedule, trellis));
 
         let is_sound =
             least >= LEAST_STEP && openings.iter().chain(&transitions).sum::<f64>().is_finite();
@@ -224,37 +229,9 @@ impl RoughPass<'_> {
             .map(|seam| distance(&seam[0].posterior, &seam[1].posterior));
         let gap = inner.fold(0.0, f32::max);
         let edges = [0, 2 * LANES - 1].map(|probe| std::mem::take(&mut probes[probe].posterior));
-        let emissions = emissions.as_flattened().iter().copied().map(f64::from).collect();
         let total = Total { log_likelihood, transitions, openings, emissions, edges };
         (is_sound && self.chain.carries_on(steps * LANES * model.states.pow(2)))
             .then_some((total, gap))
-    }
-
-    /// Where a symbol's emissions begin.
-    fn row(&self, symbol: usize) -> u32 {
-        (symbol * self.model.states.div_ceil(4)) as u32
-    }
-
-    /// Writes the steps of `run` down a lane. Only its `own` have weight.
-    fn deal(&self, lane: usize, run: Range<usize>, own: Range<usize>, columns: &mut [Column]) {
-        let (data, lane) = (self.data, lane % LANES);
-        let (missing, row) = (data.shape().symbols as u32, self.row(1));
-        for (column, symbol) in columns.iter_mut().zip(&data.symbols()[run.clone()]) {
-            (column.rows[lane], column.weights.0[lane]) = (missing.min(*symbol) * row, 0.0);
-        }
-        let first = self.sequence_at(own.start);
-        let sequences = data.offsets()[first..].windows(2).zip(&data.weights()[first..]);
-        for (ends, weight) in sequences.take_while(|(ends, _)| ends[0] < own.end) {
-            let steps = ends[0].max(own.start) - run.start..ends[1].min(own.end) - run.start;
-            let weight = (weight / self.heaviest) as f32;
-            columns[steps.clone()].iter_mut().for_each(|column| column.weights.0[lane] = weight);
-            if ends[0] >= own.start && !steps.is_empty() {
-                columns[steps.start].weights.0[lane] = -weight;
-            }
-        }
-        if run.start < own.start {
-            columns[0].weights.0[lane] = -0.0;
-        }
     }
 }
 
