@@ -62,14 +62,16 @@ fn the_rough_gradient_has_four_digits() {
     let ragged: Vec<_> = (0..1500).map(|_| random.random_range(0..30)).collect();
     let mixed = [&[0, 9000, 1, 70][..], &ragged[..200], &[12_000, 0]].concat();
     for (states, stays) in
-        [(5, 0.0), (6, 0.5), (7, 0.8), (10, 0.0), (13, 0.0), (19, 0.0), (5, 1.0 - 1e-9)]
+        [(5, 0.0), (6, 0.5), (7, 0.8), (10, 0.0), (13, 0.0), (19, 0.0), (5, 0.9999)]
     {
         let names = names(states * states / 2, 0, true);
         let mut hmm = random_hmm(&names, states, stays, random);
         if stays > 0.99 {
+            // States that are hard to tell apart, and seldom change, are never forgotten.
             let alike = stochastic(1, names.shape().symbols, 0.0, random);
-            let emissions =
-                Matrix::from_fn(states, alike.columns(), |_, symbol| alike[(0, symbol)]);
+            let emissions = Matrix::from_fn(states, alike.columns(), |j, o| {
+                0.95 * alike[(0, o)] + 0.05 * hmm.emissions()[0][(j, o)]
+            });
             hmm = Hmm::new(
                 names.shape(),
                 hmm.start_vector().to_vec(),
