@@ -1,21 +1,21 @@
-//! Linear PSRs learned from Hankel statistics, and one that then climbs the likelihood.
+//! Linear PSRs learned from Hankel statistics, and one that then maximizes the likelihood.
 //!
 //! A learner picks features of the future, and averages them after each history.
 //! One regression turns that into operators, and held-out data makes every choice.
 
 mod basis;
-mod climb;
 mod deconfound;
-mod evidence;
 mod hankel;
-mod judge;
+mod lbfgs;
 pub(super) mod likelihood;
 mod policy;
 mod psr;
+mod regression;
 mod sharpen;
 mod suffix_history;
 mod tpsr;
 mod trie;
+mod validation;
 
 pub use hankel::Hankel;
 pub use psr::psr;

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use rand::Rng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
 
 use super::{Model, Predictor, Process, State};
 use crate::data::Step;
@@ -32,7 +33,7 @@ impl<T: Copy> Alias<T> {
     }
 
     #[inline]
-    fn draw(&self, random: &mut Random) -> T {
+    fn draw(&self, random: &mut impl Rng) -> T {
         let scaled = u128::from(random.next_u64()) * self.0.len() as u128;
         let (threshold, outcomes) = &self.0[(scaled >> 64) as usize];
         outcomes[usize::from(scaled as u64 >= *threshold)]
@@ -57,6 +58,8 @@ pub(crate) struct HiddenSampler<'a> {
 pub(crate) struct HiddenPath<'a> {
     sampler: &'a HiddenSampler<'a>,
     hidden: usize,
+    /// Seeded from the caller's generator, which would take longer than the step itself.
+    quick: Xoshiro256PlusPlus,
     /// The model's own state, and how many of the steps it has followed.
     followed: (Cow<'a, State>, usize),
 }
@@ -109,6 +112,7 @@ impl<'a> HiddenSampler<'a> {
         HiddenPath {
             sampler: self,
             hidden: draw(belief(state), random),
+            quick: Xoshiro256PlusPlus::from_rng(random),
             followed: (Cow::Borrowed(state), 0),
         }
     }
@@ -119,13 +123,13 @@ impl HiddenPath<'_> {
     #[inline]
     pub fn next(&mut self, action: u32, drawn: &[Step], random: &mut Random) -> u32 {
         let HiddenSampler { states, moves, emissions, unseen, .. } = self.sampler;
-        if *unseen > 0 && random.next_u64() < *unseen {
+        if *unseen > 0 && self.quick.next_u64() < *unseen {
             return self.pass_unseen(action, drawn, random);
         }
         let first = action as usize * states;
-        let (hidden, symbol) = moves[first + self.hidden].draw(random);
+        let (hidden, symbol) = moves[first + self.hidden].draw(&mut self.quick);
         self.hidden = hidden as usize;
-        if symbol == EMITS { emissions[first + self.hidden].draw(random) } else { symbol }
+        if symbol == EMITS { emissions[first + self.hidden].draw(&mut self.quick) } else { symbol }
     }
 
     /// An unseen event tells the belief that the sequence did not end, which no single path can

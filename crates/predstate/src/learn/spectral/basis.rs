@@ -1,8 +1,8 @@
 //! The frequent histories and tests: the rows and columns of the system matrix.
 
-use super::evidence::{Evidence, Move, Rates};
 use super::hankel::Hankel;
 use super::policy::Policy;
+use super::regression::{FutureAverages, Move, Rates};
 use super::trie::{Node, Trie, Word};
 use crate::kernel::{Sparse, add_scaled};
 use crate::{Matrix, Progress, Result};
@@ -84,12 +84,12 @@ impl<'a> Basis<'a> {
 
     /// The averages of `Σ Ŷ(test)·characterizer[test]` after the given histories, and after each
     /// one step longer: the thesis's `D·R` and `D(a,o)·R`.
-    pub fn evidence(
+    pub fn averages(
         &self,
         histories: &[usize],
         characterizer: &Matrix,
         progress: &Progress,
-    ) -> Result<Evidence> {
+    ) -> Result<FutureAverages> {
         let width = characterizer.columns();
         let state = |history: usize| {
             let mut state = vec![0.0; width];
@@ -112,7 +112,7 @@ impl<'a> Basis<'a> {
             }
         }
         let states = histories.iter().flat_map(|&history| state(history)).collect();
-        Ok(Evidence {
+        Ok(FutureAverages {
             rates: self.rates(),
             states: Matrix::new(histories.len(), width, states),
             start: self.start().map(state),

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::basis::Basis;
 use super::hankel::Hankel;
-use super::judge::Judge;
+use super::validation::Validator;
 use crate::Result;
 use crate::data::{Sequences, Step};
 use crate::learn::{Fold, Learned, Learner, Task, hidden};
@@ -21,7 +21,7 @@ const SEARCH_SCALE: f64 = 0.5;
 /// The steps in which to look for a policy, and the steps to simulate: enough that their noise is
 /// small beside that of most logs.
 const STEPS: usize = 300_000;
-/// The steps with which to judge, as a multiple of the usual.
+/// The steps with which to validator, as a multiple of the usual.
 const CARE: usize = 25;
 
 /// Runs a learner on the log. If its policy was not blind, runs it on blind simulations too, and
@@ -42,8 +42,9 @@ pub(super) fn learn(task: &Task, learner: fn(&Task) -> Result<Learned>) -> Resul
     let folds: Vec<_> = hidden.trials.par_iter().zip(task.folds).map(of_fold).collect();
     let data = simulate(&hidden.predictor, task);
     let mut simulated = learner(&Task { data: &data, folds: &folds, ..part(0.8..1.0) })?;
-    let (judge, both) = (Judge::new(task, CARE), direct.trials.len().min(simulated.trials.len()));
-    if judge.loss(&direct.trials[..both]) <= judge.loss(&simulated.trials[..both]) {
+    let (validator, both) =
+        (Validator::new(task, CARE), direct.trials.len().min(simulated.trials.len()));
+    if validator.loss(&direct.trials[..both]) <= validator.loss(&simulated.trials[..both]) {
         return Ok(direct);
     }
     let why =

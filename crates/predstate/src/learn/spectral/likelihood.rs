@@ -30,7 +30,7 @@ pub struct Slope {
 /// If the model has no [`Repair`].
 pub fn likelihood(model: &Psr, data: &Sequences) -> Slope {
     let run = |part| {
-        let mut pass = Pass::new(model);
+        let mut pass = Tape::new(model);
         data.iter().skip(part).step_by(PARTS).for_each(|sequence| pass.add(sequence));
         pass.finish()
     };
@@ -46,7 +46,7 @@ pub fn likelihood(model: &Psr, data: &Sequences) -> Slope {
     parts.into_iter().reduce(add).expect("there are parts")
 }
 
-struct Pass<'a> {
+struct Tape<'a> {
     model: &'a Psr,
     repair: &'a Repair,
     slope: Slope,
@@ -59,7 +59,7 @@ struct Pass<'a> {
     lifted: Vec<f64>,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> Tape<'a> {
     fn new(model: &'a Psr) -> Self {
         let (size, shape) = (model.dimension(), model.shape());
         let operators = vec![Matrix::zeros(size, size); shape.pairs()];

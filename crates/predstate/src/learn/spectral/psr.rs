@@ -1,14 +1,14 @@
-//! The best single linear PSR: a spectral start and a hidden-state start, each climbed for as long
+//! The best single linear PSR: a spectral start and a hidden-state start, each optimized for as long
 //! as held-out data approves.
 
 use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::climb::climb;
-use super::evidence::Rates;
-use super::judge::{Judge, Trial, set_strength};
+use super::lbfgs::ascend;
+use super::regression::Rates;
 use super::sharpen::sharpened;
+use super::validation::{FoldModels, Validator, set_strength};
 use crate::data::Sequences;
 use crate::kernel::{add_scaled, normalize};
 use crate::learn::{Learned, Task, hidden};
@@ -18,12 +18,12 @@ use crate::{Matrix, Result};
 
 /// The share of the usual work that the search for hidden states is given.
 const SEARCH_SCALE: f64 = 0.5;
-/// The multiplications that one climb may take at the usual effort, and the most steps.
+/// The multiplications that one ascent may take at the usual effort, and the most steps.
 const WORK: f64 = 1.5e9;
 const MOST_STEPS: usize = 40;
-/// A climb that cannot afford this many steps is not begun.
+/// An ascent that cannot afford this many steps is not begun.
 const FEWEST_STEPS: usize = 4;
-/// The most numbers in a model that is climbed: L-BFGS keeps some twenty copies.
+/// The most numbers in a model that is optimized: L-BFGS keeps some twenty copies.
 const MOST_NUMBERS: usize = 1 << 20;
 /// Steps that may pass without a gain on held-out data.
 const PATIENCE: usize = 5;
@@ -32,14 +32,14 @@ const LIGHT_STRENGTH: f64 = 1e-3;
 /// Hidden states are valid by construction. A signed model takes their place only if it is ahead
 /// by this many nats in all on held-out data, which chance seldom gives.
 const CONVINCING_NATS: f64 = 8.0;
-/// A climb of all the data stops when a step gains less than this, in nats an event.
+/// An ascent of all the data stops when a step gains less than this, in nats an event.
 const TOLERANCE: f64 = 1e-6;
 
-/// A model of all the data, and the climb that its trials approve.
-struct Route {
+/// A model of all the data, and the ascent that its trials approve.
+struct Start {
     origin: Psr,
     name: &'static str,
-    trial: Trial,
+    trial: FoldModels,
     steps: usize,
 }
 
@@ -47,27 +47,27 @@ struct Route {
 pub fn psr(task: &Task) -> Result<Learned> {
     let part = |stretch| Task { progress: task.progress.part(stretch), ..task.clone() };
     let mut found = hidden::best_single(&part(0.0..0.6), SEARCH_SCALE)?;
-    let (of_spectral, of_climb) = (part(0.6..0.8), part(0.8..1.0));
-    let judge = Judge::new(&of_spectral, 5);
-    let (origin, trial, _) = sharpened(&of_spectral, &judge)?;
-    let mut best = Route::try_out(origin, "the spectral solution", trial, &judge, &of_climb)?;
+    let (of_spectral, of_ascent) = (part(0.6..0.8), part(0.8..1.0));
+    let validator = Validator::new(&of_spectral, 5);
+    let (origin, trial, _) = sharpened(&of_spectral, &validator)?;
+    let mut best = Start::try_out(origin, "the spectral solution", trial, &validator, &of_ascent)?;
     let states = match &found.predictor {
         Predictor::Hmm(hmm) => hmm.states(),
         other => linear(other)?.dimension(),
     };
-    if affordable_steps(states, &of_climb) > 0 {
-        let models = found.trials.iter().zip(judge.folds);
+    if affordable_steps(states, &of_ascent) > 0 {
+        let models = found.trials.iter().zip(validator.folds);
         let models = models.map(|(model, fold)| with_repair(model, &fold.train));
         let models = models.collect::<Result<Vec<_>>>()?;
-        let trial = Trial { loss: judge.loss(&models), models, strength: LIGHT_STRENGTH };
+        let trial = FoldModels { loss: validator.loss(&models), models, strength: LIGHT_STRENGTH };
         let origin = with_repair(&found.predictor, task.data)?;
-        let route = Route::try_out(origin, "hidden states", trial, &judge, &of_climb)?;
-        best = if route.trial.loss < best.trial.loss { route } else { best };
+        let start = Start::try_out(origin, "hidden states", trial, &validator, &of_ascent)?;
+        best = if start.trial.loss < best.trial.loss { start } else { best };
     }
-    if best.trial.loss + CONVINCING_NATS < judge.loss(&found.trials) {
-        return best.follow(&judge, &of_climb);
+    if best.trial.loss + CONVINCING_NATS < validator.loss(&found.trials) {
+        return best.follow(&validator, &of_ascent);
     }
-    found.choices.insert(0, judge.describe(states));
+    found.choices.insert(0, validator.describe(states));
     found.choices.push("no signed operators, since they did no better on held-out data".to_owned());
     Ok(found)
 }
@@ -76,22 +76,22 @@ fn linear(model: &Predictor) -> Result<Cow<'_, Psr>> {
     model.to_psr().expect("hidden states are linear")
 }
 
-impl Route {
-    /// Climbs on each fold, and keeps the number of steps that is best over them all.
+impl Start {
+    /// Ascends on each fold, and keeps the number of steps that is best over them all.
     fn try_out(
         origin: Psr,
         name: &'static str,
-        trial: Trial,
-        judge: &Judge,
+        trial: FoldModels,
+        validator: &Validator,
         task: &Task,
     ) -> Result<Self> {
-        let climb_fold = |(fold, first): (usize, &Psr)| {
+        let ascend_fold = |(fold, first): (usize, &Psr)| {
             let most = affordable_steps(first.dimension(), task);
-            let mut path = vec![(judge.fold_loss(fold, first), first.clone())];
+            let mut path = vec![(validator.fold_loss(fold, first), first.clone())];
             let mut lowest = 0;
             if most > 0 {
-                climb(first, &judge.folds[fold].train, &task.progress, |model, _| {
-                    path.push((judge.fold_loss(fold, &model), model));
+                ascend(first, &validator.folds[fold].train, &task.progress, |model, _| {
+                    path.push((validator.fold_loss(fold, &model), model));
                     let step = path.len() - 1;
                     lowest = if path[step].0 < path[lowest].0 { step } else { lowest };
                     step < most.min(lowest + PATIENCE)
@@ -99,32 +99,32 @@ impl Route {
             }
             Ok(path)
         };
-        let paths = trial.models.par_iter().enumerate().map(climb_fold);
+        let paths = trial.models.par_iter().enumerate().map(ascend_fold);
         let paths = paths.collect::<Result<Vec<_>>>()?;
         let after = |steps: usize| paths.iter().map(move |path| &path[steps.min(path.len() - 1)]);
         let loss = |steps| after(steps).map(|(loss, _)| loss).sum::<f64>();
         let longest = paths.iter().map(Vec::len).max().unwrap_or(0);
         let steps = (0..longest).min_by(|&a, &b| loss(a).total_cmp(&loss(b))).unwrap_or(0);
         let models = after(steps).map(|(_, model)| model.clone()).collect();
-        Ok(Self { origin, name, trial: Trial { models, loss: loss(steps), ..trial }, steps })
+        Ok(Self { origin, name, trial: FoldModels { models, loss: loss(steps), ..trial }, steps })
     }
 
     /// Takes the approved steps on all the data.
-    fn follow(self, judge: &Judge, task: &Task) -> Result<Learned> {
+    fn follow(self, validator: &Validator, task: &Task) -> Result<Learned> {
         let least_gain = task.settings.tolerance.unwrap_or(TOLERANCE) * task.data.weighted_steps();
-        let (mut model, mut heights) = (self.origin.clone(), Vec::new());
+        let (mut model, mut objectives) = (self.origin.clone(), Vec::new());
         if self.steps > 0 {
-            climb(&self.origin, task.data, &task.progress, |next, height| {
-                let gains = heights.last().is_none_or(|last| height - last >= least_gain);
+            ascend(&self.origin, task.data, &task.progress, |next, objective| {
+                let gains = objectives.last().is_none_or(|last| objective - last >= least_gain);
                 model = next;
-                heights.push(height);
-                gains && heights.len() < self.steps
+                objectives.push(objective);
+                gains && objectives.len() < self.steps
             })?;
         }
-        let steps = counted(heights.len(), "step");
+        let steps = counted(objectives.len(), "step");
         let route = format!("{steps} up the likelihood from {}", self.name);
-        let choices = vec![judge.describe(model.dimension()), route];
-        Ok(Learned { log_likelihoods: heights, ..self.trial.learned(model, choices) })
+        let choices = vec![validator.describe(model.dimension()), route];
+        Ok(Learned { log_likelihoods: objectives, ..self.trial.learned(model, choices) })
     }
 }
 

@@ -10,10 +10,10 @@ use futures::Futures;
 use reverse::Reversed;
 
 use super::basis::Basis;
-use super::evidence::Evidence;
 use super::hankel::Hankel;
-use super::judge::{Judge, Trial};
-use super::tpsr::{FIRST_GUESS, singular_evidence};
+use super::regression::FutureAverages;
+use super::tpsr::{FIRST_GUESS, singular_averages};
+use super::validation::{FoldModels, Validator};
 use crate::data::Sequences;
 use crate::learn::{Learned, Task};
 use crate::model::Psr;
@@ -29,7 +29,7 @@ const LONG_SEQUENCE: usize = 100;
 /// One set of data, ready for any number of rounds.
 struct Study<'a> {
     basis: Basis<'a>,
-    first: Evidence,
+    first: FutureAverages,
     /// Absent where whole futures would mislead: if actions depend on the past, or if short
     /// sequences are cut off. Then only the frequent tests are sharpened.
     futures: Option<Futures<'a>>,
@@ -37,43 +37,44 @@ struct Study<'a> {
 
 /// The best of the rounds at one dimension.
 struct Sharpened {
-    trial: Trial,
+    trial: FoldModels,
     rounds: usize,
 }
 
-impl AsRef<Trial> for Sharpened {
-    fn as_ref(&self) -> &Trial {
+impl AsRef<FoldModels> for Sharpened {
+    fn as_ref(&self) -> &FoldModels {
         &self.trial
     }
 }
 
 pub(super) fn learn(task: &Task) -> Result<Learned> {
-    let (judge, progress) = (Judge::new(task, 2), &task.progress);
-    let (model, trial, rounds) = sharpened(task, &judge)?;
+    let (validator, progress) = (Validator::new(task, 2), &task.progress);
+    let (model, trial, rounds) = sharpened(task, &validator)?;
     progress.report("sharpening", 1.0)?;
     let choices = vec![
-        judge.describe(model.dimension()),
+        validator.describe(model.dimension()),
         format!("{} of sharpening", counted(rounds, "round")),
     ];
     Ok(trial.learned(model, choices))
 }
 
 /// The model of all the data, its trials, and the number of rounds that it took.
-pub(super) fn sharpened(task: &Task, judge: &Judge) -> Result<(Psr, Trial, usize)> {
+pub(super) fn sharpened(task: &Task, validator: &Validator) -> Result<(Psr, FoldModels, usize)> {
     let (settings, progress) = (task.settings, &task.progress);
-    let counts = judge.count(task)?;
-    let studies = counts.par_iter().map(|(data, counts)| Study::new(data, counts, judge, progress));
+    let counts = validator.count(task)?;
+    let studies =
+        counts.par_iter().map(|(data, counts)| Study::new(data, counts, validator, progress));
     let mut studies = studies.collect::<Result<Vec<_>>>()?;
     let whole = studies.pop().expect("the last is that of all the data");
     let most_rounds = settings.iterations.unwrap_or(ROUNDS);
-    let (dimension, best) = judge.choose_dimension(FIRST_GUESS, |dimension, strength| {
+    let (dimension, best) = validator.choose_dimension(FIRST_GUESS, |dimension, strength| {
         let first = studies.par_iter().map(|study| study.first.solve(dimension));
-        let mut trial = judge.tune(first.collect::<Result<_>>()?, strength)?;
+        let mut trial = validator.tune(first.collect::<Result<_>>()?, strength)?;
         let mut best = Sharpened { trial: trial.clone(), rounds: 0 };
         for rounds in 1..=most_rounds {
             let next = studies.par_iter().zip(&trial.models);
             let next = next.map(|(study, model)| study.sharpen(model, progress));
-            trial = judge.tune(next.collect::<Result<_>>()?, trial.strength)?;
+            trial = validator.tune(next.collect::<Result<_>>()?, trial.strength)?;
             if trial.loss < best.trial.loss {
                 best = Sharpened { trial: trial.clone(), rounds };
             } else if rounds >= best.rounds + PATIENCE {
@@ -84,10 +85,10 @@ pub(super) fn sharpened(task: &Task, judge: &Judge) -> Result<(Psr, Trial, usize
     })?;
     // Rounds do not gain steadily, so the best near the trials' number is kept.
     let mut model = whole.first.solve(dimension)?;
-    let mut kept = (judge.settle(&mut model, &best.trial)?, model.clone(), 0);
+    let mut kept = (validator.set_final_strength(&mut model, &best.trial)?, model.clone(), 0);
     for rounds in 1..=most_rounds.min(best.rounds + PATIENCE) {
         model = whole.sharpen(&model, progress)?;
-        let loss = judge.settle(&mut model, &best.trial)?;
+        let loss = validator.set_final_strength(&mut model, &best.trial)?;
         if loss < kept.0 {
             kept = (loss, model.clone(), rounds);
         }
@@ -99,25 +100,25 @@ impl<'a> Study<'a> {
     fn new(
         data: &'a Sequences,
         counts: &'a Hankel,
-        judge: &Judge,
+        validator: &Validator,
         progress: &Progress,
     ) -> Result<Self> {
-        let basis = Basis::new(counts, judge.most_dimensions());
-        let first = singular_evidence(&basis, judge.most_dimensions(), progress)?;
+        let basis = Basis::new(counts, validator.most_dimensions());
+        let first = singular_averages(&basis, validator.most_dimensions(), progress)?;
         let is_whole = data.shape().ends || data.symbols().len() >= LONG_SEQUENCE * data.len();
         let futures = (is_whole && basis.policy.memory == 0).then(|| Futures::new(data, &basis));
         Ok(Self { basis, first, futures })
     }
 
     fn sharpen(&self, model: &Psr, progress: &Progress) -> Result<Psr> {
-        let evidence = match &self.futures {
-            Some(futures) => futures.evidence(model, progress)?,
+        let averages = match &self.futures {
+            Some(futures) => futures.averages(model, progress)?,
             None => {
                 let histories: Vec<usize> = (0..self.basis.histories.len()).collect();
-                self.basis.evidence(&histories, &self.reverse_tests(model), progress)?
+                self.basis.averages(&histories, &self.reverse_tests(model), progress)?
             }
         };
-        evidence.principal(model.dimension())?.solve(model.dimension())
+        averages.principal(model.dimension())?.solve(model.dimension())
     }
 
     /// The constant, and each frequent test's reverse state times the rate of its attempts.

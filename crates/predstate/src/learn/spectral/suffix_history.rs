@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 
 use super::basis::Basis;
-use super::evidence::not_finite;
-use super::judge::Judge;
+use super::regression::not_finite;
 use super::tpsr::describe;
 use super::trie::Word;
+use super::validation::Validator;
 use crate::learn::{Learned, Task};
 use crate::model::Psr;
 use crate::{Matrix, Result};
@@ -35,16 +35,18 @@ struct Cores {
 }
 
 pub(super) fn learn(task: &Task) -> Result<Learned> {
-    let judge = Judge::new(task, 2);
-    let counts = judge.count(task)?;
-    let mut bases: Vec<_> =
-        counts.par_iter().map(|(_, counts)| Basis::new(counts, judge.most_dimensions())).collect();
+    let validator = Validator::new(task, 2);
+    let counts = validator.count(task)?;
+    let mut bases: Vec<_> = counts
+        .par_iter()
+        .map(|(_, counts)| Basis::new(counts, validator.most_dimensions()))
+        .collect();
     let whole = bases.pop().expect("the last is that of all the data");
     let try_form = |form| -> Result<_> {
         let estimated = discover(&whole, form, None, task)?.tests.len();
-        let (dimension, trial) = judge.choose_dimension(estimated, |dimension, strength| {
+        let (dimension, trial) = validator.choose_dimension(estimated, |dimension, strength| {
             let models = bases.par_iter().map(|basis| fit(basis, form, dimension, task));
-            judge.tune(models.collect::<Result<_>>()?, strength)
+            validator.tune(models.collect::<Result<_>>()?, strength)
         })?;
         Ok((form, dimension, trial))
     };
@@ -55,8 +57,8 @@ pub(super) fn learn(task: &Task) -> Result<Learned> {
     }
     let (form, dimension, trial) = best;
     let mut model = fit(&whole, form, dimension, task)?;
-    judge.settle(&mut model, &trial)?;
-    let mut choices = vec![judge.describe(model.dimension()), describe(&whole)];
+    validator.set_final_strength(&mut model, &trial)?;
+    let mut choices = vec![validator.describe(model.dimension()), describe(&whole)];
     choices.extend((form == Form::Resets).then(|| "histories from a sequence's start".to_owned()));
     choices.push(format!("core tests: {}", model.labels.join("; ")));
     Ok(trial.learned(model, choices))
@@ -66,7 +68,7 @@ pub(super) fn learn(task: &Task) -> Result<Learned> {
 fn fit(basis: &Basis, form: Form, dimension: usize, task: &Task) -> Result<Psr> {
     let Cores { histories, tests } = discover(basis, form, Some(dimension), task)?;
     let picker = Matrix::from_fn(basis.tests.len(), tests.len(), |t, j| f64::from(tests[j] == t));
-    let mut model = basis.evidence(&histories, &picker, &task.progress)?.solve(tests.len())?;
+    let mut model = basis.averages(&histories, &picker, &task.progress)?.solve(tests.len())?;
     let name = |&test: &usize| {
         let pairs = basis.tests[test].pairs.iter();
         let steps: Vec<_> = pairs.map(|&pair| basis.trie.shape.step(pair)).collect();

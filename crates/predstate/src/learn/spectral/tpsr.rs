@@ -4,9 +4,9 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::basis::Basis;
-use super::evidence::{Evidence, USUAL_STRENGTH, check_size, principal_components};
 use super::hankel::Hankel;
-use super::judge::{Judge, Trial};
+use super::regression::{FutureAverages, USUAL_STRENGTH, check_size, principal_components};
+use super::validation::{FoldModels, Validator};
 use crate::data::Sequences;
 use crate::error::ensure;
 use crate::kernel::{add_scaled, normalize};
@@ -24,35 +24,38 @@ pub(super) const FIRST_GUESS: usize = 4;
 /// With both `states` and `depth` set nothing is left to choose, and the
 /// model is that of [`Hankel::tpsr`].
 pub(super) fn learn(task: &Task) -> Result<Learned> {
-    let (judge, settings) = (Judge::new(task, 1), task.settings);
-    check_size(task.data.shape(), judge.most_dimensions())?;
+    let (validator, settings) = (Validator::new(task, 1), task.settings);
+    check_size(task.data.shape(), validator.most_dimensions())?;
     let study = |data: &Sequences| {
         let hankel = Hankel::count(data, settings.depth, &task.progress)?;
-        let basis = Basis::new(&hankel, judge.most_dimensions());
-        Ok((singular_evidence(&basis, judge.most_dimensions(), &task.progress)?, describe(&basis)))
+        let basis = Basis::new(&hankel, validator.most_dimensions());
+        Ok((
+            singular_averages(&basis, validator.most_dimensions(), &task.progress)?,
+            describe(&basis),
+        ))
     };
-    let solve_all = |studies: &[(Evidence, String)], dimension| {
-        studies.par_iter().map(|(evidence, _)| evidence.solve(dimension)).collect::<Result<_>>()
+    let solve_all = |studies: &[(FutureAverages, String)], dimension| {
+        studies.par_iter().map(|(averages, _)| averages.solve(dimension)).collect::<Result<_>>()
     };
     let fixed = settings.states.filter(|_| settings.depth.is_some());
     let try_folds = || {
-        let studies = judge.folds.par_iter().map(|fold| study(&fold.train));
+        let studies = validator.folds.par_iter().map(|fold| study(&fold.train));
         let studies = studies.collect::<Result<Vec<_>>>()?;
         let Some(dimension) = fixed else {
-            return judge.choose_dimension(FIRST_GUESS, |dimension, strength| {
-                judge.tune(solve_all(&studies, dimension)?, strength)
+            return validator.choose_dimension(FIRST_GUESS, |dimension, strength| {
+                validator.tune(solve_all(&studies, dimension)?, strength)
             });
         };
         let models = solve_all(&studies, dimension)?;
-        Ok((dimension, Trial { models, strength: USUAL_STRENGTH, loss: 0.0 }))
+        Ok((dimension, FoldModels { models, strength: USUAL_STRENGTH, loss: 0.0 }))
     };
     let (tried, whole) = rayon::join(try_folds, || study(task.data));
-    let ((dimension, trial), (evidence, description)) = (tried?, whole?);
-    let mut model = evidence.solve(dimension)?;
+    let ((dimension, trial), (averages, description)) = (tried?, whole?);
+    let mut model = averages.solve(dimension)?;
     if fixed.is_none() {
-        judge.settle(&mut model, &trial)?;
+        validator.set_final_strength(&mut model, &trial)?;
     }
-    let choices = vec![judge.describe(model.dimension()), description];
+    let choices = vec![validator.describe(model.dimension()), description];
     Ok(trial.learned(model, choices))
 }
 
@@ -62,7 +65,7 @@ impl Hankel {
         ensure(dimension > 0, "a PSR needs at least one dimension")?;
         ensure(!self.windows.is_empty(), "there are no events to learn from")?;
         check_size(self.shape, dimension)?;
-        singular_evidence(&Basis::new(self, dimension), dimension, progress)?.solve(dimension)
+        singular_averages(&Basis::new(self, dimension), dimension, progress)?.solve(dimension)
     }
 }
 
@@ -77,13 +80,13 @@ pub(super) fn describe(basis: &Basis) -> String {
     format!("{histories} histories and {tests} tests, to depth {depth}{policy}")
 }
 
-/// The evidence on the empty test and the leading right singular vectors of the system matrix,
+/// The averages of the empty test and the leading right singular vectors of the system matrix,
 /// whose rows are centred and whose entries are scaled to equal noise.
-pub(super) fn singular_evidence(
+pub(super) fn singular_averages(
     basis: &Basis,
     dimension: usize,
     progress: &Progress,
-) -> Result<Evidence> {
+) -> Result<FutureAverages> {
     let histories: Vec<usize> = (0..basis.histories.len()).collect();
     let mut shares: Vec<f64> = histories.iter().map(|&history| basis.count(history)).collect();
     normalize(&mut shares);
@@ -104,7 +107,7 @@ pub(super) fn singular_evidence(
     }
     let spanning = characterizer(&directions);
     let leading = principal_components(&states(basis, &spanning), &shares, dimension)?;
-    basis.evidence(&histories, &spanning.times(&leading), progress)
+    basis.averages(&histories, &spanning.times(&leading), progress)
 }
 
 /// `D·R`.

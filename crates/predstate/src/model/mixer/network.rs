@@ -158,14 +158,21 @@ impl Network {
                 }
             }
         }
+        for rows in &votes.indicators {
+            for i in 0..3 {
+                for j in 0..WIDTH {
+                    sums[i][j] += self.inputs[rows[i]][i][j].load(simd);
+                }
+            }
+        }
         let mut step = [zero; WIDTH];
         for j in 0..WIDTH {
             step[j] = (sums[0][j] + sums[1][j] + sums[2][j]).max(zero);
             out.step[j] = step[j].into();
         }
         let (mut shift, mut gate) = (zero, self.units[WIDTH * LANES][1].load(simd));
-        for (i, unit) in self.units[..WIDTH * LANES].iter().enumerate() {
-            let value = out.step[i / LANES].0[i % LANES];
+        for i in active_units(simd, &out.step) {
+            let (unit, value) = (&self.units[i], out.step[i / LANES].0[i % LANES]);
             shift = unit[0].load(simd).mul_add(value, shift);
             gate = unit[1].load(simd).mul_add(value, gate);
         }
@@ -232,13 +239,13 @@ impl Network {
             }
             let [a, b] = source.values;
             let terms = [by_common, by_common * a, by_common * b, by_x, by_y];
-            for (sum, term) in gradient.sources[source.row].iter_mut().zip(terms) {
+            for (sum, &term) in gradient.sources[source.row].iter_mut().zip(&terms) {
                 sum.add(term);
             }
         }
         gradient.units[WIDTH * LANES][1].add(by_gate);
         let mut through_units = [Lanes::default(); WIDTH];
-        for unit in 0..WIDTH * LANES {
+        for unit in active_units(simd, step) {
             let value = step[unit / LANES].0[unit % LANES];
             let [shift, gate] = &self.units[unit];
             let terms = shift.load(simd).mul_add(by_shift, gate.load(simd) * by_gate);
@@ -251,13 +258,35 @@ impl Network {
             by_step[j] = step[j].load(simd).simd_gt(zero).select(sum, zero);
         }
         for input in &votes.inputs {
-            for (sums, value) in gradient.inputs[input.row].iter_mut().zip(input.values) {
-                for (sum, by_step) in sums.iter_mut().zip(by_step) {
-                    sum.add(by_step * value);
+            let row = &mut gradient.inputs[input.row];
+            for i in 0..3 {
+                for j in 0..WIDTH {
+                    row[i][j].add(by_step[j] * input.values[i]);
+                }
+            }
+        }
+        for rows in &votes.indicators {
+            for i in 0..3 {
+                for j in 0..WIDTH {
+                    gradient.inputs[rows[i]][i][j].add(by_step[j]);
                 }
             }
         }
     }
+}
+
+/// The units of the step that the rectifier let through, in order.
+#[inline(always)]
+fn active_units<S: Simd>(simd: S, step: &[Lanes; WIDTH]) -> impl Iterator<Item = usize> + use<S> {
+    let mut bits = 0;
+    for (j, lanes) in step.iter().enumerate() {
+        bits |= lanes.load(simd).simd_gt(0.0).to_bitmask() << (j * LANES);
+    }
+    std::iter::from_fn(move || {
+        let unit = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(unit)
+    })
 }
 
 #[cfg(test)]

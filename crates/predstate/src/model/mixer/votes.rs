@@ -31,6 +31,8 @@ pub(crate) struct Votes {
     pub candidates: Candidates,
     pub(super) rows: WeightRows,
     pub(super) inputs: Vec<Input>,
+    /// Inputs that are 1: the row for each of the three values.
+    pub(super) indicators: Vec<[usize; 3]>,
     sources: Vec<Source>,
     /// What a source says of one candidate.
     values: Vec<[f32; 2]>,
@@ -58,6 +60,7 @@ impl Votes {
         (self.rows, self.escape) = (WeightRows::of(set), 1.0);
         self.candidates.reset(table);
         self.inputs.clear();
+        self.indicators.clear();
         self.sources.clear();
         self.values.clear();
         self.subjects.clear();
@@ -77,7 +80,10 @@ impl Votes {
     /// The cost of training on this step, in units of about ten nanoseconds.
     pub fn work(&self) -> usize {
         let (votes, candidates) = (self.values.len(), self.candidates.ranks.len());
-        (votes + candidates) / 2 + self.inputs.len() + 8 * self.sources.len()
+        (votes + candidates) / 2
+            + self.inputs.len()
+            + 3 * self.indicators.len()
+            + 8 * self.sources.len()
     }
 
     /// The probability that the back-off alone gives a candidate.
@@ -221,12 +227,13 @@ impl Votes {
         let position = history.position.min(LAST_POSITION) as f32;
         let values = [1.0, squash(position + 1.0), squash(history.run as f32 + 1.0)];
         self.inputs.push(Input { row: rows.backoff(), values });
-        let at = |lag, row| Input { row, values: std::array::from_fn(|i| f32::from(i == lag % 3)) };
-        let recent = |lag| at(lag, rows.recent(history.back(lag + 1).1, lag));
-        self.inputs.extend((0..VISIBLE_LAGS).map(recent));
+        let recent = |lag: usize| rows.recent(history.back(lag + 1).1, lag);
+        for lag in (0..VISIBLE_LAGS).step_by(3) {
+            self.indicators.push([recent(lag), recent(lag + 1), recent(lag + 2)]);
+        }
         if has_actions {
-            let actions = [action, history.back(1).0, history.back(2).0].into_iter().enumerate();
-            self.inputs.extend(actions.map(|(lag, action)| at(lag, rows.action(action))));
+            let actions = [action, history.back(1).0, history.back(2).0];
+            self.indicators.push(actions.map(|action| rows.action(action)));
         }
     }
 }

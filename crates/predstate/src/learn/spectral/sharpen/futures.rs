@@ -9,7 +9,7 @@ use super::reverse::Reversed;
 use crate::data::Sequences;
 use crate::kernel::add_scaled;
 use crate::learn::spectral::basis::Basis;
-use crate::learn::spectral::evidence::{Evidence, Move, Rates};
+use crate::learn::spectral::regression::{FutureAverages, Move, Rates};
 use crate::model::Psr;
 use crate::{Matrix, Progress, Result};
 
@@ -74,7 +74,7 @@ impl<'a> Futures<'a> {
     }
 
     /// One pass backward over the data.
-    pub fn evidence(&self, model: &Psr, progress: &Progress) -> Result<Evidence> {
+    pub fn averages(&self, model: &Psr, progress: &Progress) -> Result<FutureAverages> {
         let (reversed, steps) = (Reversed::of(model), self.move_of.len());
         let parts =
             (steps / SHORTEST_PART.max(STEPS_FOR_A_MOVE * self.moves.len())).clamp(1, MOST_PARTS);
@@ -87,7 +87,13 @@ impl<'a> Futures<'a> {
             add_scaled(sums.values_mut(), 1.0, more_sums.values());
         }
         let start = self.start.map(|row| states.row(row).to_vec());
-        Ok(Evidence { rates: self.rates.clone(), states, start, moves: self.moves.clone(), sums })
+        Ok(FutureAverages {
+            rates: self.rates.clone(),
+            states,
+            start,
+            moves: self.moves.clone(),
+            sums,
+        })
     }
 
     /// A stretch's share of each context's mean reverse state, and of each move's sum.

@@ -60,7 +60,7 @@ pub(super) struct Move {
 }
 
 /// Features of the future, of which the first is the constant 1.
-pub(super) struct Evidence {
+pub(super) struct FutureAverages {
     pub rates: Rates,
     /// Their average after each history, which is its state.
     pub states: Matrix,
@@ -71,7 +71,7 @@ pub(super) struct Evidence {
     pub sums: Matrix,
 }
 
-impl Evidence {
+impl FutureAverages {
     /// The same on the constant and the principal components of the states, each of variance 1.
     pub fn principal(self, dimension: usize) -> Result<Self> {
         let basis = principal_components(&self.states, &self.shares(), dimension)?;

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::evidence::{USUAL_STRENGTH, check_size};
 use super::hankel::Hankel;
+use super::regression::{USUAL_STRENGTH, check_size};
 use crate::data::{Sequences, Shape};
 use crate::infer::score::total_loss;
 use crate::learn::{Fold, Learned, Task};
@@ -33,14 +33,14 @@ const MOST_NUMBERS: usize = 1 << 21;
 
 /// A model for each fold in use.
 #[derive(Clone)]
-pub(super) struct Trial {
+pub(super) struct FoldModels {
     pub models: Vec<Psr>,
     pub strength: f64,
     /// The total held-out log loss.
     pub loss: f64,
 }
 
-impl Trial {
+impl FoldModels {
     pub fn dimension(&self) -> Option<usize> {
         self.models.iter().map(Psr::dimension).max()
     }
@@ -50,7 +50,7 @@ impl Trial {
     }
 }
 
-pub(super) struct Judge<'a> {
+pub(super) struct Validator<'a> {
     pub folds: &'a [Fold],
     held_out: Vec<Sequences>,
     /// A sample of all the data, on which to check the final model.
@@ -60,7 +60,7 @@ pub(super) struct Judge<'a> {
     progress: Progress,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Validator<'a> {
     /// With more `care` it judges on that many times more steps, to tell closer models apart.
     pub fn new(task: &Task<'a>, care: usize) -> Self {
         let each = task.folds.first().map_or(1, |fold| fold.held_out.symbols().len().max(1));
@@ -108,7 +108,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Judges a model for each fold, at the best strength near the given one.
-    pub fn tune(&self, mut models: Vec<Psr>, strength: f64) -> Result<Trial> {
+    pub fn tune(&self, mut models: Vec<Psr>, strength: f64) -> Result<FoldModels> {
         let factors = [STRENGTH_FACTOR, STRENGTH_FACTOR.recip()];
         let (strength, loss) = descend(strength, &factors, |strength| {
             self.progress.report("validating", 0.0)?;
@@ -116,12 +116,12 @@ impl<'a> Judge<'a> {
             Ok(self.loss(&models))
         })?;
         models.iter_mut().for_each(|model| set_strength(model, strength));
-        Ok(Trial { models, strength, loss })
+        Ok(FoldModels { models, strength, loss })
     }
 
     /// Gives the model of all the data its trials' strength, or more if it does worse than they
     /// even on its own data. Returns its loss on a sample of that.
-    pub fn settle(&self, model: &mut Psr, trial: &Trial) -> Result<f64> {
+    pub fn set_final_strength(&self, model: &mut Psr, trial: &FoldModels) -> Result<f64> {
         let (strength, loss) = descend(trial.strength, &[STRENGTH_FACTOR], |strength| {
             self.progress.report("validating", 1.0)?;
             set_strength(model, strength);
@@ -133,7 +133,7 @@ impl<'a> Judge<'a> {
 
     /// Walks up and down from the user's dimension, or else from `guess`, while the loss falls.
     /// `attempt` is given a dimension and a strength to begin with. Returns the dimension too.
-    pub fn choose_dimension<T: AsRef<Trial>>(
+    pub fn choose_dimension<T: AsRef<FoldModels>>(
         &self,
         guess: usize,
         mut attempt: impl FnMut(usize, f64) -> Result<T>,
@@ -183,8 +183,8 @@ impl<'a> Judge<'a> {
     }
 }
 
-impl AsRef<Trial> for Trial {
-    fn as_ref(&self) -> &Trial {
+impl AsRef<FoldModels> for FoldModels {
+    fn as_ref(&self) -> &FoldModels {
         self
     }
 }

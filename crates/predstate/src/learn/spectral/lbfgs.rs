@@ -12,12 +12,12 @@ use crate::{Error, Matrix, Progress, Result};
 const PRIOR_VISITS: f64 = 30.0;
 /// A move that hidden states rule out is as free to change as one with this share of its rate.
 const LEEWAY: f64 = 0.01;
-/// A stream is climbed in cuts of this length, which bounds the memory and feeds the threads.
+/// A stream is optimized in cuts of this length, which bounds the memory and feeds the threads.
 const CUT: usize = 1000;
 
 /// The models `origin + scales∘x` that keep `startᵀm = 1` and `Σₒ M(a,o)·m = m`. Parameters lie
 /// in groups, one for each of those equalities: the start, then row `i` of each `M(a,·)`.
-struct Landscape<'a> {
+struct Objective<'a> {
     origin: &'a Psr,
     data: Sequences,
     scales: Vec<f64>,
@@ -26,22 +26,22 @@ struct Landscape<'a> {
     progress: &'a Progress,
 }
 
-/// Climbs from a model that has a repair. `visit` is given the model after each step and its
+/// Ascends from a model that has a repair. `visit` is given the model after each step and its
 /// penalized log-likelihood, which only rises, and says whether to go on.
-pub(super) fn climb(
+pub(super) fn ascend(
     origin: &Psr,
     data: &Sequences,
     progress: &Progress,
     mut visit: impl FnMut(Psr, f64) -> bool,
 ) -> Result<()> {
-    let landscape = Landscape::new(origin, data, progress);
-    let first = FirstOrderState::new(vec![0.0; landscape.scales.len()]);
-    let mut stepper = Executor::new(&landscape, Lbfgs::new(), first).into_stepper()?;
+    let objective = Objective::new(origin, data, progress);
+    let first = FirstOrderState::new(vec![0.0; objective.scales.len()]);
+    let mut stepper = Executor::new(&objective, Lbfgs::new(), first).into_stepper()?;
     let mut lowest = stepper.state().current().map_or(f64::NAN, |(_, cost, _)| cost);
     loop {
         stepper.step()?;
         match stepper.state().current() {
-            Some((x, cost, _)) if cost < lowest && visit(landscape.model(x), -cost) => {
+            Some((x, cost, _)) if cost < lowest && visit(objective.model(x), -cost) => {
                 lowest = cost
             }
             _ => return Ok(()),
@@ -49,7 +49,7 @@ pub(super) fn climb(
     }
 }
 
-impl<'a> Landscape<'a> {
+impl<'a> Objective<'a> {
     /// Scales go as the square root of a probability, as its error does, so `x` is well conditioned.
     fn new(origin: &'a Psr, data: &Sequences, progress: &'a Progress) -> Self {
         let (size, symbols) = (origin.dimension(), origin.shape().symbols);
@@ -113,7 +113,7 @@ impl<'a> Landscape<'a> {
     }
 }
 
-impl CostFunction for &Landscape<'_> {
+impl CostFunction for &Objective<'_> {
     type Param = Vec<f64>;
     type Output = f64;
     type Error = Error;
@@ -123,7 +123,7 @@ impl CostFunction for &Landscape<'_> {
     }
 }
 
-impl Gradient for &Landscape<'_> {
+impl Gradient for &Objective<'_> {
     type Gradient = Vec<f64>;
 
     fn gradient(&self, x: &Vec<f64>) -> Result<Vec<f64>> {
@@ -131,7 +131,7 @@ impl Gradient for &Landscape<'_> {
     }
 
     fn cost_and_gradient(&self, x: &Vec<f64>) -> Result<(f64, Vec<f64>)> {
-        self.progress.report("climbing", 0.0)?;
+        self.progress.report("maximizing the likelihood", 0.0)?;
         let slope = likelihood(&self.model(x), &self.data);
         let mut gradient = slope.start;
         gradient.resize(x.len(), 0.0);
