@@ -53,6 +53,9 @@ pub struct LearnFlags {
     /// Take whole weights as survey weights, and not as counts of copies
     #[arg(long)]
     survey_weights: bool,
+    /// Use these attributes even though they seem to give the outcome away
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    trust: Vec<String>,
     /// The seed of every random choice
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
@@ -76,6 +79,7 @@ impl LearnFlags {
             effort,
             ends,
             survey_weights: self.survey_weights,
+            trust: self.trust,
             seed,
             progress,
         }

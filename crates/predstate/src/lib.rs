@@ -18,6 +18,7 @@
 #[macro_use]
 mod hint;
 
+mod boost;
 mod error;
 pub mod limits;
 mod mixture;

@@ -13,6 +13,7 @@ use crate::print::Printer;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   predstate fit tickets.csv -o tickets.psr
+  predstate fit tickets.csv --attributes Team,Priority -o tickets.psr
   predstate fit clicks.txt --method hmm --states 8 -o clicks.psr")]
 pub struct Args {
     /// The event log; `-` is standard input
@@ -55,5 +56,6 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
         None => printer.note("the model is not saved; name a file for it with -o"),
     }
     let summary = model.summary.as_ref().expect("a fit leaves a summary");
+    summary.advice().iter().for_each(|note| printer.note(note.spell(Spelling::Flags)));
     printer.report(summary, &summary.to_string())
 }

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use predstate::infer::Predicting;
-use predstate::{EventLog, Model, Result};
+use predstate::{Error, EventLog, Model, Result};
 use predstate_formats::models;
 
 use crate::input::LogFlags;
@@ -16,6 +16,7 @@ use crate::{labels, live};
 #[command(after_help = "Examples:
   predstate predict tickets.psr running.csv
   predstate predict tickets.psr --after 'Open by web' Triage --steps 4
+  predstate predict tickets.psr running.csv --suffix
   tail -n +1 -f events.csv | predstate predict tickets.psr - --top 1
   predstate predict tiger.pomdp --after listen tiger-left --action listen")]
 #[command(mut_args = free_the_action_flag)]
@@ -33,6 +34,12 @@ pub struct Args {
     /// List the likeliest continuations of this many steps
     #[arg(long, default_value_t = 1, value_name = "N")]
     steps: usize,
+    /// Give the one best guess at the rest of each case
+    #[arg(long, conflicts_with_all = ["top", "all", "steps"])]
+    suffix: bool,
+    /// Leave out (end): list the likeliest events, given that one comes
+    #[arg(long, conflicts_with_all = ["suffix", "steps"])]
+    no_end: bool,
     /// The next action, or several for --steps [default: each in turn]
     #[arg(long = "action", value_name = "ACTION", num_args = 1..)]
     next_action: Vec<String>,
@@ -61,6 +68,9 @@ pub struct Histories {
     /// One history instead: its events, each after its action if the model has actions
     #[arg(long, num_args = 0.., value_name = "EVENT", conflicts_with = "data")]
     after: Vec<String>,
+    /// Answer as of this time, given that nothing has happened since each case's last event
+    #[arg(long, value_name = "TIME")]
+    now: Option<String>,
 }
 
 impl Histories {
@@ -70,8 +80,18 @@ impl Histories {
             true => model.history(&self.after)?,
             false => reading.read_for(&model.reading, &self.data, printer)?,
         };
+        model.check_events(&log)?;
         model.unknown_events(&log).iter().for_each(|note| printer.note(note));
         Ok(log)
+    }
+
+    /// The time of the question, in the unit of the log's times.
+    pub fn now(&self, model: &Model, log: &EventLog, reading: &LogFlags) -> Result<Option<f64>> {
+        let read = |text: &String| {
+            let found = reading.reader_for(&model.reading).time(text, log);
+            found.map_err(|error| error.at("--now"))
+        };
+        self.now.as_ref().map(read).transpose()
     }
 }
 
@@ -79,16 +99,24 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
     let Args {
         model, histories, top, all, steps, next_action: action, adapt, ended, reading, ..
     } = args;
-    let predicting =
-        Predicting { top, all, steps, action, adapt, ended, progress: printer.progress() };
-    if let Some(classifier) = labels::classifier_in(&model)? {
-        let Histories { data, after } = &histories;
+    let (suffix, no_end, progress) = (args.suffix, args.no_end, printer.progress());
+    let mut predicting =
+        Predicting { top, all, steps, suffix, no_end, now: None, action, adapt, ended, progress };
+    let is_live = histories.data == [Path::new("-")];
+    let classifier = labels::classifier_in(&model)?;
+    if (is_live || classifier.is_some()) && (suffix || histories.now.is_some()) {
+        let error = Error::setting("--suffix and --now do not apply to labels or live events");
+        return Err(error.help("to read all of standard input first, name it /dev/stdin"));
+    }
+    if let Some(classifier) = classifier {
+        let Histories { data, after, .. } = &histories;
         return labels::predict(&classifier, &predicting, data, after, &reading, printer);
     }
     labels::refuse_if(ended)?;
     let model = models::open(&model)?;
-    if histories.data != [Path::new("-")] {
+    if !is_live {
         let log = histories.read(&model, &reading, printer)?;
+        predicting.now = histories.now(&model, &log, &reading)?;
         return printer.sheet(&predicting.cases(&model, &log)?);
     }
     live::predict(model, &predicting, &args.live, &reading, printer)

@@ -8,13 +8,14 @@ use super::predict::Histories;
 use crate::input::LogFlags;
 use crate::print::Printer;
 
-/// Ask about the future: a continuation, an event reached, or the steps left
+/// Ask about the future: a continuation, an event reached, the steps left, or a time
 #[derive(clap::Args)]
 #[command(
     after_help = "A SET is an event, 'a|b' for either, '!a|b' for any other, '*' for any, or '(end)'.
 
 Examples:
   predstate query tickets.psr running.csv --reach Reject
+  predstate query tickets.psr running.csv --time-left --within 3d
   predstate query tickets.psr --after 'Open by web' --next Triage '*' 'Resolve|Escalate'
   predstate query tiger.pomdp --plan listen --reach tiger-left --within 3"
 )]
@@ -29,16 +30,28 @@ pub struct Args {
     /// The probability of an event of this set before the end
     #[arg(long, value_name = "SET")]
     reach: Option<String>,
-    /// The most steps in which to reach it
-    #[arg(long, value_name = "N", requires = "reach")]
-    within: Option<usize>,
     /// The expected number of events before the end
     #[arg(long)]
     steps_left: bool,
+    /// The time to the next event, given that there is one
+    #[arg(long)]
+    time_to_next: bool,
+    /// The time to the last event, given that there is another
+    #[arg(long)]
+    time_left: bool,
+    /// With --reach, the most steps; with a time, a deadline such as 3d, to get its probability
+    #[arg(long, value_name = "LIMIT")]
+    within: Option<String>,
+    /// The probability that the interval around a time holds
+    #[arg(long, default_value_t = Querying::default().interval, value_name = "SHARE")]
+    interval: f64,
+    /// List the attributes, times and events that move each answer most
+    #[arg(long)]
+    why: bool,
     /// The actions to take, repeated as needed [default: each action in turn]
     #[arg(long, num_args = 1.., value_name = "ACTION")]
     plan: Vec<String>,
-    /// How many futures to draw where there are too many to list
+    /// Where futures are too many to list, be as precise as this many draws
     #[arg(long, default_value_t = Querying::default().samples, value_name = "N")]
     samples: usize,
     /// The seed of those draws
@@ -51,8 +64,26 @@ pub struct Args {
 pub fn run(args: Args, printer: &Printer) -> Result<()> {
     let model = models::open(&args.model)?;
     let log = args.histories.read(&model, &args.reading, printer)?;
-    let Args { next, reach, within, steps_left, plan, samples, seed, .. } = args;
-    let progress = printer.progress();
-    let query = Querying { next, reach, within, steps_left, plan, samples, seed, progress };
-    printer.sheet(&query.cases(&model, &log)?)
+    let (now, progress) = (args.histories.now(&model, &log, &args.reading)?, printer.progress());
+    let mut query = Querying {
+        next: args.next,
+        reach: args.reach,
+        steps_left: args.steps_left,
+        time_to_next: args.time_to_next,
+        time_left: args.time_left,
+        interval: args.interval,
+        now,
+        why: args.why,
+        plan: args.plan,
+        samples: args.samples,
+        seed: args.seed,
+        progress,
+        ..Querying::default()
+    };
+    args.within.iter().try_for_each(|text| query.set_within(text, &model))?;
+    let sheet = query.cases(&model, &log)?;
+    if query.why {
+        printer.note("these are associations in the log, and need not be causes");
+    }
+    printer.sheet(&sheet)
 }

@@ -48,6 +48,7 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
     args.labels.refuse()?;
     let model = models::open(&args.model)?;
     let log = args.reading.read_for(&model.reading, &args.data, printer)?;
+    model.check_events(&log)?;
     model.unknown_events(&log).iter().for_each(|note| printer.note(note));
     model.misfit(&log).iter().for_each(|note| printer.note(note));
     let scoring = Scoring { adapt: args.adapt, progress: printer.progress() };

@@ -10,6 +10,15 @@ pub fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect() }
 }
 
+/// How many names a message lists.
+const EXAMPLES: usize = 6;
+/// A spelling is near if at least this share of its letters need no edit.
+const NEAR: f64 = 0.7;
+
+fn quoted<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    names.map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ")
+}
+
 /// Distinct names, numbered from 0 in the order that they were added.
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Alphabet(IndexSet<String, RandomState>);
@@ -57,6 +66,35 @@ impl Alphabet {
     /// Whether there are no names.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// The first few names, quoted and joined, for a message.
+    pub fn examples(&self) -> String {
+        let more = if self.len() > EXAMPLES { ", …" } else { "" };
+        quoted(self.names().take(EXAMPLES)) + more
+    }
+
+    /// The names that the given one may be a slip for, quoted and joined: those a few edits away,
+    /// and those that hold it.
+    pub fn near(&self, name: &str) -> Option<String> {
+        let name = name.trim().to_lowercase();
+        let likeness = |known: &str| {
+            let known = known.to_lowercase();
+            let is_part = name.chars().count() >= 3 && known.contains(&name);
+            strsim::normalized_damerau_levenshtein(&name, &known).max(NEAR * f64::from(is_part))
+        };
+        let ranked = self.names().map(|known| (likeness(known), known));
+        let mut ranked: Vec<_> = ranked.filter(|own| own.0 >= NEAR).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        (!ranked.is_empty()).then(|| quoted(ranked.iter().take(3).map(|own| own.1)))
+    }
+
+    /// What to tell someone who gave a name that is not here.
+    pub fn advice(&self, name: &str) -> String {
+        match self.near(name) {
+            Some(near) => format!("did you mean {near}?"),
+            None => format!("the names are {}", self.examples()),
+        }
     }
 
     /// Up to three names most like the given one, quoted and joined, for a message.

@@ -107,22 +107,32 @@ impl EventLog {
     /// The given cases, each cut to at most the given number of steps. One that is cut is running.
     #[must_use]
     pub fn prefixes(&self, kept: &[(usize, usize)]) -> Self {
-        let steps = |&(case, length): &(usize, usize)| self.steps_of(case).take(length);
-        let (cases, rows): (Vec<_>, Vec<_>) =
-            (kept.iter().map(|&(case, _)| case).collect(), kept.iter().flat_map(steps).collect());
-        let prefix = |own: &(usize, usize)| self.sequences.get(own.0).slice(0..steps(own).len());
-        let is_running = |&(case, length): &(usize, usize)| {
-            self.running[case] || length < self.steps_of(case).len()
+        let positions = |&(case, length): &(usize, usize)| {
+            (case, (0..length.min(self.steps_of(case).len())).collect())
         };
+        self.excerpts(&kept.iter().map(positions).collect::<Vec<_>>())
+    }
+
+    /// The given cases, each with its steps at the given positions. One that lost any is running.
+    pub(crate) fn excerpts(&self, kept: &[(usize, Vec<usize>)]) -> Self {
+        let (mut cases, mut rows, mut running) = (Vec::new(), Vec::new(), Vec::new());
+        let mut sequences = self.sequences.with(None);
+        for (case, positions) in kept {
+            let (own, steps) = (self.sequences.get(*case), self.steps_of(*case));
+            cases.push(*case);
+            rows.extend(positions.iter().map(|position| steps.start + position));
+            running.push(self.running[*case] || positions.len() < steps.len());
+            sequences.push(positions.iter().map(|&position| own.step(position)), own.weight);
+        }
         let attribute =
             |(name, column): &(String, super::Column)| (name.clone(), column.select(&rows));
         Self {
             source: self.source.clone(),
             events: self.events.clone(),
             actions: self.actions.clone(),
-            sequences: self.sequences.with(kept.iter().map(prefix)),
+            sequences,
             cases: select(&self.cases, &cases),
-            running: kept.iter().map(is_running).collect(),
+            running,
             labels: self
                 .labels
                 .as_ref()
@@ -183,6 +193,21 @@ impl EventLog {
             *running |= !sequence.symbols.last().is_some_and(|last| ends.contains(last));
         }
         Ok(())
+    }
+
+    /// Whether no case is marked as running, though several stop at events that seldom end one.
+    pub fn seems_unfinished(&self) -> bool {
+        // An event seldom ends a case if it does so this share of the time, or less.
+        const SELDOM: f64 = 0.25;
+        // Where most cases stop at such events, as visits to a site do, there are no real endings.
+        const SHARES_OF_CASES: Range<f64> = 0.02..0.6;
+        let counts = self.sequences.symbol_counts();
+        let cases: f64 = self.sequences.weights().iter().sum();
+        let is_seldom = |(name, share): &(String, f64)| {
+            self.events.id(name).is_some_and(|id| share * cases <= SELDOM * counts[id as usize])
+        };
+        let share = self.last_events().iter().filter(|own| is_seldom(own)).map(|own| own.1).sum();
+        !self.running.contains(&true) && SHARES_OF_CASES.contains(&share)
     }
 
     /// The events that cases stop at, each with its share of the cases, commonest first.

@@ -254,6 +254,12 @@ impl Sequences {
         &self.symbols
     }
 
+    /// Changes one of [`symbols`](Self::symbols), to one that may be new. They must have no ends.
+    pub(crate) fn set_symbol(&mut self, step: usize, symbol: u32) {
+        self.symbols[step] = symbol;
+        self.shape.symbols = self.shape.symbols.max(symbol as usize + 1);
+    }
+
     /// The action before every symbol; empty with one action.
     pub fn actions(&self) -> &[u32] {
         &self.actions

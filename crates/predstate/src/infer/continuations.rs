@@ -1,7 +1,9 @@
 //! The likeliest continuations of a history, by beam search.
 
+use super::futures::{Futures, LONGEST_FUTURE};
 use super::plan::Plan;
 use super::predict::top_outcomes;
+use super::standing::Tilt;
 use crate::data::Step;
 use crate::limits::Limit;
 use crate::model::State;
@@ -12,6 +14,67 @@ use crate::{Model, Progress, Result};
 const SPARE_PREFIXES: usize = 256;
 const STEPS: Limit = Limit { of: "steps ahead", most: 1_000 };
 const CONTINUATIONS: Limit = Limit { of: "continuations", most: 10_000 };
+
+/// Continuations that are kept beyond those asked for, since a case's own may rank otherwise...
+const SPARE_CONTINUATIONS: usize = 32;
+/// ...and the futures that tell how.
+const FUTURES: usize = 512;
+
+/// What the events alone say of the ways to go on.
+pub(super) struct Continuations {
+    all: Vec<(Vec<u32>, f64)>,
+    futures: Option<Futures>,
+}
+
+impl Continuations {
+    /// Finds enough to give the `top` of `steps` steps, for any times and attributes if `is_informed`.
+    pub fn find(
+        model: &Model,
+        (state, plan): (&State, &Plan),
+        (steps, top): (usize, usize),
+        is_informed: bool,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let spare = if is_informed {
+            SPARE_CONTINUATIONS.min(CONTINUATIONS.most.saturating_sub(top))
+        } else {
+            0
+        };
+        let all = likeliest_continuations(model, state, plan, steps, top + spare, progress)?;
+        let length = if model.vocabulary().ends { LONGEST_FUTURE } else { steps };
+        let futures = is_informed
+            .then(|| Futures::draw(model, (state, plan), (FUTURES, length), 0, progress));
+        Ok(Self { all, futures: futures.transpose()? })
+    }
+
+    /// The `top` likeliest. A tilt scales each as it does the futures that begin with it, or if there
+    /// are none, as it does the first event, whose probability was in `base`.
+    pub fn likeliest(&self, base: &[f64], tilt: Option<Tilt>, top: usize) -> Vec<(Vec<u32>, f64)> {
+        let mut all = self.all.clone();
+        if let Some((tilt, futures)) = tilt.zip(self.futures.as_ref()) {
+            let tilted = futures.tilted(&tilt);
+            for (symbols, probability) in &mut all {
+                let share = |weights: &[f64]| -> f64 {
+                    futures
+                        .iter()
+                        .zip(weights)
+                        .filter(|own| own.0.starts_with(symbols))
+                        .map(|own| own.1)
+                        .sum()
+                };
+                *probability *= match share(&futures.weights) {
+                    0.0 => tilt.next[symbols[0] as usize] / base[symbols[0] as usize],
+                    before => share(&tilted) / before,
+                };
+            }
+            let total = all.iter().map(|own| own.1).sum::<f64>().max(1.0);
+            all.iter_mut().for_each(|own| own.1 /= total);
+            all.sort_by(|a, b| b.1.total_cmp(&a.1));
+        }
+        all.truncate(top);
+        all
+    }
+}
 
 /// The `top` likeliest ways to go on for `steps` steps or to the end, with their probabilities.
 pub(super) fn likeliest_continuations(

@@ -5,11 +5,14 @@ use std::borrow::Cow;
 use crate::data::{
     Alphabet, END_NAME, EventLog, MISSING, Sequences, Shape, Step, Texts, UNSEEN_NAME,
 };
-use crate::model::State;
+use crate::model::covariates::Source;
+use crate::model::{Covariates, State};
 use crate::{Error, Model, Result};
 
 /// What messages call a history that was given by names.
 const SOURCE: &str = "the history";
+/// A log of so many events, all of them new, is no odd case but another kind of log.
+const SIZEABLE: usize = 50;
 const UNKNOWN_EVENTS_NAMED: usize = 3;
 
 impl Model {
@@ -42,21 +45,34 @@ impl Model {
         Ok(log)
     }
 
-    /// A note for each of the first few events of a log that count as unseen, with the nearest
-    /// names that the model knows.
+    /// A note for each of the first few events of a log that count as unseen, with any near
+    /// spelling that the model knows; and one for the attributes that the log lacks.
     pub fn unknown_events(&self, log: &EventLog) -> Vec<String> {
         let known = &self.vocabulary().events;
         let counts = log.sequences.symbol_counts();
         let used = log.events.names().zip(counts).filter(|&(_, count)| count > 0.0);
         let mut unknown = used.map(|(name, _)| name).filter(|name| known.id(name).is_none());
         let note = |name| {
-            let nearest = known.nearest(name);
-            format!("the model has not seen the event {name:?}; the nearest names are {nearest}")
+            let spelling = known.near(name).map(|near| format!("; did you mean {near}?"));
+            format!("the model has not seen the event {name:?}{}", spelling.unwrap_or_default())
         };
         let mut notes: Vec<_> = unknown.by_ref().take(UNKNOWN_EVENTS_NAMED).map(note).collect();
         match unknown.count() {
             0 => {}
             others => notes.push(format!("nor has it seen {others} more of the events")),
+        }
+        let used = self.summary.iter().flat_map(|own| &own.inputs).filter(|own| own.is_used());
+        let is_attribute = |name: &&str| {
+            self.covariates().is_some_and(|own| own.attributes().any(|own| own == *name))
+        };
+        let lacking = used.map(|own| own.input.as_str()).filter(is_attribute);
+        let lacking: Vec<_> =
+            lacking.filter(|name| log.attributes.column(name).is_none()).collect();
+        if !lacking.is_empty() && log.source != SOURCE {
+            notes.push(format!(
+                "the model uses columns that the data lacks: {}",
+                lacking.join(", ")
+            ));
         }
         notes
     }
@@ -103,8 +119,43 @@ impl Model {
             Some(name) => self.vocabulary().action(name),
             None if self.vocabulary().actions.len() <= 1 => Ok(0),
             None => Err(Error::input("the model needs an action before each event")
-                .help(format!("its actions include {}", self.vocabulary().actions.nearest("")))),
+                .help(format!("its actions include {}", self.vocabulary().actions.examples()))),
         }
+    }
+
+    /// The symbol of the end, or else an error that names the fix.
+    pub(super) fn end(&self) -> Result<u32> {
+        self.vocabulary().shape().end().ok_or_else(|| {
+            let error = Error::input("the model does not predict the end of a sequence");
+            error.help(hint!("fit it on several sequences, with {ends}"))
+        })
+    }
+
+    /// Whether times or attributes can change the next event's distribution.
+    pub(super) fn adjusts(&self) -> bool {
+        self.covariates().is_some_and(Covariates::adjusts)
+    }
+
+    /// The times and attributes of a log that the model reads, if it has any.
+    pub(crate) fn source<'a>(&'a self, log: &'a EventLog) -> Result<Option<Source<'a>>> {
+        let source = self.covariates().map(|own| Source::new(&own.inputs, log)).transpose()?;
+        Ok(source.filter(|own| !own.is_empty()))
+    }
+
+    /// Fails if a sizeable log has no event that the model knows, since it was then read otherwise
+    /// than the model's.
+    pub fn check_events(&self, log: &EventLog) -> Result<()> {
+        let (vocabulary, mut names) = (self.vocabulary(), log.events.names());
+        let is_known = |name| vocabulary.symbol(name) != vocabulary.unseen();
+        let is_sizeable = log.sequences.symbols().len() >= SIZEABLE && !log.events.is_empty();
+        if !is_sizeable || names.any(is_known) {
+            return Ok(());
+        }
+        let [found, known] = [&log.events, &vocabulary.events].map(Alphabet::examples);
+        let error = Error::input(format!("the model knows none of its events, such as {found}"));
+        let help =
+            hint!("it knows {}; check that {event} and {format} read the file as meant", known);
+        Err(error.at(&log.source).help(help))
     }
 
     /// The cases of a log as histories, which have not ended.
@@ -145,12 +196,23 @@ impl Model {
             None => Error::input("the model says that the sequence cannot end here")
                 .help(hint!("if it is still running, add {open}")),
             Some(name) if known.id(name).is_none() => {
-                Error::input(format!("the model allows no event {name:?}"))
-                    .help(format!("the nearest that it knows are {}", known.nearest(name)))
+                Error::input(format!("the model allows no event {name:?}")).help(known.advice(name))
             }
             Some(name) => Error::input(format!("the model says that {name:?} cannot happen here"))
                 .help("check the steps before it; `predstate predict` says what can follow them"),
         }
+    }
+}
+
+/// The cases of a log to look ahead from.
+pub(super) fn running_cases(log: &EventLog) -> Cow<'_, EventLog> {
+    let running: Vec<_> = (0..log.cases.len())
+        .filter(|&case| log.running[case])
+        .map(|case| (case, usize::MAX))
+        .collect();
+    match running.is_empty() || running.len() == log.cases.len() {
+        true => Cow::Borrowed(log),
+        false => Cow::Owned(log.prefixes(&running)),
     }
 }
 

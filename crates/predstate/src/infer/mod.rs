@@ -7,6 +7,7 @@ mod classify;
 mod continuations;
 mod decode;
 mod filter;
+mod futures;
 mod history;
 mod live;
 mod plan;
@@ -14,6 +15,8 @@ mod predict;
 mod query;
 mod sample;
 pub(crate) mod score;
+mod standing;
+mod suffix;
 mod walk;
 
 pub use anomalies::*;

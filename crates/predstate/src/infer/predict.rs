@@ -1,14 +1,18 @@
 //! What comes next, after one history or for each running case of a log.
 
+use std::borrow::Cow;
 use std::ops::Index;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::continuations::likeliest_continuations;
-use super::history::is_running;
+use super::continuations::Continuations;
+use super::futures::{Futures, LONGEST_FUTURE};
+use super::history::{is_running, running_cases};
 use super::plan::Plan;
-use super::walk::{Cursor, Walk, named};
+use super::standing::{Circumstances, Standing};
+use super::suffix::{self, Rests};
+use super::walk::{Answers, Cursor, Walk, named};
 use crate::data::{Column, EventLog, Sheet};
 use crate::limits::Limit;
 use crate::{Error, Model, Progress, Result};
@@ -86,6 +90,13 @@ pub struct Predicting {
     pub all: bool,
     /// How many steps to look ahead. With more than one, the outcomes are continuations.
     pub steps: usize,
+    /// Whether to give the one best guess at the rest of each case instead.
+    pub suffix: bool,
+    /// Whether to list only known events, with their probabilities given that one comes next.
+    pub no_end: bool,
+    /// The time of the question, in seconds since 1970 or the log's own unit. Nothing has happened
+    /// between each case's last event and then.
+    pub now: Option<f64>,
     /// The next actions, repeated as needed. With none, each action is tried in turn.
     pub action: Vec<String>,
     /// Whether a copy of the model learns from each event of the histories.
@@ -104,6 +115,9 @@ impl Default for Predicting {
             top: 3,
             all: false,
             steps: 1,
+            suffix: false,
+            no_end: false,
+            now: None,
             action: Vec::new(),
             adapt: false,
             ended: false,
@@ -119,38 +133,116 @@ struct Row<Outcome> {
     probability: f64,
 }
 
+/// What the events alone say under one plan.
+struct Ahead<T> {
+    next: Vec<f64>,
+    found: T,
+}
+
 impl Predicting {
-    /// Rows of `case`, `action` if each is tried, `event` or `continuation`, and `probability`.
+    /// Rows of `case`, `action` if each is tried, `event` or `continuation`, and `probability`; or
+    /// with `suffix`, of `case`, `position` and `event`.
     /// If the log marks some cases as running, the others are left out.
     pub fn cases(&self, model: &Model, log: &EventLog) -> Result<Sheet> {
         let model = &*model.ready_for(log, self.adapt)?;
+        // A model that adapts learns from the finished cases too.
+        let log = &*if self.adapt { Cow::Borrowed(log) } else { running_cases(log) };
         let plans = Plan::named_or_each(model, &self.action)?;
         let top = self.top(model)?;
         let fewer = |error: Error| error.help(hint!("ask for fewer with {top}, or split the log"));
         ROWS.check_product(&[log.cases.len(), plans.len(), top]).map_err(fewer)?;
-        if self.steps > 1 {
-            let spelled = |outcomes: Vec<&Vec<u32>>| {
-                let spell = |symbols: &Vec<u32>| spell(model, symbols);
-                ("continuation", Column::Text(outcomes.into_iter().map(spell).collect()))
-            };
-            return self.sheet(model, log, &plans, spelled, |cursor, plan| {
-                let (model, progress) = (cursor.model(), &self.progress);
-                likeliest_continuations(model, &cursor.state, plan, self.steps, top, progress)
-            });
+        if self.suffix {
+            return self.suffixes(model, log, &plans);
         }
-        let events = |outcomes: Vec<&u32>| {
-            ("event", named(model.outcome_names(), outcomes.into_iter().map(|&o| o as usize)))
+        if self.steps > 1 {
+            return self.continuations(model, log, &plans, top);
+        }
+        let rows = self.rows(
+            model,
+            log,
+            &plans,
+            |_, _, _| Ok(()),
+            |ahead, standing| {
+                let next = standing.map(|own| own.next());
+                Ok(self.likeliest(model, next.as_ref().unwrap_or(&ahead.next), top))
+            },
+        )?;
+        let events = each(log, &rows).map(|(_, row)| row.outcome as usize);
+        Ok(sheet(model, log, &plans, &rows, ("event", named(model.outcome_names(), events))))
+    }
+
+    /// The `top` likeliest outcomes of a distribution, or with `no_end`, the likeliest known events
+    /// given that one comes.
+    pub(super) fn likeliest(&self, model: &Model, next: &[f64], top: usize) -> Vec<(u32, f64)> {
+        if !self.no_end {
+            return top_outcomes(next, top);
+        }
+        let events = &next[..model.vocabulary().events.len()];
+        let total = events.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        top_outcomes(events, top).into_iter().map(|(event, p)| (event, p / total)).collect()
+    }
+
+    fn continuations(
+        &self,
+        model: &Model,
+        log: &EventLog,
+        plans: &[Plan],
+        top: usize,
+    ) -> Result<Sheet> {
+        let progress = &self.progress;
+        let prepare = |cursor: &Cursor, plan: &Plan, is_informed: bool| {
+            let (model, state) = (cursor.model(), &cursor.state);
+            Continuations::find(model, (state, plan), (self.steps, top), is_informed, progress)
         };
-        self.sheet(model, log, &plans, events, |cursor, plan| {
-            let mut next = vec![0.0; model.outcomes()];
-            cursor.distribution(plan.action(0), &mut next);
-            Ok(top_outcomes(&next, top))
-        })
+        let rows = self.rows(model, log, plans, prepare, |ahead, standing| {
+            Ok(ahead.found.likeliest(&ahead.next, standing.and_then(|own| own.tilt()), top))
+        })?;
+        let spelled = each(log, &rows).map(|(_, row)| spell(model, &row.outcome)).collect();
+        Ok(sheet(model, log, plans, &rows, ("continuation", Column::Text(spelled))))
+    }
+
+    fn suffixes(&self, model: &Model, log: &EventLog, plans: &[Plan]) -> Result<Sheet> {
+        let end = model.end()?;
+        if plans.len() > 1 {
+            return Err(
+                Error::setting("the model has actions").help(hint!("give some with {action}"))
+            );
+        }
+        let prepare = |cursor: &Cursor, plan: &Plan, _| {
+            let size = (suffix::FUTURES, LONGEST_FUTURE);
+            Ok(Rests::new(
+                Futures::draw(cursor.model(), (&cursor.state, plan), size, 0, &self.progress)?,
+                end,
+            ))
+        };
+        let rows = self.rows(model, log, plans, prepare, |Ahead { found, .. }, standing| {
+            let tilted =
+                standing.and_then(|own| own.tilt()).map(|tilt| found.futures.tilted(&tilt));
+            Ok(vec![(found.guess(tilted.as_ref().unwrap_or(&found.futures.weights)), 1.0)])
+        })?;
+        let steps = each(log, &rows).flat_map(|(case, row)| {
+            let symbols = row.outcome.iter().copied().chain([end]);
+            symbols
+                .zip(log.steps_of(case).len() + 1..)
+                .map(move |(symbol, position)| (case, position, symbol))
+        });
+        Ok(Sheet::default()
+            .with("case", named(&log.cases, steps.clone().map(|own| own.0)))
+            .with("position", Column::Integer(steps.clone().map(|own| own.1 as i64).collect()))
+            .with("event", named(model.outcome_names(), steps.map(|own| own.2 as usize))))
     }
 
     /// How many of a model's outcomes or continuations to list.
     pub(super) fn top(&self, model: &Model) -> Result<usize> {
+        if self.suffix && (self.steps != 1 || self.all || self.no_end) {
+            return Err(Error::setting(hint!(
+                "{suffix} is one guess, and takes no {steps}, {all} or {no_end}"
+            )));
+        }
         match (self.steps, self.all) {
+            (2.., _) if self.no_end => {
+                Err(Error::setting(hint!("{no_end} is for one step, not for {steps}")))
+            }
             (0, _) => Err(Error::setting(hint!("{steps} must be at least 1"))),
             (1, _) => self.listed(model.outcomes()),
             (_, false) => self.listed(usize::MAX),
@@ -170,38 +262,68 @@ impl Predicting {
         }
     }
 
-    fn sheet<Outcome: Send>(
+    /// For each case, the outcomes under each plan. `prepare` is told whether cases will differ.
+    fn rows<T: Sync, Outcome: Send>(
         &self,
         model: &Model,
         log: &EventLog,
         plans: &[Plan],
-        column: impl Fn(Vec<&Outcome>) -> (&'static str, Column),
-        ahead: impl Fn(&mut Cursor, &Plan) -> Result<Vec<(Outcome, f64)>> + Sync,
-    ) -> Result<Sheet> {
+        prepare: impl Fn(&Cursor, &Plan, bool) -> Result<T> + Sync,
+        answer: impl Fn(&Ahead<T>, Option<Standing>) -> Result<Vec<(Outcome, f64)>> + Sync,
+    ) -> Result<Answers<Vec<Row<Outcome>>>> {
         let (data, progress) = (&model.encode_running(log)?, &self.progress);
+        let circumstances = Circumstances { now: self.now, hidden: None };
+        let is_informed = circumstances.inform(model, log)? && model.source(log)?.is_some();
+        let prepare = |cursor: &mut Cursor| {
+            let of_plan = |plan: &Plan| {
+                let mut next = vec![0.0; model.outcomes()];
+                cursor.distribution(plan.action(0), &mut next);
+                Ok(Ahead { next, found: prepare(cursor, plan, is_informed)? })
+            };
+            plans.iter().map(of_plan).collect::<Result<Vec<_>>>()
+        };
         let walk = Walk { model, data, adapt: self.adapt, progress, stage: "predicting" };
-        let answers = walk.map_possible(log, |cursor, history| {
-            cursor.follow(history)?;
+        let is_running = is_running(log);
+        walk.ahead(log, is_informed, prepare, |shared, own| {
             let mut rows = Vec::new();
-            for (plan, actions) in plans.iter().enumerate() {
+            for (plan, ahead) in shared.iter().enumerate() {
+                let own = own.filter(|own| is_running(own.0));
+                let standing =
+                    own.map(|own| circumstances.standing((model, log), own, &ahead.next));
                 let row = |(outcome, probability)| Row { plan, outcome, probability };
-                rows.extend(ahead(cursor, actions)?.into_iter().map(row));
+                rows.extend(answer(ahead, standing.transpose()?)?.into_iter().map(row));
             }
             Ok(rows)
-        })?;
-        let is_running = is_running(log);
-        let running = answers.iter().enumerate().filter(move |&(case, _)| is_running(case));
-        let rows = running.flat_map(|(case, own)| own.iter().map(move |row| (case, row)));
-        let mut sheet =
-            Sheet::default().with("case", named(&log.cases, rows.clone().map(|(case, _)| case)));
-        if plans.len() > 1 {
-            let actions = model.vocabulary().actions.names();
-            sheet = sheet.with("action", named(actions, rows.clone().map(|(_, row)| row.plan)));
-        }
-        let (name, outcomes) = column(rows.clone().map(|(_, row)| &row.outcome).collect());
-        let probabilities = Column::Number(rows.map(|(_, row)| row.probability).collect());
-        Ok(sheet.with(name, outcomes).with("probability", probabilities))
+        })
     }
+}
+
+/// The rows of the running cases, each with its case.
+fn each<'a, Outcome>(
+    log: &'a EventLog,
+    rows: &'a Answers<Vec<Row<Outcome>>>,
+) -> impl Iterator<Item = (usize, &'a Row<Outcome>)> + Clone {
+    let is_running = is_running(log);
+    let running = rows.iter().enumerate().filter(move |&(case, _)| is_running(case));
+    running.flat_map(|(case, own)| own.iter().map(move |row| (case, row)))
+}
+
+fn sheet<Outcome>(
+    model: &Model,
+    log: &EventLog,
+    plans: &[Plan],
+    rows: &Answers<Vec<Row<Outcome>>>,
+    (name, outcomes): (&str, Column),
+) -> Sheet {
+    let rows = each(log, rows);
+    let mut sheet =
+        Sheet::default().with("case", named(&log.cases, rows.clone().map(|(case, _)| case)));
+    if plans.len() > 1 {
+        let actions = model.vocabulary().actions.names();
+        sheet = sheet.with("action", named(actions, rows.clone().map(|(_, row)| row.plan)));
+    }
+    let probabilities = Column::Number(rows.map(|(_, row)| row.probability).collect());
+    sheet.with(name, outcomes).with("probability", probabilities)
 }
 
 /// A continuation by name.

@@ -1,5 +1,7 @@
 //! Drawing sequences from a model.
 
+mod timed;
+
 use std::borrow::Cow;
 
 use rand::RngExt;
@@ -12,6 +14,7 @@ use crate::limits::Limit;
 use crate::model::sampler::HiddenSampler;
 use crate::random::{draw, stream};
 use crate::{Model, Progress, Result};
+use timed::{Details, Timed};
 
 /// The length of a sequence from a model that has no ends.
 const LENGTH_WITHOUT_ENDS: usize = 100;
@@ -62,7 +65,7 @@ impl Default for Sampling {
 
 impl Sampling {
     /// Draws a log. A sequence cut short by the length is marked as running, and an event not seen
-    /// in training is drawn as `(unseen)`.
+    /// in training is drawn as `(unseen)`. A model with times draws them too.
     pub fn sample(&self, model: &Model) -> Result<EventLog> {
         let shape = model.vocabulary().shape();
         let length =
@@ -76,10 +79,12 @@ impl Sampling {
         check(&[length])?;
         let history = model.history(&self.after)?;
         let (start, plan) = (model.state_after(&history)?, Plan::named(model, &self.plan)?);
-        let sampler = HiddenSampler::new(model);
-        let draw_one = |index: usize| -> Result<Vec<Step>> {
+        let (timed, so_far) = (model.covariates().map(Timed::new), model.encode_running(&history)?);
+        let sampler = timed.is_none().then(|| HiddenSampler::new(model)).flatten();
+        let draw_one = |index: usize| -> Result<(Vec<Step>, Option<Details>)> {
             let (mut state, mut random) = (Cow::Borrowed(&start), stream(self.seed, index as u64));
             let mut path = sampler.as_ref().map(|sampler| sampler.path(&start, &mut random));
+            let mut drawing = timed.as_ref().map(|timed| timed.begin(so_far.get(0), &mut random));
             let (mut steps, mut next) = (Vec::with_capacity(length.min(USUAL_LENGTH)), Vec::new());
             while steps.len() < length {
                 if (index + steps.len()).is_multiple_of(STEPS_BETWEEN_REPORTS) {
@@ -95,7 +100,10 @@ impl Sampling {
                 } else {
                     next.resize(model.outcomes(), 0.0);
                     model.distribution(state.to_mut(), action, &mut next);
-                    let symbol = draw(&next, &mut random) as u32;
+                    let symbol = match &mut drawing {
+                        Some(drawing) => drawing.next(&next, shape.end(), &mut random),
+                        None => draw(&next, &mut random) as u32,
+                    };
                     model.advance(state.to_mut(), Step { action, symbol });
                     symbol
                 };
@@ -106,22 +114,26 @@ impl Sampling {
             }
             // A log has no symbol for the end, so "unseen" comes right after the events.
             steps.iter_mut().for_each(|step| step.symbol = step.symbol.min(shape.events() as u32));
-            Ok(steps)
+            Ok((steps, drawing.map(|own| own.details)))
         };
         let mut events: Alphabet = model.vocabulary().events.clone();
         if model.unseen() > 0.0 {
             events.intern(&model.outcome_name(model.vocabulary().unseen()));
         }
         let mut drawn = Sequences::new(Shape { symbols: events.len(), ends: false, ..shape });
-        let batch = BATCH.min(STEPS.most / length.max(1));
+        let (batch, mut details) = (BATCH.min(STEPS.most / length.max(1)), Vec::new());
         for first in (0..self.count).step_by(batch) {
             let indices = (first..self.count.min(first + batch)).into_par_iter();
             let sequences: Vec<_> = indices.map(draw_one).collect::<Result<_>>()?;
-            sequences.into_iter().for_each(|steps| drawn.push(steps, 1.0));
+            for (steps, own) in sequences {
+                drawn.push(steps, 1.0);
+                details.extend(own);
+            }
             check(&[drawn.symbols().len()])?;
         }
         let mut log = EventLog::new(events, model.vocabulary().actions.clone(), drawn);
         log.running = log.sequences.iter().map(|own| own.len() == length).collect();
+        timed.inspect(|timed| timed.fill(&mut log, &details));
         log.notes = model.unknown_events(&history);
         let cut = log.running.iter().filter(|&&running| running).count();
         if shape.ends && cut > 0 {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::walk::{Cursor, Walk, distinct, named};
-use crate::data::{Column, EventLog, MISSING, Sequence, Sequences, Sheet, serialize_count};
+use crate::data::{Column, EventLog, MISSING, Sequence, Sequences, Sheet, Step, serialize_count};
 use crate::kernel::{Losses, likeliest};
 use crate::model::Process;
 use crate::{Error, Model, Progress, Result};
@@ -80,10 +80,31 @@ impl Model {
         Scoring::default().total(self, log)
     }
 
+    /// For each case of a log, what `answer` makes of the distribution before each of its steps, its
+    /// end included. It is given the case, the position and the distribution.
+    pub(crate) fn map_predictions<T: Send>(
+        &self,
+        log: &EventLog,
+        progress: &Progress,
+        answer: impl Fn(usize, usize, &[f64]) -> T + Sync,
+    ) -> Result<Vec<Vec<T>>> {
+        let data = &self.vocabulary().encode(log)?;
+        let walk = Walk { model: self, data, adapt: false, progress, stage: "predicting" };
+        walk.map_apart(log, |cursor, sequence| {
+            let mut next = vec![0.0; self.outcomes()];
+            let of_step = |(position, step): (usize, Step)| {
+                cursor.distribution(step.action, &mut next);
+                cursor.advance(step)?;
+                Ok(answer(cursor.case(), position, &next))
+            };
+            sequence.steps().enumerate().map(of_step).collect()
+        })
+    }
+
     /// Scores sequences that are already in the model's symbols. An impossible event costs infinity.
     pub(crate) fn score_sequences(&self, data: &Sequences) -> Score {
-        let tallies = Scoring::default().walk(self, data).map(Tally::of);
-        Score::of(data, tallies.expect("nobody listens, so nobody interrupts").iter())
+        let losses = Scoring::default().walk(self, data).map(CaseLosses::of);
+        Score::of(data, losses.expect("nobody listens, so nobody interrupts").iter())
     }
 }
 
@@ -94,7 +115,9 @@ impl Scoring {
         let data = model.vocabulary().encode(log)?;
         let score = match self.score_on_the_kernel(model, &data)? {
             Some(score) => score,
-            None => Score::of(&data, self.walk(model, &data).map_possible(log, Tally::of)?.iter()),
+            None => {
+                Score::of(&data, self.walk(model, &data).map_possible(log, CaseLosses::of)?.iter())
+            }
         };
         if score.events == 0.0 {
             let help = hint!("check that it has rows, and that {event} names the right column");
@@ -160,7 +183,9 @@ impl Scoring {
     /// The score of hidden states, from one batch pass over the distinct sequences and a walk over
     /// those that it leaves. It gives nothing if an event is impossible.
     fn score_on_the_kernel(&self, model: &Model, data: &Sequences) -> Result<Option<Score>> {
-        let Some(chain) = model.predictor().chain() else { return Ok(None) };
+        let Some(chain) = model.predictor().chain().filter(|_| !model.adjusts()) else {
+            return Ok(None);
+        };
         let (firsts, of_case) = distinct(data);
         let fewer = (firsts.len() < data.len())
             .then(|| data.with(firsts.iter().map(|&case| data.get(case))));
@@ -169,20 +194,20 @@ impl Scoring {
             chain.watched(&self.progress, "scoring", |chain| chain.losses(once, model.unseen()))?;
         let left = once
             .with(once.iter().zip(&losses).filter(|(_, own)| own.is_none()).map(|(own, _)| own));
-        let walked = self.walk(model, &left).map(Tally::of)?;
+        let walked = self.walk(model, &left).map(CaseLosses::of)?;
         let mut walked = walked.iter().copied();
-        let tally = |(sequence, losses): (Sequence, Option<Losses>)| match losses {
-            Some(Losses { log, squared, hits }) => Some(Tally {
+        let own = |(sequence, losses): (Sequence, Option<Losses>)| match losses {
+            Some(Losses { log, squared, hits }) => Some(CaseLosses {
                 events: sequence.len() as f64,
                 log_loss: log,
                 squared_loss: squared,
                 hits,
                 repairs: 0.0,
             }),
-            None => walked.next().filter(|tally| tally.log_loss.is_finite()),
+            None => walked.next().filter(|own| own.log_loss.is_finite()),
         };
-        let tallies: Option<Vec<_>> = once.iter().zip(losses).map(tally).collect();
-        Ok(tallies.map(|tallies| Score::of(data, of_case.iter().map(|&own| &tallies[own]))))
+        let sums: Option<Vec<_>> = once.iter().zip(losses).map(own).collect();
+        Ok(sums.map(|sums| Score::of(data, of_case.iter().map(|&own| &sums[own]))))
     }
 
     /// Each sequence's loss from one batch pass, if that charges just what a walk would: every
@@ -190,7 +215,9 @@ impl Scoring {
     fn losses_on_the_kernel(&self, model: &Model, data: &Sequences) -> Result<Option<Vec<f64>>> {
         let all_known =
             || !data.shape().is_missing(data.symbols().iter().copied().max().unwrap_or(0));
-        let Some(chain) = model.predictor().chain().filter(|_| !self.adapt && all_known()) else {
+        let Some(chain) =
+            model.predictor().chain().filter(|_| !self.adapt && !model.adjusts() && all_known())
+        else {
             return Ok(None);
         };
         let logs = chain.watched(&self.progress, "scoring", |chain| chain.log_likelihoods(data))?;
@@ -212,7 +239,7 @@ fn charged(sequence: Sequence<'_>) -> impl Iterator<Item = usize> + Clone {
 
 /// Sums over one sequence.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct CaseLosses {
     events: f64,
     log_loss: f64,
     squared_loss: f64,
@@ -220,35 +247,35 @@ struct Tally {
     repairs: f64,
 }
 
-impl Tally {
+impl CaseLosses {
     fn of(cursor: &mut Cursor, sequence: Sequence) -> Result<Self> {
-        let (mut tally, mut next) = (Self::default(), vec![0.0; cursor.model().outcomes()]);
+        let (mut own, mut next) = (Self::default(), vec![0.0; cursor.model().outcomes()]);
         for step in sequence.steps() {
             cursor.distribution(step.action, &mut next);
             let probability = cursor.advance(step)?;
             if step.symbol != MISSING {
-                tally.events += 1.0;
-                tally.log_loss -= probability.ln();
-                tally.squared_loss += (1.0 - probability).powi(2);
-                tally.hits += f64::from(likeliest(&next) == step.symbol as usize);
+                own.events += 1.0;
+                own.log_loss -= probability.ln();
+                own.squared_loss += (1.0 - probability).powi(2);
+                own.hits += f64::from(likeliest(&next) == step.symbol as usize);
             }
         }
-        tally.log_loss += cursor.state.underflow();
-        tally.repairs = cursor.model().predictor().repairs(&cursor.state) as f64;
-        Ok(tally)
+        own.log_loss += cursor.state.underflow();
+        own.repairs = cursor.model().predictor().repairs(&cursor.state) as f64;
+        Ok(own)
     }
 }
 
 impl Score {
-    fn of<'a>(data: &Sequences, tallies: impl Iterator<Item = &'a Tally>) -> Self {
+    fn of<'a>(data: &Sequences, losses: impl Iterator<Item = &'a CaseLosses>) -> Self {
         let mut score = Self::default();
-        for (tally, &weight) in tallies.zip(data.weights()).filter(|&(_, &weight)| weight > 0.0) {
+        for (own, &weight) in losses.zip(data.weights()).filter(|&(_, &weight)| weight > 0.0) {
             score.sequences += weight;
-            score.events += weight * tally.events;
-            score.total_log_loss += weight * tally.log_loss;
-            score.squared_loss += weight * tally.squared_loss;
-            score.accuracy += weight * tally.hits;
-            score.repairs += weight * tally.repairs;
+            score.events += weight * own.events;
+            score.total_log_loss += weight * own.log_loss;
+            score.squared_loss += weight * own.squared_loss;
+            score.accuracy += weight * own.hits;
+            score.repairs += weight * own.repairs;
         }
         if score.events > 0.0 {
             score.log_loss = score.total_log_loss / score.events;

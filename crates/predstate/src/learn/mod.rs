@@ -6,6 +6,7 @@ mod budget;
 mod census;
 mod classifier;
 mod compare;
+mod covariates;
 mod ctw;
 mod episodes;
 mod fit;

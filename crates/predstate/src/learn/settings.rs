@@ -123,6 +123,8 @@ pub struct Learner {
     pub ends: Option<bool>,
     /// Whether whole weights are survey weights, and not counts of copies.
     pub survey_weights: bool,
+    /// Attributes to use even though they seem to give the outcome away.
+    pub trust: Vec<String>,
     /// The seed of every random choice.
     pub seed: u64,
     /// Who hears how far the fit has come.

@@ -114,12 +114,12 @@ impl Learner {
             events: data.symbol_counts()[..vocabulary.events.len()].iter().sum(),
             distinct_events: vocabulary.events.len(),
             ends: vocabulary.ends,
-            last_events: Vec::new(),
             choices,
             held_out_log_loss,
             baselines,
             log_likelihoods,
             converged,
+            ..Summary::default()
         };
         model.calibration = calibration;
         model.summary = Some(summary);

@@ -80,7 +80,11 @@ impl Model {
         }
         let Cow::Owned(events) = events else { return Ok(()) };
         limits::ALPHABET.check(events.len())?;
-        self.predictor.insert_symbols(Insertion { at, count: events.len() - at })?;
+        let new = Insertion { at, count: events.len() - at };
+        self.predictor.insert_symbols(new)?;
+        if let Some(covariates) = self.covariates.as_mut().map(std::sync::Arc::make_mut) {
+            covariates.inputs.common.iter_mut().for_each(|own| *own = new.renumber(*own));
+        }
         if self.unseen > 0.0 {
             self.awaited = at..events.len();
         }

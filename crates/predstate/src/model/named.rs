@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::{Calibration, Predictor, Process, State, Summary};
+use super::{Calibration, Covariates, Predictor, Process, State, Summary};
 use crate::Result;
 use crate::data::{MISSING, Step, Vocabulary};
 use crate::error::ensure;
@@ -17,6 +18,8 @@ pub struct Model {
     pub(crate) unseen: f64,
     /// The symbols of events that were [added](Self::add_events), and have not yet occurred.
     pub(crate) awaited: Range<usize>,
+    /// What uses times and attributes, if its log had any.
+    pub(crate) covariates: Option<Arc<Covariates>>,
     /// How it was fitted, if it was.
     pub summary: Option<Summary>,
     /// How surprising normal data is to it, if that was measured.
@@ -38,8 +41,8 @@ impl Model {
 
     /// The same for parts from a file, which [`validate`](Self::validate) then checks.
     pub(crate) fn unchecked(vocabulary: Vocabulary, predictor: Predictor, unseen: f64) -> Self {
-        let (awaited, summary, calibration, reading) = Default::default();
-        Self { vocabulary, predictor, unseen, awaited, summary, calibration, reading }
+        let (awaited, covariates, summary, calibration, reading) = Default::default();
+        Self { vocabulary, predictor, unseen, awaited, covariates, summary, calibration, reading }
     }
 
     /// The names that it knows.
@@ -50,6 +53,12 @@ impl Model {
     /// The bare model.
     pub fn predictor(&self) -> &Predictor {
         &self.predictor
+    }
+
+    /// What uses times and attributes, if its log had any. [`distribution`](Self::distribution) and
+    /// [`advance`](Self::advance) see the events alone.
+    pub fn covariates(&self) -> Option<&Covariates> {
+        self.covariates.as_deref()
     }
 
     /// The probability kept at each step for an event not seen in training.
@@ -110,6 +119,7 @@ impl Model {
             "the names do not fit the model",
         )?;
         ensure((0.0..1.0).contains(&self.unseen), "the share for unseen events is no probability")?;
+        self.covariates.iter().try_for_each(|own| own.validate(self.vocabulary.shape()))?;
         self.calibration.as_ref().map_or(Ok(()), |found| found.validate(self.vocabulary.shape()))
     }
 }

@@ -65,7 +65,7 @@ macro_rules! as_they_are {
         }
     )*};
 }
-as_they_are!(bool, u8, u16, u32, u64, usize, i32, i64, f32, f64, String);
+as_they_are!(bool, u8, u16, u32, u64, usize, i16, i32, i64, f32, f64, String);
 as_they_are!(std::collections::BTreeMap<String, String>);
 
 impl<Core, Wire: Open<Core>> Open<Vec<Core>> for Vec<Wire> {

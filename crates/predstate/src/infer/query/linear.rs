@@ -64,8 +64,14 @@ impl Linear {
             }
         };
         let values = plans.iter().map(of_plan).collect::<Result<_>>()?;
-        let model = Model::new(model.vocabulary().clone(), psr.into_owned(), model.unseen());
+        let bare = Model::new(model.vocabulary().clone(), psr.into_owned(), model.unseen());
+        let model = Model { covariates: model.covariates.clone(), ..bare };
         Ok(Some(Self { model, values }))
+    }
+
+    /// The answer under a plan from each hidden state.
+    pub fn values(&self, plan: usize) -> &[f64] {
+        &self.values[plan].counted
     }
 
     /// The answer under a plan, from a state of [`model`](Self::model).
@@ -104,9 +110,9 @@ impl<'a> Stage<'a> {
     fn new(psr: &'a Psr, unseen: f64, action: u32, rule: &Rule) -> Self {
         let (shape, size, known) = (psr.shape(), psr.dimension(), 1.0 - unseen);
         let of_unseen = |set: &[bool]| unseen * f64::from(set.last() == Some(&true));
-        let counts: Vec<f64> = rule.counts[..shape.symbols].iter().map(|&own| own.into()).collect();
+        let counts = &rule.counted[..shape.symbols];
         let rows = psr.predictors(action).values().chunks(shape.symbols);
-        let counted = rows.clone().map(|row| known * dot(row, &counts) + of_unseen(&rule.counts));
+        let counted = rows.clone().map(|row| known * dot(row, counts) + of_unseen(&rule.counts));
         let moves = of_unseen(&rule.goes_on);
         let factors = |row: &[f64]| match row[..shape.events()].iter().sum::<f64>() {
             going if going > NEGLIGIBLE => (moves / going, 0.0),

@@ -12,6 +12,18 @@ const SAMPLES: Limit = Limit { of: "samples", most: 100_000_000 };
 pub(super) struct Rule {
     pub counts: Vec<bool>,
     pub goes_on: Vec<bool>,
+    /// `counts` as ones and zeros.
+    pub counted: Vec<f64>,
+    /// The outcomes that do not go on.
+    pub stops: Vec<usize>,
+}
+
+impl Rule {
+    fn new(counts: Vec<bool>, goes_on: Vec<bool>) -> Self {
+        let counted = counts.iter().map(|&own| own.into()).collect();
+        let stops = (0..goes_on.len()).filter(|&outcome| !goes_on[outcome]).collect();
+        Self { counts, goes_on, counted, stops }
+    }
 }
 
 pub(super) struct Question {
@@ -26,6 +38,18 @@ pub(super) struct Question {
 impl Question {
     pub fn rule(&self, depth: usize) -> &Rule {
         &self.rules[depth % self.rules.len()]
+    }
+
+    /// What a future counts.
+    pub fn count(&self, future: &[u32]) -> f64 {
+        let mut count = 0.0;
+        for (depth, &symbol) in future.iter().take(self.horizon.unwrap_or(usize::MAX)).enumerate() {
+            count += f64::from(self.rule(depth).counts[symbol as usize]);
+            if !self.rule(depth).goes_on[symbol as usize] {
+                break;
+            }
+        }
+        count
     }
 
     pub fn parse(query: &Querying, model: &Model) -> Result<Self> {
@@ -43,24 +67,26 @@ impl Question {
             ([], Some(target), false, within) => {
                 let counts = set(target, model).map_err(|error| error.at(hint!("{reach}")))?;
                 let goes_on = events.iter().zip(&counts).map(|(event, hit)| event & !hit).collect();
-                (vec![Rule { counts, goes_on }], within)
-            }
-            ([], None, true, None) if model.vocabulary().ends => {
-                (vec![Rule { counts: events.clone(), goes_on: events }], None)
+                (vec![Rule::new(counts, goes_on)], within)
             }
             ([], None, true, None) => {
-                let error = Error::input("the model does not predict the end of a sequence");
-                return Err(error.help(hint!("fit it on several sequences, with {ends}")));
+                model.end()?;
+                (vec![Rule::new(events.clone(), events)], None)
             }
-            _ => {
-                let error = Error::setting("ask one question");
-                return Err(error
-                    .help(hint!("give {next}, {reach} (with {within} or not), or {steps_left}")));
-            }
+            _ => return Err(not_one_question()),
         };
+        if query.deadline.is_some() {
+            return Err(not_one_question());
+        }
         HORIZON.check(horizon.unwrap_or(0))?;
         Ok(Self { rules, horizon, is_probability: !query.steps_left })
     }
+}
+
+pub(super) fn not_one_question() -> Error {
+    Error::setting("ask one question").help(hint!(
+        "give {next} or {steps_left}; or {reach}, {time_to_next} or {time_left}, with {within} or not"
+    ))
 }
 
 fn continuation(steps: &[String], model: &Model) -> Result<Vec<Rule>> {
@@ -69,12 +95,12 @@ fn continuation(steps: &[String], model: &Model) -> Result<Vec<Rule>> {
         let here = |error: Error| error.at(hint!("{next}, step {}", index + 1));
         let (set, none) = (set(text, model).map_err(here)?, vec![false; model.outcomes()]);
         if index + 1 == steps.len() {
-            return Ok(Rule { counts: set, goes_on: none });
+            return Ok(Rule::new(set, none));
         }
         if end.is_some_and(|end| set[end as usize]) {
             return Err(here(Error::setting("nothing follows the end").help("put it last")));
         }
-        Ok(Rule { counts: none, goes_on: set })
+        Ok(Rule::new(none, set))
     };
     steps.iter().enumerate().map(rule).collect()
 }
@@ -99,10 +125,9 @@ fn set(text: &str, model: &Model) -> Result<Vec<bool>> {
     };
     for name in names {
         let unknown = || {
-            let nearest = model.vocabulary().events.nearest(name);
             let place = if name == text { String::new() } else { format!(" in {text:?}") };
             Error::setting(format!("the model has no event {name:?}{place}"))
-                .help(format!("the nearest that it knows are {nearest}"))
+                .help(model.vocabulary().events.advice(name))
         };
         set[outcome(name).or_else(|| outcome(name.trim())).ok_or_else(unknown)?] = !others;
     }

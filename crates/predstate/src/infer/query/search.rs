@@ -1,14 +1,15 @@
 //! Answers from the state interface alone: by listing every future, or else by drawing some.
 
 use rand::RngExt;
+use rayon::prelude::*;
 
-use super::question::Question;
-use super::{Estimate, Querying};
+use super::Estimate;
+use super::asker::{Asker, History};
+use crate::Result;
 use crate::data::Step;
-use crate::infer::plan::Plan;
+use crate::kernel::{dot, sum_of};
 use crate::model::State;
-use crate::random::{Random, draw, stream};
-use crate::{Model, Result};
+use crate::random::{Random, stream};
 
 /// Listing is given up past this many prefixes: about what the default draws would cost.
 const PREFIXES: usize = 5_000;
@@ -17,111 +18,185 @@ const LONGEST_FUTURE: usize = 10_000;
 /// A future lighter than this is dropped or raised to it at random, which keeps the mean.
 const LIGHTEST_FUTURE: f64 = 0.1;
 /// Standard errors in half a 95% interval.
-const STANDARD_ERRORS: f64 = 1.96;
+pub(super) const STANDARD_ERRORS: f64 = 1.96;
+/// Futures are drawn so many at a time, each batch from its own stream of the seed.
+const BATCH: usize = 16;
+/// Guided draws stop once their mean has this share of the variance that all the plain draws would
+/// leave, as at least so many batches show. The margin is for the doubt in both variances.
+const ENOUGH: (f64, usize) = (0.7, 2);
+/// The guide is not asked about an event as unlikely as this, which could hardly sway a draw.
+const UNLIKELY: f64 = 1e-3;
 const STEPS_BETWEEN_REPORTS: usize = 1024;
 
-struct Search<'a> {
-    query: &'a Querying,
-    model: &'a Model,
-    question: &'a Question,
-    plan: &'a Plan,
+/// One question after one history, under one plan.
+#[derive(Clone)]
+pub(super) struct Exploration<'a> {
+    asker: &'a Asker<'a>,
+    history: &'a History<'a>,
+    plan: usize,
     /// The probability of each outcome that lets the future go on.
     next: Vec<f64>,
     steps: usize,
 }
 
-pub(super) fn estimate(
-    query: &Querying,
-    model: &Model,
-    state: &State,
-    question: &Question,
-    plan: &Plan,
-) -> Result<Estimate> {
-    let next = vec![0.0; model.outcomes()];
-    let mut search = Search { query, model, question, plan, next, steps: 0 };
-    match search.enumerate(state)? {
-        Some(value) => Ok(Estimate { value, error: 0.0, method: "enumeration" }),
-        None => search.sample(state),
-    }
+/// Sums over drawn futures.
+#[derive(Clone, Copy, Default)]
+struct Draws {
+    count: f64,
+    /// For the plain and the guided value: the sum, and the sum of squares.
+    sums: [[f64; 2]; 2],
+    undecided: f64,
 }
 
-impl Search<'_> {
+impl<'a> Exploration<'a> {
+    pub fn new(asker: &'a Asker, history: &'a History, plan: usize) -> Self {
+        Self { asker, history, plan, next: vec![0.0; asker.model.outcomes()], steps: 0 }
+    }
+
+    /// The answer. It is the same whether or not it may use `all_threads`.
+    pub fn estimate(&mut self, all_threads: bool) -> Result<Estimate> {
+        match self.enumerate()? {
+            Some(value) => Ok(Estimate { value, error: 0.0, method: "enumeration" }),
+            None => self.sample(all_threads),
+        }
+    }
+
     /// Returns the probability that the next outcome counts, and fills `next`.
     fn look(&mut self, state: &mut State, depth: usize) -> Result<f64> {
+        let Asker { query, model, question, plans, .. } = self.asker;
         self.steps += 1;
         if self.steps.is_multiple_of(STEPS_BETWEEN_REPORTS) {
-            self.query.progress.report("answering", 0.0)?;
+            query.progress.report("answering", 0.0)?;
         }
-        self.model.distribution(state, self.plan.action(depth), &mut self.next);
-        let (rule, is_last) = (self.question.rule(depth), Some(depth + 1) == self.question.horizon);
-        let mut counted = 0.0;
-        for ((p, &counts), &goes_on) in self.next.iter_mut().zip(&rule.counts).zip(&rule.goes_on) {
-            counted += *p * f64::from(counts);
-            *p *= f64::from(goes_on && !is_last);
+        match depth == 0 && plans.len() == 1 && plans[0].action(0) == 0 {
+            true => self.next.copy_from_slice(&self.history.next),
+            false => model.distribution(state, plans[self.plan].action(depth), &mut self.next),
+        }
+        let rule = question.rule(depth);
+        let counted = dot(&self.next, &rule.counted);
+        match Some(depth + 1) == question.horizon {
+            true => self.next.fill(0.0),
+            false => rule.stops.iter().for_each(|&symbol| self.next[symbol] = 0.0),
         }
         Ok(counted)
     }
 
-    fn advance(&self, state: &mut State, depth: usize, symbol: usize) {
-        self.model.advance(state, Step { action: self.plan.action(depth), symbol: symbol as u32 });
+    fn step(&self, depth: usize, symbol: usize) -> Step {
+        Step { action: self.asker.plans[self.plan].action(depth), symbol: symbol as u32 }
     }
 
     /// The sum over every future, unless there are too many.
-    fn enumerate(&mut self, state: &State) -> Result<Option<f64>> {
-        if self.question.horizon.is_none() {
+    fn enumerate(&mut self) -> Result<Option<f64>> {
+        if self.asker.question.horizon.is_none() {
             return Ok(None);
         }
-        let (mut pending, mut prefixes, mut value) = (vec![(state.clone(), 0, 1.0)], 1, 0.0);
+        let (mut pending, mut prefixes, mut value) =
+            (vec![(self.history.state.clone(), 0, 1.0)], 1, 0.0);
         while let Some((mut state, depth, weight)) = pending.pop() {
             value += weight * self.look(&mut state, depth)?;
+            prefixes += self.next.iter().filter(|&&p| p > 0.0).count();
+            if prefixes > PREFIXES {
+                return Ok(None);
+            }
             for (symbol, &p) in self.next.iter().enumerate().filter(|&(_, &p)| p > 0.0) {
-                prefixes += 1;
-                if prefixes > PREFIXES {
-                    return Ok(None);
-                }
                 let mut longer = state.clone();
-                self.advance(&mut longer, depth, symbol);
+                self.asker.model.advance(&mut longer, self.step(depth, symbol));
                 pending.push((longer, depth + 1, weight * p));
             }
         }
         Ok(Some(value))
     }
 
-    fn sample(&mut self, state: &State) -> Result<Estimate> {
-        let (mut mean, mut squares, mut undecided) = (0.0, 0.0, 0.0);
-        let (samples, mut random) = (self.query.samples as f64, stream(self.query.seed, 0));
-        for drawn in 1..=self.query.samples {
-            let (value, left) = self.draw_future(state.clone(), &mut random)?;
-            let gap = value - mean;
-            mean += gap / drawn as f64;
-            squares += gap * (value - mean);
-            undecided += left / samples;
+    fn sample(&mut self, all_threads: bool) -> Result<Estimate> {
+        let Asker { query, question, guide, .. } = self.asker;
+        let belief = guide.as_ref().map(|guide| guide.belief(self.history.steps.steps()));
+        let (belief, batches) = (belief.unwrap_or_default(), query.samples.div_ceil(BATCH));
+        let mut all = Draws::default();
+        if all_threads && guide.is_none() {
+            let drawn = (0..batches)
+                .into_par_iter()
+                .map_with(self.clone(), |own, batch| own.batch(batch, &belief));
+            drawn.collect::<Result<Vec<_>>>()?.iter().for_each(|own| all.add(own));
+        } else {
+            for batch in 0..batches {
+                all.add(&self.batch(batch, &belief)?);
+                let [plain, guided] = all.variances();
+                let is_enough = guided / all.count <= ENOUGH.0 * plain / query.samples as f64;
+                if guide.is_some() && batch + 1 >= ENOUGH.1 && is_enough && plain > 0.0 {
+                    break;
+                }
+            }
         }
-        let error = STANDARD_ERRORS * (squares / (samples - 1.0) / samples).sqrt();
-        let (value, error) = match self.question.is_probability {
-            true => (mean.min(1.0), error + undecided),
-            false => (mean, if undecided > 0.0 { f64::INFINITY } else { error }),
+        let (variances, undecided) = (all.variances(), all.undecided / all.count);
+        let best = usize::from(variances[1] < variances[0]);
+        let (mean, error) =
+            (all.sums[best][0] / all.count, STANDARD_ERRORS * (variances[best] / all.count).sqrt());
+        let (value, error) = match question.is_probability {
+            true => (mean.clamp(0.0, 1.0), error + undecided),
+            false => (mean.max(0.0), if undecided > 0.0 { f64::INFINITY } else { error }),
         };
         Ok(Estimate { value, error, method: "sampling" })
     }
 
-    /// One future's count, and the weight that it left undecided. Each step adds what counts
-    /// exactly and draws only among what goes on, so even a rare outcome is estimated well.
-    fn draw_future(&mut self, mut state: State, random: &mut Random) -> Result<(f64, f64)> {
-        let (mut value, mut weight) = (0.0, 1.0);
-        for depth in 0..self.question.horizon.unwrap_or(LONGEST_FUTURE) {
+    fn batch(&mut self, batch: usize, belief: &[f64]) -> Result<Draws> {
+        let (mut draws, mut random) =
+            (Draws::default(), stream(self.asker.query.seed, batch as u64));
+        for _ in 0..BATCH.min(self.asker.query.samples - batch * BATCH) {
+            draws.add(&self.draw_future(belief.to_vec(), &mut random)?);
+        }
+        Ok(draws)
+    }
+
+    /// One future. Each step adds what counts exactly and draws only among what goes on, so even a
+    /// rare outcome is estimated well.
+    fn draw_future(&mut self, mut belief: Vec<f64>, random: &mut Random) -> Result<Draws> {
+        let Asker { model, question, guide, .. } = self.asker;
+        let (mut state, mut value, mut luck, mut weight) =
+            (self.history.state.clone(), 0.0, 0.0, 1.0);
+        let (mut later, mut spare) =
+            (vec![0.0; guide.as_ref().map_or(0, |_| self.next.len())], Vec::new());
+        for depth in 0..question.horizon.unwrap_or(LONGEST_FUTURE) {
             value += weight * self.look(&mut state, depth)?;
-            weight *= self.next.iter().sum::<f64>();
+            if let Some(guide) = guide {
+                let after = |symbol| guide.value_after(self.plan, &belief, symbol);
+                let unmoved = after(usize::MAX);
+                for (symbol, (later, &p)) in later.iter_mut().zip(&self.next).enumerate() {
+                    *later = if p < UNLIKELY { unmoved } else { after(symbol) };
+                }
+                luck -= weight * dot(&self.next, &later);
+            }
+            let going = sum_of(&self.next, |p| p);
+            weight *= going;
             // In a continuation every future is light, and none may be dropped.
-            if weight < LIGHTEST_FUTURE && self.question.rules.len() == 1 {
+            if weight < LIGHTEST_FUTURE && question.rules.len() == 1 {
                 let survives = random.random::<f64>() * LIGHTEST_FUTURE < weight;
                 weight = LIGHTEST_FUTURE * f64::from(survives);
             }
             if weight == 0.0 {
                 break;
             }
-            self.advance(&mut state, depth, draw(&self.next, random));
+            let step = self.step(depth, crate::random::draw_of(&self.next, going, random));
+            model.advance(&mut state, step);
+            if let Some(guide) = guide {
+                luck += weight * later[step.symbol as usize];
+                guide.advance(&mut belief, step, &mut spare);
+            }
         }
-        Ok((value, weight))
+        let sums = [value, value - luck].map(|own| [own, own * own]);
+        Ok(Draws { count: 1.0, sums, undecided: weight })
+    }
+}
+
+impl Draws {
+    fn add(&mut self, more: &Self) {
+        (self.count, self.undecided) = (self.count + more.count, self.undecided + more.undecided);
+        let terms = more.sums.as_flattened();
+        self.sums.as_flattened_mut().iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+    }
+
+    /// Of one plain draw, and of one guided.
+    fn variances(&self) -> [f64; 2] {
+        self.sums
+            .map(|[sum, squares]| (squares - sum * sum / self.count).max(0.0) / (self.count - 1.0))
     }
 }

@@ -33,7 +33,7 @@ wire! {
 }
 
 wire! {
-    struct Summary = model::Summary {
+    struct Summary <= model::Summary {
         method: String,
         sequences: f64,
         events: f64,
@@ -45,5 +45,6 @@ wire! {
         baselines: Vec<(String, f64)>,
         log_likelihoods: Vec<f64>,
         converged: Option<bool>,
+        ..may_be_unfinished, inputs, leans_on_recent_cases, unused_columns
     }
 }

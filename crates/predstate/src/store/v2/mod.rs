@@ -2,6 +2,7 @@
 
 pub mod calibration;
 pub mod classifier;
+pub mod covariates;
 pub mod model;
 pub mod predictor;
 pub mod table;

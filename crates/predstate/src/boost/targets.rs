@@ -1,0 +1,139 @@
+//! What is to be predicted of each row, and the gradient of its log loss.
+
+use super::{BLOCK, MOST_OUTPUTS};
+use crate::kernel::lanes::{Lanes, exp};
+
+/// Scores are cut to this, so that probabilities stay positive.
+const LARGEST_SCORE: f32 = 30.0;
+
+/// How scores become probabilities.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Link {
+    /// Exactly one output is true.
+    Softmax,
+    /// Each output is true or false by itself.
+    Logistic,
+}
+
+/// The truth about one row, a bit for each output.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Target {
+    pub is_true: u32,
+    /// The outputs that count. With none, the row is left out. For a softmax it is all or none.
+    pub is_known: u32,
+    pub weight: f32,
+}
+
+/// The truth about every row.
+pub(crate) struct Targets {
+    pub link: Link,
+    pub outputs: usize,
+    pub rows: Vec<Target>,
+    /// For each row and output, a score to start from. If empty, rows start from the base rates.
+    pub offsets: Vec<f32>,
+}
+
+impl Targets {
+    pub(super) fn blocks(&self) -> usize {
+        self.outputs.div_ceil(BLOCK)
+    }
+
+    /// The score that each output starts from, beside a row's offset.
+    pub(super) fn bias(&self) -> Vec<f32> {
+        let of_output = |output: usize| {
+            let mut sums = [0.5f64; 2];
+            for row in self.rows.iter().filter(|row| row.is_known >> output & 1 == 1) {
+                sums[(row.is_true >> output & 1) as usize] += f64::from(row.weight);
+            }
+            match self.link {
+                _ if !self.offsets.is_empty() => 0.0,
+                Link::Softmax => libm::log(sums[1] / (sums[0] + sums[1])) as f32,
+                Link::Logistic => libm::log(sums[1] / sums[0]) as f32,
+            }
+        };
+        (0..self.outputs).map(of_output).collect()
+    }
+
+    /// Writes the gradient and the curvature of a row's loss. Returns the error that decides when
+    /// to stop: the log loss of a softmax, and else the Brier score, which one sure miss cannot sway.
+    #[inline(always)]
+    pub(super) fn gradient(&self, row: usize, scores: &[[f32; BLOCK]], out: &mut [Lanes]) -> f32 {
+        let Target { is_true, is_known, weight } = self.rows[row];
+        let flags = |bits: u32, block: usize| -> [f32; BLOCK] {
+            std::array::from_fn(|k| (bits >> (block * BLOCK) >> k & 1) as f32)
+        };
+        let (mut odds, mut sums) = ([[0.0; BLOCK]; MOST_OUTPUTS / BLOCK], [0.0; BLOCK]);
+        for (block, (odds, scores)) in odds.iter_mut().zip(scores).enumerate() {
+            let known = flags(is_known, block);
+            for k in 0..BLOCK {
+                odds[k] = known[k] * exp(scores[k].clamp(-LARGEST_SCORE, LARGEST_SCORE));
+                sums[k] += odds[k];
+            }
+        }
+        let (is_softmax, total, mut squares) =
+            (self.link == Link::Softmax, sum(sums), [0.0; BLOCK]);
+        // Twice the diagonal bounds a softmax's Hessian, and equals it where two outputs compete.
+        let bend = if is_softmax { 2.0 * weight } else { weight };
+        for (block, (out, odds)) in out.iter_mut().zip(&odds).enumerate() {
+            let truth = flags(is_true & is_known, block);
+            let mut own = Lanes::default();
+            for k in 0..BLOCK {
+                let p = odds[k] / if is_softmax { total } else { 1.0 + odds[k] };
+                (own.0[k], own.0[BLOCK + k]) = (weight * (p - truth[k]), bend * p * (1.0 - p));
+                squares[k] += (p - truth[k]) * (p - truth[k]);
+            }
+            *out = own;
+        }
+        match self.link {
+            Link::Softmax => {
+                let p =
+                    odds.as_flattened()[is_true.trailing_zeros() as usize % MOST_OUTPUTS] / total;
+                -weight * crate::kernel::lanes::ln(p)
+            }
+            Link::Logistic => weight * sum(squares),
+        }
+    }
+
+    /// A row's log loss, by its weight.
+    pub(super) fn loss(&self, row: usize, scores: &[f32]) -> f64 {
+        let Target { is_true, is_known, weight } = self.rows[row];
+        let known = (0..self.outputs).filter(|output| is_known >> output & 1 == 1);
+        let odds =
+            |output: usize| f64::from(scores[output].clamp(-LARGEST_SCORE, LARGEST_SCORE)).exp();
+        let probability: f64 = match self.link {
+            _ if is_known == 0 => 1.0,
+            Link::Softmax => odds(is_true.trailing_zeros() as usize) / known.map(odds).sum::<f64>(),
+            Link::Logistic => {
+                let of = |k: usize| {
+                    (if is_true >> k & 1 == 1 { odds(k) } else { 1.0 }) / (1.0 + odds(k))
+                };
+                known.map(of).product()
+            }
+        };
+        -f64::from(weight) * probability.max(f64::MIN_POSITIVE).ln()
+    }
+}
+
+/// A sum in halves, which vectorizes.
+#[inline(always)]
+pub(super) fn sum(terms: [f32; BLOCK]) -> f32 {
+    let [a, b, c, d, e, f, g, h] = terms;
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
+}
+
+/// To second order, the loss that is saved by adding `step` to rows with these sums.
+#[inline(always)]
+pub(super) fn saving(sums: &[Lanes], step: &[[f32; BLOCK]]) -> f32 {
+    let of_block = |(own, step): (&Lanes, &[f32; BLOCK])| {
+        sum(std::array::from_fn(|k| -step[k] * (own.0[k] + 0.5 * own.0[BLOCK + k] * step[k])))
+    };
+    sums.iter().zip(step).map(of_block).sum()
+}
+
+/// Adds `factor` times `terms` to `sums`.
+#[inline(always)]
+pub(super) fn add(sums: &mut [Lanes], factor: f32, terms: &[Lanes]) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum = Lanes(std::array::from_fn(|k| sum.0[k] + factor * term.0[k]));
+    }
+}
