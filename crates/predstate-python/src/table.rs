@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use numpy::PyArray2;
 use predstate::Stored;
-use predstate::table::{self, Imputing, Querying, Table, TableLearner};
+use predstate::table::{self, Imputing, Querying, Table, TableLearner, TableSampling};
 use pyo3::prelude::*;
 
 use crate::data::Cells;
@@ -92,14 +92,25 @@ impl TableModel {
         Ok((grid(python, found)?, notes))
     }
 
-    fn sample(
-        &self,
-        python: Python,
-        count: usize,
-        given: Vec<(String, String)>,
-        seed: u64,
-    ) -> PyResult<Cells> {
-        run(python, |progress| self.0.sample(count, &given, seed, &progress)).map(Cells)
+    fn sample(&self, python: Python, sampling: &str) -> Noted<Cells> {
+        let sampling: TableSampling = settings(sampling)?;
+        run(python, |progress| {
+            let rows = self.0.typed(self.0.sample_with(&sampling, &progress)?);
+            Ok((Cells(rows), Vec::from_iter(self.0.note_on_copies(sampling.allow_copies))))
+        })
+    }
+
+    fn copy_rates(&self) -> (f64, f64) {
+        (self.0.copy_rates().seen, self.0.copy_rates().unseen)
+    }
+
+    fn date_columns(&self) -> Vec<&str> {
+        self.0.date_columns()
+    }
+
+    #[staticmethod]
+    fn header_rows(sheet: Cells) -> Vec<usize> {
+        table::header_rows(&sheet.0)
     }
 }
 

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.utils.estimator_checks import check_estimator
 
 import predstate
 from predstate.sklearn import Imputer, LatentClasses
@@ -75,3 +76,54 @@ def test_latent_classes_are_found_and_feed_a_pipeline(gappy):
         classes.predict(gappy.drop(columns="pet"))
     with pytest.raises(ValueError, match="weight"):
         LatentClasses().fit(gappy, sample_weight=-np.ones(200))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("estimator", [Imputer(effort="quick"), LatentClasses()])
+def test_the_estimators_keep_scikit_learns_contract(estimator):
+    check_estimator(estimator)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_dates_and_durations_mean_the_same_in_any_unit_and_library():
+    days = np.arange(200) % 50 + 200 * KIND
+    dates = pd.Series(np.datetime64("2020-01-01") + days).mask(GAPS == 3)
+    waits = pd.Series(days * np.timedelta64(1, "h")).mask(GAPS == 4)
+    frames = [
+        pd.DataFrame({"day": dates.astype(f"M8[{u}]"), "wait": waits.astype(f"m8[{u}]")})
+        for u in ("ms", "ns")
+    ]
+    model = predstate.table.fit(frames[0], effort="quick")
+    assert model.score(frames[1]) == model.score(frames[0])
+    zoned = frames[1].assign(day=dates.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"))
+    for frame in (frames[1], zoned):
+        filled = model.impute(frame)
+        assert (filled.dtypes == frame.dtypes).all()
+        since = pd.to_datetime(filled["day"], utc=True) - pd.Timestamp("2020-01-01", tz="UTC")
+        assert np.abs(since.dt.days - days).max() <= 5
+        assert np.abs(filled["wait"].dt.total_seconds() / 3600 - days).max() <= 5
+        arrow = pa.Table.from_pandas(frame)
+        assert model.impute(arrow).equals(pa.Table.from_pandas(filled))
+        assert model.impute(pl.from_arrow(arrow)).equals(pl.from_pandas(filled))
+    assert model.sample(5)["day"].dtype.kind == "M"
+
+
+def test_samples_have_the_types_of_the_data(gappy):
+    drawn = predstate.table.fit(gappy, method="nbe").sample(5)
+    assert [drawn[name].dtype.kind for name in ("walks", "barks", "weight")] == ["i", "b", "f"]
+
+
+def test_pandas_markers_in_an_array_are_filled(whole, gappy):
+    columns = ["pet", "walks", "barks"]
+    filled = Imputer("nbe").fit_transform(gappy[columns].to_numpy())
+    assert filled.tolist() == whole[columns].to_numpy().tolist()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_answers_by_row_keep_the_index_and_skip_a_surveys_header(whole):
+    header = pd.DataFrame({"pet": ["Your pet?", '{"ImportId":"QID1"}']}, index=[-2, -1])
+    survey = pd.concat([header, whole[["pet"]].mask(GAPS[:, None] == 0)])
+    model = predstate.table.fit(survey, method="nbe")
+    for answer in (model.score(survey, per="row"), model.query(survey, classes=True)):
+        assert answer.index.equals(whole.index)
+    assert set(model.impute(survey)["pet"]) == {"cat", "dog"}

@@ -46,10 +46,17 @@ struct Value {
 
 impl<'a> Page<'a> {
     pub fn new(model: &'a TableModel) -> Self {
-        let (summary, Classes { mut shares, profiles }) = (&model.summary, model.classes());
+        let (summary, Classes { mut shares, profiles, .. }) = (&model.summary, model.classes());
         let mut profiles: Vec<_> = profiles
             .into_iter()
-            .map(|(column, values)| Profile::new(&column, values, &shares))
+            .zip(model.variables())
+            .map(|((column, values), variable)| {
+                Profile::new(
+                    &column,
+                    variable.public_values().into_iter().zip(values.into_values()),
+                    &shares,
+                )
+            })
             .collect();
         profiles.sort_by(|a, b| b.information.total_cmp(&a.information));
         profiles.truncate(MOST_COLUMNS);

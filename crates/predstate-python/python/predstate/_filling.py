@@ -1,5 +1,6 @@
 """Putting imputed cells back into the caller's table, with its index and its types."""
 
+import datetime
 import importlib
 from collections.abc import Iterable
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from predstate import _frames
+from predstate import _frames, _table_cells
 from predstate._frames import Sheet
 
 
@@ -20,6 +21,11 @@ def fill(frame: Any, before: Sheet, after: Sheet, copies: int) -> Any:
         cells = _frames.to_array(new)
         changed = (_frames.to_array(old)[rows] != cells) & (cells == cells)
         if not changed.any():
+            continue
+        if (times := _table_cells.times(frame, index)) is not None:
+            times = times[rows]
+            times[changed] = _table_cells.to_times(cells[changed], times.dtype)
+            result = _with_times(result, index, times)
             continue
         if kind == "pandas":
             result.isetitem(index, _pandas(result.iloc[:, index], changed, cells[changed]))
@@ -46,10 +52,27 @@ def fill_array(array: NDArray[Any], before: Sheet, after: Sheet) -> NDArray[Any]
     for column, (_, old), (_, new) in zip(array.T, before, after, strict=True):
         cells = _frames.to_array(new)
         changed = (_frames.to_array(old) != cells) & (cells == cells)
-        column[changed] = _typed(
-            cells[changed], set(column[~changed]), is_numeric=array.dtype != object
-        )
+        if array.dtype.kind in "Mm":
+            column[changed] = _table_cells.to_times(cells[changed], array.dtype)
+        elif changed.any():
+            others = set(column[~changed])
+            column[changed] = _typed(cells[changed], others, is_numeric=array.dtype != object)
     return array
+
+
+def _with_times(frame: Any, index: int, times: NDArray[Any]) -> Any:
+    """The frame with one column's dates, in UTC, or its durations replaced."""
+    kind, name = _frames.library(frame), _frames.header(frame)[index]
+    module = importlib.import_module(str(kind))
+    if kind == "polars":
+        return frame.with_columns(module.Series(name, times).cast(frame[name].dtype))
+    if kind == "pyarrow":
+        return frame.set_column(index, name, module.array(times).cast(frame.column(index).type))
+    dtype, column = frame.iloc[:, index].dtype, module.Series(times, frame.index)
+    if getattr(dtype, "tz", None) is not None:
+        column = column.dt.tz_localize("UTC")
+    frame.isetitem(index, column.astype(dtype))
+    return frame
 
 
 def _typed(cells: NDArray[Any], others: Iterable[Any], *, is_numeric: bool) -> NDArray[Any]:
@@ -59,7 +82,9 @@ def _typed(cells: NDArray[Any], others: Iterable[Any], *, is_numeric: bool) -> N
         isinstance(value, str) for text, value in known.items() if text
     )
     texts, codes = np.unique(cells, return_inverse=True)
-    values = [known.get(text, text if is_text else _parse(text)) for text in texts]
+    dates = [type(value) for value in known.values() if isinstance(value, datetime.date)]
+    parse = str if is_text else dates[0].fromisoformat if dates else _parse
+    values = [known[text] if text in known else parse(text) for text in texts]
     return np.array(values, dtype=object)[codes]
 
 
@@ -84,7 +109,7 @@ def _parse(text: Any) -> Any:
     if text in ("true", "false"):
         return text == "true"
     try:
-        return float(text)
+        return int(text) if str(text).lstrip("-").isdigit() else float(text)
     except ValueError:
         return text
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, DensityMixin, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from predstate import _core, _filling, _frames, _reading
+from predstate import _core, _filling, _frames, _reading, _table_cells
 from predstate._errors import InputError
 from predstate.table import TableModel
 
@@ -33,7 +34,7 @@ class _TableEstimator(BaseEstimator):
     def _fit(self, X: Any, sample_weight: Any, **settings: Any) -> None:
         sheet = self._sheet(X, reset=True)
         if sample_weight is not None:
-            sheet.append((_WEIGHT, np.asarray(sample_weight, dtype=np.float64).ravel()))
+            sheet = _weighted(sheet, np.asarray(sample_weight, dtype=np.float64))
             settings["weight"] = _WEIGHT
         settings["missing"] = _reading.as_list(self.missing)
         self.model_ = TableModel(_core.TableModel.fit(sheet, None, _reading.as_json(settings)))
@@ -44,18 +45,41 @@ class _TableEstimator(BaseEstimator):
 
     def _sheet(self, X: Any, *, reset: bool) -> _frames.Sheet:
         if _frames.library(X):
-            columns = [cells for _, cells in _frames.to_sheet(X)]
-        elif (X := np.asarray(X, dtype=None if hasattr(X, "dtype") else object)).ndim == 2:
-            columns = [_frames.from_array(column) for column in X.T]
+            columns = [cells for _, cells in _table_cells.to_sheet(X)]
         else:
-            raise InputError(f"X must have rows and columns, but its shape is {X.shape}")
+            X = _array(X)
+            columns = [_table_cells.from_array(column) for column in X.T]
         validate_data(self, X, reset=reset, skip_check_array=True)
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(len(columns))])
-        return list(zip(names, columns, strict=True))
+        sheet = list(zip(names, columns, strict=True))
+        if header := _core.TableModel.header_rows(sheet):
+            raise InputError(f"the rows {header} of X are part of a survey's header; drop them")
+        return sheet
+
+
+def _array(X: Any) -> NDArray[Any]:
+    """A two-dimensional array. Lists of mixed cells keep each cell's type."""
+    if isinstance(X, list | tuple):
+        X = np.array(X, dtype=object)
+        X = np.array(X.tolist()) if all(isinstance(cell, Real) for cell in X.flat) else X
+    return np.asarray(check_array(X, dtype=None, ensure_all_finite=False))
+
+
+def _weighted(sheet: _frames.Sheet, weights: NDArray[np.float64]) -> _frames.Sheet:
+    """The sheet with a column of weights, and without the rows that have none."""
+    first = sheet[0][1]
+    if weights.shape != (first[1] if isinstance(first, tuple) else first).shape:
+        raise InputError(f"sample_weight needs a number for each row, not shape {weights.shape}")
+    if not (kept := weights != 0).any():
+        raise InputError("every sample weight is zero")
+    return [
+        (name, (cells[0], cells[1][kept]) if isinstance(cells, tuple) else cells[kept])
+        for name, cells in [*sheet, (_WEIGHT, weights)]
+    ]
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, _TableEstimator):
-    """Fills each empty cell with its likeliest value, given the rest of its row.
+    """Fills each empty cell with its likeliest category or its mean, given the rest of its row.
 
     `missing` lists values that mark an empty cell, beside `None` and NaN. The other parameters
     are those of `predstate.table.fit`. The fitted `model_` answers every other question.
@@ -87,15 +111,13 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, _TableEstimator):
         filled, _ = self.model_._core.impute(rows, "{}")
         if _frames.library(X):
             return _filling.fill(X, rows[0], filled, 1)
-        return _filling.fill_array(
-            np.array(X, dtype=None if hasattr(X, "dtype") else object), rows[0], filled
-        )
+        return _filling.fill_array(_array(X).copy(), rows[0], filled)
 
 
 class LatentClasses(DensityMixin, TransformerMixin, _TableEstimator):
     """Latent class analysis: within a class, the columns are independent.
 
-    Without `n_classes`, their number is chosen on held-out rows. Once fitted it has `n_classes_`,
+    Without `n_classes`, their number is that of the least BIC. Once fitted it has `n_classes_`,
     the classes' shares in `weights_`, and `profiles_[column][value]`, a probability for each class.
     """
 

@@ -14,7 +14,7 @@ use crate::kernel::rows::products::{multiply, transpose};
 use crate::kernel::rows::{Real, width};
 
 /// Where each column's matrices lie, when they are padded for the kernel.
-pub(crate) struct Layout {
+pub(crate) struct TreeLayout {
     pub tree: Tree,
     pub sizes: Vec<usize>,
     pub states: usize,
@@ -22,7 +22,7 @@ pub(crate) struct Layout {
     starts: Vec<usize>,
 }
 
-impl Layout {
+impl TreeLayout {
     pub fn new(tree: Tree, sizes: Vec<usize>, states: usize) -> Self {
         let mut layout = Self { tree, sizes, states, width: width(states), starts: vec![0] };
         for node in 0..layout.sizes.len() {
@@ -76,12 +76,12 @@ pub(crate) struct Messages<T> {
 
 impl<T: Real> Messages<T> {
     /// The pass from the leaves to the root.
-    pub fn up(&mut self, layout: &Layout, matrices: &[T], batch: &[Patterns]) {
+    pub fn up(&mut self, layout: &TreeLayout, matrices: &[T], batch: &[Patterns]) {
         self.pass_up(layout, matrices, batch, false);
     }
 
     /// The same, and each row's log-likelihood. The root's parent is in state 0.
-    pub fn score(&mut self, layout: &Layout, matrices: &[T], batch: &[Patterns]) -> Vec<f64> {
+    pub fn score(&mut self, layout: &TreeLayout, matrices: &[T], batch: &[Patterns]) -> Vec<f64> {
         self.pass_up(layout, matrices, batch, true);
         let root = layout.tree.root();
         let score = |&link: &u16| {
@@ -91,7 +91,7 @@ impl<T: Real> Messages<T> {
         batch[root].links.iter().map(score).collect()
     }
 
-    fn pass_up(&mut self, layout: &Layout, matrices: &[T], batch: &[Patterns], scored: bool) {
+    fn pass_up(&mut self, layout: &TreeLayout, matrices: &[T], batch: &[Patterns], scored: bool) {
         let (width, mut total) = (layout.width, 0);
         self.firsts.resize(batch.len(), 0);
         for &node in layout.tree.order.iter().rev() {
@@ -134,7 +134,7 @@ impl<T: Real> Messages<T> {
     /// node, its patterns' `β` and `a`, and its matrices, which are not needed again.
     pub fn down<M: AsRef<[T]>>(
         &mut self,
-        layout: &Layout,
+        layout: &TreeLayout,
         mut matrices: M,
         batch: &[Patterns],
         weights: &[T],
@@ -172,14 +172,14 @@ impl<T: Real> Messages<T> {
     }
 
     /// `β` of one pattern, after a pass up.
-    pub fn inside(&self, layout: &Layout, node: usize, pattern: usize) -> &[T] {
+    pub fn inside(&self, layout: &TreeLayout, node: usize, pattern: usize) -> &[T] {
         &self.inside[(self.firsts[node] + pattern) * layout.width..][..layout.own_states(node)]
     }
 }
 
 /// Each value that a node has in a batch, with the numbers of its patterns.
 fn groups(
-    layout: &Layout,
+    layout: &TreeLayout,
     node: usize,
     patterns: &Patterns,
 ) -> impl Iterator<Item = (usize, Range<usize>)> {
@@ -190,7 +190,7 @@ fn groups(
 
 /// The matrix of a value; for an empty cell, the sum of them all.
 fn matrix<'a, T: Real>(
-    layout: &Layout,
+    layout: &TreeLayout,
     matrices: &'a [T],
     node: usize,
     value: usize,

@@ -6,8 +6,9 @@ use rayon::prelude::*;
 
 use super::density::Density;
 use super::nbe::{Nbe, is_distribution};
+use super::packed::{PackedNbe, coarsen};
 use super::repaired::Repaired;
-use super::rows::Rows;
+use super::rows::CodedRows;
 use super::tree_lidd::TreeLidd;
 use crate::error::ensure;
 use crate::kernel::add_scaled;
@@ -20,14 +21,15 @@ const BATCH_ROWS: usize = 512;
 
 /// One model of an average.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Part {
+pub(crate) enum TablePart {
     Classes(Nbe),
+    PackedClasses(PackedNbe),
     Tree(TreeLidd),
     Spectral(Repaired),
 }
 
-impl Part {
-    pub fn log_likelihoods(&self, rows: &Rows, progress: &Progress) -> Result<Vec<f64>> {
+impl TablePart {
+    pub fn log_likelihoods(&self, rows: &CodedRows, progress: &Progress) -> Result<Vec<f64>> {
         Ok(self
             .in_batches(rows, progress, |model, _, batch| model.log_likelihoods(&batch))?
             .concat())
@@ -36,20 +38,31 @@ impl Part {
     pub fn parameters(&self) -> usize {
         match self {
             Self::Classes(nbe) => nbe.parameters(),
+            Self::PackedClasses(nbe) => nbe.entries.len(),
             Self::Tree(tree) => tree.parameters(),
             Self::Spectral(repaired) => repaired.lidd.parameters(),
+        }
+    }
+
+    /// Rounds a part of an average to a byte for each probability.
+    pub fn coarsen(&mut self) {
+        match self {
+            Self::PackedClasses(PackedNbe { entries, .. })
+            | Self::Tree(TreeLidd { entries, .. }) => coarsen(entries),
+            Self::Classes(_) | Self::Spectral(_) => {}
         }
     }
 
     /// Calls `job` on each batch of rows, with the index of its first row.
     fn in_batches<T: Send>(
         &self,
-        rows: &Rows,
+        rows: &CodedRows,
         progress: &Progress,
-        job: impl Fn(&dyn Density, usize, Rows) -> T + Sync,
+        job: impl Fn(&dyn Density, usize, CodedRows) -> T + Sync,
     ) -> Result<Vec<T>> {
         let model: &dyn Density = match self {
             Self::Classes(nbe) => nbe,
+            Self::PackedClasses(nbe) => &nbe.unpacked(&rows.sizes),
             Self::Tree(tree) => &tree.padded(&rows.sizes),
             Self::Spectral(repaired) => &repaired.walker(),
         };
@@ -63,25 +76,40 @@ impl Part {
     }
 }
 
-/// `P(row) = Σ weight·P_part(row)`.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Mixture {
-    pub weights: Vec<f64>,
-    pub parts: Vec<Part>,
+/// The settings with which a part was learned, and is learned again from resampled rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Smoothing {
+    pub prior: f64,
+    pub passes: usize,
 }
 
-impl Mixture {
-    pub fn of(part: Part) -> Self {
-        Self { weights: vec![1.0], parts: vec![part] }
+impl Default for Smoothing {
+    fn default() -> Self {
+        Self { prior: 1.0, passes: 20 }
+    }
+}
+
+/// `P(row) = Σ weight·P_part(row)`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct TableMixture {
+    pub weights: Vec<f64>,
+    pub parts: Vec<TablePart>,
+    /// For each part, unless all have the default.
+    pub smoothing: Vec<Smoothing>,
+}
+
+impl TableMixture {
+    pub fn of(part: TablePart) -> Self {
+        Self { weights: vec![1.0], parts: vec![part], smoothing: Vec::new() }
     }
 
     /// `ln P(the filled cells)` of each row.
-    pub fn log_likelihoods(&self, rows: &Rows, progress: &Progress) -> Result<Vec<f64>> {
+    pub fn log_likelihoods(&self, rows: &CodedRows, progress: &Progress) -> Result<Vec<f64>> {
         Ok(self.weigh(rows, progress)?.into_iter().map(|(score, _)| score).collect())
     }
 
-    /// The distribution of each of [`Rows::gaps`] given its row, end to end.
-    pub fn posteriors(&self, rows: &Rows, progress: &Progress) -> Result<Vec<f64>> {
+    /// The distribution of each of [`CodedRows::gaps`] given its row, end to end.
+    pub fn posteriors(&self, rows: &CodedRows, progress: &Progress) -> Result<Vec<f64>> {
         let weighed = self.weigh(rows, &progress.part(0.0..0.25))?;
         let (mut lengths, progress) = (vec![0; rows.len()], progress.part(0.25..1.0));
         rows.gaps().for_each(|(row, column)| lengths[row] += rows.sizes[column]);
@@ -100,7 +128,7 @@ impl Mixture {
     }
 
     /// The rows with their empty cells drawn: first a part given each row, then the cells from it.
-    pub fn complete(&self, rows: &Rows, seed: u64, progress: &Progress) -> Result<Rows> {
+    pub fn complete(&self, rows: &CodedRows, seed: u64, progress: &Progress) -> Result<CodedRows> {
         let (mut chosen, mut random) = (vec![Vec::new(); self.parts.len()], stream(seed, 0));
         for (row, (_, shares)) in self.weigh(rows, &progress.part(0.0..0.5))?.iter().enumerate() {
             chosen[draw(shares, &mut random)].push(row);
@@ -113,7 +141,7 @@ impl Mixture {
                 model.complete(&mut batch, &mut stream(seed, 1 + chosen[first] as u64));
                 batch
             })?;
-            for (&row, cells) in chosen.iter().zip(batches.iter().flat_map(Rows::iter)) {
+            for (&row, cells) in chosen.iter().zip(batches.iter().flat_map(CodedRows::iter)) {
                 completed.row_mut(row).copy_from_slice(cells);
             }
         }
@@ -121,9 +149,9 @@ impl Mixture {
     }
 
     /// Each row's log-likelihood, and each part's probability given the row.
-    fn weigh(&self, rows: &Rows, progress: &Progress) -> Result<Vec<(f64, Vec<f64>)>> {
+    fn weigh(&self, rows: &CodedRows, progress: &Progress) -> Result<Vec<(f64, Vec<f64>)>> {
         let (distinct, places) = rows.distinct();
-        let score = |(index, part): (usize, &Part)| {
+        let score = |(index, part): (usize, &TablePart)| {
             part.log_likelihoods(&distinct, &progress.part(self.turn(index)))
         };
         let scores: Vec<_> = self.parts.iter().enumerate().map(score).collect::<Result<_>>()?;
@@ -138,10 +166,14 @@ impl Mixture {
     pub fn validate(&self, sizes: &[usize]) -> Result<()> {
         let sound = self.weights.len() == self.parts.len() && is_distribution(&self.weights);
         ensure(sound, "the weights of the parts are not probabilities")?;
+        let is_usable =
+            |own: &Smoothing| (0.0..=1e6).contains(&own.prior) && own.passes <= 1_000_000;
+        ensure(self.smoothing.iter().all(is_usable), "a part's settings are unsound")?;
         self.parts.iter().try_for_each(|part| match part {
-            Part::Classes(nbe) => nbe.validate(sizes),
-            Part::Tree(tree) => tree.validate(sizes),
-            Part::Spectral(repaired) => repaired.validate(sizes),
+            TablePart::Classes(nbe) => nbe.validate(sizes),
+            TablePart::PackedClasses(nbe) => nbe.validate(sizes),
+            TablePart::Tree(tree) => tree.validate(sizes),
+            TablePart::Spectral(repaired) => repaired.validate(sizes),
         })
     }
 }
@@ -152,4 +184,11 @@ pub(crate) fn mix(weights: &[f64], scores: impl Iterator<Item = f64> + Clone) ->
     let mut shares: Vec<_> =
         scores.zip(weights).map(|(s, weight)| weight * (s - most).exp()).collect();
     (most + crate::kernel::normalize(&mut shares).ln(), shares)
+}
+
+/// `ln Σ exp(score)`, and in place of each score its share of the sum.
+pub(crate) fn softmax(mut scores: Vec<f64>) -> (f64, Vec<f64>) {
+    let most = scores.iter().copied().fold(f64::MIN, f64::max);
+    scores.iter_mut().for_each(|score| *score = (*score - most).exp());
+    (most + crate::kernel::normalize(&mut scores).ln(), scores)
 }

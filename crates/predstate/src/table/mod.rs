@@ -15,14 +15,21 @@
 //! ```
 
 mod answers;
-mod classes;
+pub(crate) mod classes;
+pub(crate) mod copies;
+pub(crate) mod covariates;
 mod density;
+mod header;
+mod joint;
 mod learn;
 mod lidd;
 mod messages;
 pub(crate) mod mixture;
 mod model;
 mod nbe;
+pub(crate) mod notation;
+pub(crate) mod numbers;
+pub(crate) mod packed;
 mod patterns;
 pub(crate) mod repaired;
 mod rows;
@@ -32,8 +39,10 @@ pub(crate) mod tree;
 pub(crate) mod tree_lidd;
 pub(crate) mod variable;
 
-pub use answers::{Imputing, Querying, TableScore};
-pub use classes::Classes;
+pub use answers::{Imputing, Querying, TableSampling, TableScore};
+pub use classes::{Classes, OddsRatio};
+pub use copies::CopyRates;
+pub use header::header_rows;
 pub use learn::{Characterizer, Cores, LiddShape, TableLearner, TableMethod};
 pub use lidd::{Lidd, Primitive};
 pub use model::{Link, TableModel};

@@ -2,8 +2,13 @@
 
 use serde::Serialize;
 
-use super::mixture::{Mixture, Part};
-use super::rows::Sparse;
+use super::classes::Estimates;
+use super::copies::{Copies, CopyRates};
+use super::covariates::class_priors;
+use super::joint::Joint;
+use super::mixture::{TableMixture, TablePart};
+use super::numbers::mixtures::NumberModel;
+use super::rows::SparseRows;
 use super::schema::{Schema, Table};
 use super::tree::Tree;
 use super::{Classes, Lidd, Nbe, TableSummary, Variable};
@@ -18,11 +23,17 @@ pub struct TableModel {
     /// What the fit read and chose.
     pub summary: TableSummary,
     pub(crate) schema: Schema,
-    pub(crate) mixture: Mixture,
+    /// The model of categories and ranges.
+    pub(crate) mixture: TableMixture,
+    pub(crate) numbers: NumberModel,
     pub(crate) nbe: Nbe,
+    pub(crate) estimates: Estimates,
     pub(crate) tree: Tree,
     /// Each column's mutual information with its parent.
     pub(crate) information: Vec<f64>,
+    /// The share of each column's training cells that were empty, if that is known.
+    pub(crate) empty_shares: Vec<f64>,
+    pub(crate) copies: Copies,
 }
 
 /// An edge of the tree of columns, by their indices among the [`TableModel::variables`].
@@ -54,12 +65,25 @@ impl TableModel {
 
     /// The same, under the names of the columns and values.
     pub fn classes(&self) -> Classes {
-        Classes::new(&self.nbe, self.variables())
+        Classes::new(&self.nbe, &self.estimates, &self.schema)
     }
 
-    /// `P(class | row)` under the [`nbe`](Self::nbe), a row for each of the table's.
+    /// `P(class | row)` under the [`nbe`](Self::nbe), a row for each of the table's. A row's
+    /// covariates count if it has them all.
     pub fn class_probabilities(&self, table: &Table) -> Result<Matrix> {
-        self.check_read(table).map(|()| self.nbe.memberships(&Sparse::new(&table.rows)))
+        self.check_read(table)?;
+        let priors = |row: usize| match (&self.estimates.coefficients, table.design.row(row)) {
+            (Some(coefficients), terms) if !terms.iter().any(|x| x.is_nan()) => {
+                class_priors(coefficients, terms)
+            }
+            _ => self.nbe.shares.clone(),
+        };
+        Ok(self.nbe.memberships_given(&SparseRows::new(&table.rows), priors).0)
+    }
+
+    /// How often the model draws a row that only one training row has, and how often chance would.
+    pub fn copy_rates(&self) -> CopyRates {
+        self.copies.rates
     }
 
     /// The tree that joins the columns that tell most about each other, depth first from its root.
@@ -74,15 +98,26 @@ impl TableModel {
     /// The model as the thesis's LiDD, if it was learned by `nbe` or `spectral`.
     pub fn lidd(&self) -> Result<Lidd> {
         match &self.mixture.parts[..] {
-            [Part::Classes(nbe)] => Lidd::from_nbe(nbe),
-            [Part::Spectral(repaired)] => Ok(repaired.lidd.clone()),
+            [TablePart::Classes(nbe)] => Lidd::from_nbe(nbe),
+            [TablePart::Spectral(repaired)] => Ok(repaired.lidd.clone()),
             _ => Err(Error::input("this model samples each column only once")
                 .help(hint!("to ask about one twice, fit with {method=nbe} or {method=spectral}"))),
         }
     }
 
     pub(super) fn check_read(&self, table: &Table) -> Result<()> {
-        ensure(table.rows.sizes == self.schema.sizes(), "the table was read by another model")
+        let is_own = table.rows.sizes == self.schema.sizes()
+            && table.rows.width == self.schema.quantities().len()
+            && table.design.columns() == self.schema.terms().len();
+        ensure(is_own, "the table was read by another model")
+    }
+
+    pub(super) fn joint(&self) -> Joint<'_> {
+        Joint {
+            quantities: self.schema.quantities(),
+            mixture: &self.mixture,
+            numbers: &self.numbers,
+        }
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
@@ -94,6 +129,10 @@ impl TableModel {
             "its tree is unsound",
         )?;
         self.nbe.validate(&sizes)?;
+        self.estimates.validate(&self.nbe, self.schema.terms().len())?;
+        self.numbers.validate(&sizes, self.schema.quantities().len())?;
+        let is_category = |&column: &usize| !self.variables()[column].is_cut();
+        ensure(self.numbers.predictors.iter().all(is_category), "a predictor holds numbers")?;
         self.mixture.validate(&sizes)
     }
 }

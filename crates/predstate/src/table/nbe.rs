@@ -1,7 +1,7 @@
 //! The naive Bayes estimator: a mixture of classes, within each of which columns are independent.
 
 use super::density::Density;
-use super::rows::{EMPTY, Rows, Sparse};
+use super::rows::{CodedRows, EMPTY, SparseRows};
 use crate::error::ensure;
 use crate::kernel::Aligned;
 use crate::kernel::dot;
@@ -49,7 +49,7 @@ impl Nbe {
     }
 
     /// `P(class | row)`, a row for each row.
-    pub(super) fn memberships(&self, rows: &Sparse) -> Matrix {
+    pub(super) fn memberships(&self, rows: &SparseRows) -> Matrix {
         let mut memberships = Matrix::zeros(rows.len(), self.shares.len());
         self.logarithms(rows).classify(rows, 0..rows.len(), |row, _, posterior| {
             memberships.row_mut(row).copy_from_slice(&posterior[..self.shares.len()]);
@@ -57,8 +57,29 @@ impl Nbe {
         memberships
     }
 
+    /// The same, and each row's log-likelihood, if each row has its own `priors` for shares.
+    pub(super) fn memberships_given(
+        &self,
+        rows: &SparseRows,
+        priors: impl Fn(usize) -> Vec<f64>,
+    ) -> (Matrix, Vec<f64>) {
+        let (mut memberships, mut scores) =
+            (Matrix::zeros(rows.len(), self.shares.len()), Vec::new());
+        self.logarithms(rows).classify(rows, 0..rows.len(), |row, score, posterior| {
+            let ratios =
+                priors(row).into_iter().zip(&self.shares).map(|(prior, share)| prior / share);
+            let own = memberships.row_mut(row);
+            own.iter_mut()
+                .zip(posterior)
+                .zip(ratios)
+                .for_each(|((own, p), ratio)| *own = p * ratio);
+            scores.push(score + crate::kernel::normalize(own).ln());
+        });
+        (memberships, scores)
+    }
+
     /// The model in the form that scores these sparse rows.
-    pub(super) fn logarithms(&self, rows: &Sparse) -> Logarithms {
+    pub(super) fn logarithms(&self, rows: &SparseRows) -> Logarithms {
         let width = classes::width(self.shares.len());
         let mut base: Vec<_> = self.shares.iter().map(|share| share.ln()).collect();
         base.resize(width, f64::NEG_INFINITY);
@@ -105,7 +126,7 @@ impl Logarithms {
     /// Calls `each` with a row's index, its log-likelihood, and its padded class probabilities.
     pub fn classify(
         &self,
-        rows: &Sparse,
+        rows: &SparseRows,
         range: std::ops::Range<usize>,
         mut each: impl FnMut(usize, f64, &[f64]),
     ) {
@@ -116,7 +137,7 @@ impl Logarithms {
         }
     }
 
-    pub fn log_likelihoods(&self, rows: &Sparse) -> Vec<f64> {
+    pub fn log_likelihoods(&self, rows: &SparseRows) -> Vec<f64> {
         let mut scores = Vec::with_capacity(rows.len());
         self.classify(rows, 0..rows.len(), |_, score, _| scores.push(score));
         scores
@@ -124,13 +145,13 @@ impl Logarithms {
 }
 
 impl Density for Nbe {
-    fn log_likelihoods(&self, rows: &Rows) -> Vec<f64> {
-        let rows = Sparse::new(rows);
+    fn log_likelihoods(&self, rows: &CodedRows) -> Vec<f64> {
+        let rows = SparseRows::new(rows);
         self.logarithms(&rows).log_likelihoods(&rows)
     }
 
-    fn posteriors(&self, rows: &Rows) -> Vec<f64> {
-        let memberships = self.memberships(&Sparse::new(rows));
+    fn posteriors(&self, rows: &CodedRows) -> Vec<f64> {
+        let memberships = self.memberships(&SparseRows::new(rows));
         let distribution = |(row, column): (usize, usize)| {
             let (classes, profile) = (memberships.row(row), &self.profiles[column]);
             (0..profile.rows()).map(move |value| dot(classes, profile.row(value)))
@@ -138,8 +159,8 @@ impl Density for Nbe {
         rows.gaps().flat_map(distribution).collect()
     }
 
-    fn complete(&self, rows: &mut Rows, random: &mut Random) {
-        let memberships = self.memberships(&Sparse::new(rows));
+    fn complete(&self, rows: &mut CodedRows, random: &mut Random) {
+        let memberships = self.memberships(&SparseRows::new(rows));
         for row in 0..rows.len() {
             let class = draw(memberships.row(row), random);
             for (cell, profile) in rows.row_mut(row).iter_mut().zip(&self.profiles) {

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::rows::Rows;
+use super::rows::CodedRows;
 use super::tree::Tree;
 
 /// The patterns of one node's subtree, numbered in the order of the node's own value.
@@ -22,7 +22,7 @@ pub(crate) struct Patterns {
 
 impl Patterns {
     /// The patterns of every node, for fewer than 2¹⁶ rows. Unless `shared`, each row is its own.
-    pub fn of(rows: &Rows, tree: &Tree, shared: bool) -> Vec<Self> {
+    pub fn of(rows: &CodedRows, tree: &Tree, shared: bool) -> Vec<Self> {
         let mut nodes = vec![Self::default(); rows.columns()];
         let mut numbering = Numbering::default();
         for &node in tree.order.iter().rev() {

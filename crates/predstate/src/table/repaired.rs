@@ -3,7 +3,7 @@
 use super::density::Density;
 use super::lidd::Lidd;
 use super::nbe::is_distribution;
-use super::rows::{EMPTY, Rows};
+use super::rows::{CodedRows, EMPTY};
 use crate::error::ensure;
 use crate::kernel::{add_scaled, dot, matrix_times_vector, normalize, vector_times_matrix};
 use crate::random::{Random, draw};
@@ -84,11 +84,11 @@ impl Walker<'_> {
 }
 
 impl Density for Walker<'_> {
-    fn log_likelihoods(&self, rows: &Rows) -> Vec<f64> {
+    fn log_likelihoods(&self, rows: &CodedRows) -> Vec<f64> {
         rows.iter().map(|row| self.walk(row).1).collect()
     }
 
-    fn posteriors(&self, rows: &Rows) -> Vec<f64> {
+    fn posteriors(&self, rows: &CodedRows) -> Vec<f64> {
         let mut posteriors = Vec::new();
         for row in rows.iter() {
             let (state, empty) = (self.walk(row).0, (0..row.len()).filter(|&c| row[c] == EMPTY));
@@ -97,7 +97,7 @@ impl Density for Walker<'_> {
         posteriors
     }
 
-    fn complete(&self, rows: &mut Rows, random: &mut Random) {
+    fn complete(&self, rows: &mut CodedRows, random: &mut Random) {
         for row in 0..rows.len() {
             let mut state = self.walk(rows.row(row)).0;
             for (column, cell) in rows.row_mut(row).iter_mut().enumerate() {

@@ -10,17 +10,33 @@ pub(crate) const EMPTY: u16 = u16::MAX;
 
 /// Weighted rows of codes. A column of `size` values has the codes `0..size`, and [`EMPTY`].
 #[derive(Clone, Debug)]
-pub(crate) struct Rows {
+pub(crate) struct CodedRows {
     pub sizes: Vec<usize>,
     /// Row by row.
     pub cells: Vec<u16>,
     pub weights: Vec<f64>,
+    /// How many numbers each row has beside its codes.
+    pub width: usize,
+    /// Row by row. NaN is a number that is empty, or of which only the range is known.
+    pub numbers: Vec<f64>,
 }
 
-impl Rows {
+impl CodedRows {
     /// Rows of weight 1, with every cell empty.
     pub fn blank(sizes: Vec<usize>, count: usize) -> Self {
-        Self { cells: vec![EMPTY; sizes.len() * count], weights: vec![1.0; count], sizes }
+        let (cells, weights) = (vec![EMPTY; sizes.len() * count], vec![1.0; count]);
+        Self { cells, weights, sizes, width: 0, numbers: Vec::new() }
+    }
+
+    /// The same codes, with room for `width` numbers a row.
+    pub fn with_width(self, width: usize) -> Self {
+        Self { width, numbers: vec![f64::NAN; width * self.len()], ..self }
+    }
+
+    /// The codes, without the numbers.
+    pub fn coded(&self) -> Self {
+        let (cells, weights) = (self.cells.clone(), self.weights.clone());
+        Self { cells, weights, ..Self::blank(self.sizes.clone(), 0) }
     }
 
     pub fn len(&self) -> usize {
@@ -45,6 +61,39 @@ impl Rows {
         &mut self.cells[index * self.sizes.len()..][..self.sizes.len()]
     }
 
+    pub fn numbers(&self, index: usize) -> &[f64] {
+        &self.numbers[index * self.width..][..self.width]
+    }
+
+    pub fn numbers_mut(&mut self, index: usize) -> &mut [f64] {
+        &mut self.numbers[index * self.width..][..self.width]
+    }
+
+    /// Sets a cell, given its column and, if that holds numbers, its place among them.
+    pub fn set_cell(
+        &mut self,
+        row: usize,
+        (column, place): (usize, Option<usize>),
+        code: u16,
+        number: f64,
+    ) {
+        self.row_mut(row)[column] = code;
+        if let Some(place) = place {
+            self.numbers_mut(row)[place] = number;
+        }
+    }
+
+    /// Replaces a row's cells with those of a row of `other`.
+    pub fn set_row(&mut self, index: usize, other: &Self, from: usize) {
+        self.row_mut(index).copy_from_slice(other.row(from));
+        self.numbers_mut(index).copy_from_slice(other.numbers(from));
+    }
+
+    /// What tells a row from another.
+    pub fn key(&self, index: usize) -> (&[u16], &[u64]) {
+        (self.row(index), bytemuck::cast_slice(self.numbers(index)))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &[u16]> {
         self.cells.chunks_exact(self.columns())
     }
@@ -57,8 +106,9 @@ impl Rows {
 
     /// The given rows, each with a new weight.
     pub fn reweighted(&self, chosen: impl IntoIterator<Item = (usize, f64)>) -> Self {
-        let mut rows = Self::blank(self.sizes.clone(), 0);
+        let mut rows = Self::blank(self.sizes.clone(), 0).with_width(self.width);
         for (index, weight) in chosen {
+            rows.numbers.extend_from_slice(self.numbers(index));
             rows.cells.extend_from_slice(self.row(index));
             rows.weights.push(weight);
         }
@@ -71,9 +121,9 @@ impl Rows {
 
     /// Each distinct row once, with its weights summed; and which of those each row is.
     pub fn distinct(&self) -> (Self, Vec<usize>) {
-        let mut seen = IndexMap::<&[u16], (usize, f64), RandomState>::default();
-        let places = self.iter().zip(&self.weights).enumerate().map(|(index, (row, weight))| {
-            let entry = seen.entry(row);
+        let mut seen = IndexMap::<_, (usize, f64), RandomState>::default();
+        let places = self.weights.iter().enumerate().map(|(index, weight)| {
+            let entry = seen.entry(self.key(index));
             let place = entry.index();
             entry.or_insert((index, 0.0)).1 += weight;
             place
@@ -103,7 +153,7 @@ impl Rows {
 /// Rows as lists of the cells that differ from their column's usual one.
 ///
 /// An *item* numbers a column's value, or its being empty, among those of all the columns.
-pub(crate) struct Sparse {
+pub(crate) struct SparseRows {
     /// The first item of each column, and then the number of items.
     starts: Vec<usize>,
     /// Each column's commonest item, which no list holds.
@@ -115,8 +165,8 @@ pub(crate) struct Sparse {
     ends: Vec<usize>,
 }
 
-impl Sparse {
-    pub fn new(rows: &Rows) -> Self {
+impl SparseRows {
+    pub fn new(rows: &CodedRows) -> Self {
         let (mut starts, mut usual, mut marginals) = (vec![0], Vec::new(), rows.counts());
         for counts in &mut marginals {
             let start = starts[starts.len() - 1];

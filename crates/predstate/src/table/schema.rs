@@ -3,24 +3,36 @@
 use std::borrow::Cow;
 
 use super::TableLearner;
-use super::rows::{EMPTY, Rows};
-use super::variable::{Variable, is_empty, number};
-use crate::data::{Alphabet, Column, Sheet, Texts, composed};
+use super::covariates::{Covariate, TERMS};
+use super::header::{column_names, column_of, find_column, header_rows};
+use super::notation::{Notation, number};
+use super::numbers::quantity::Quantity;
+use super::rows::{CodedRows, EMPTY};
+use super::variable::{Role, Seen, Variable, is_empty};
+use crate::data::{Alphabet, Column, Sheet, Texts, composed, rescale_weights};
 use crate::error::ensure;
 use crate::limits::Limit;
-use crate::{Error, Progress, Result};
+use crate::wording::counted;
+use crate::{Error, Hint, Matrix, Progress, Result};
 
 /// The values of all columns together. A tree is found from the counts of every pair.
 const VALUES: Limit = Limit { of: "values in all columns together", most: 100_000 };
 /// A heavier row would take counts past what `f32` can hold once they are multiplied.
 const HEAVIEST: f64 = 1e15;
+/// What R and spreadsheets write where there is no value.
+const NOT_AVAILABLE: &[&str] =
+    &["NA", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
 
 /// The modelled columns, and how their cells are read.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Schema {
     pub variables: Vec<Variable>,
-    pub(crate) missing: Vec<String>,
-    pub(crate) weight: Option<String>,
+    pub missing: Vec<String>,
+    pub weight: Option<String>,
+    pub survey_weights: bool,
+    /// The columns that name the rows.
+    pub ids: Vec<String>,
+    pub covariates: Vec<Covariate>,
 }
 
 /// A sheet, as one model reads it.
@@ -30,50 +42,108 @@ pub struct Table<'a> {
     pub notes: Vec<String>,
     /// Who hears how far work on this table has come.
     pub progress: Progress,
-    pub(super) sheet: &'a Sheet,
-    pub(super) rows: Rows,
+    /// Without its [`header_rows`].
+    pub(super) sheet: Cow<'a, Sheet>,
+    pub(super) names: Alphabet,
+    pub(super) rows: CodedRows,
+    /// For each row, 1 and then the terms of its covariates.
+    pub(super) design: Matrix,
     pub(super) missing: Vec<String>,
 }
 
 impl Schema {
-    /// The schema of a training sheet, with a note for each column that is left out or cut.
-    pub fn infer(sheet: &Sheet, learner: &TableLearner) -> Result<(Self, Vec<String>)> {
-        let names = column_names(sheet)?;
+    /// The schema of a training sheet, with notes on the columns that are not plain categories.
+    pub fn infer(sheet: &Sheet, learner: &TableLearner) -> Result<(Self, Vec<Hint>)> {
+        let (names, sheet) = (column_names(sheet)?, &*body(sheet).0);
         ensure(sheet.rows() > 0, "the table has no rows")?;
-        for name in learner.weight.iter().chain(&learner.ignore).chain(&learner.categorical) {
-            find_column(&names, name)?;
-        }
-        let (mut variables, mut notes) = (Vec::new(), Vec::new());
-        for (name, column) in &sheet.columns {
-            let name = &composed(name.trim()).into_owned();
-            if learner.ignore.contains(name) || learner.weight.as_ref() == Some(name) {
+        let find = |given: &[String]| given.iter().map(|name| find_column(&names, name)).collect();
+        let [weight, ignored, forced, ids, covariates]: [Result<Vec<_>>; 5] = [
+            learner.weight.as_slice(),
+            &learner.ignore,
+            &learner.categorical,
+            &learner.id,
+            &learner.covariates,
+        ]
+        .map(find);
+        let (weight, ignored, forced, ids, covariates) =
+            (weight?.pop(), ignored?, forced?, ids?, covariates?);
+        let mut schema = Self {
+            missing: learner.missing.clone(),
+            weight: weight.map(|column| names.name(column as u32).into()),
+            survey_weights: learner.survey_weights,
+            ..Self::default()
+        };
+        schema
+            .missing
+            .extend(NOT_AVAILABLE.iter().filter(|_| !learner.keep_na).map(|&text| text.into()));
+        let mut weights = schema.weights(sheet, &names)?;
+        rescale_weights(&mut weights, schema.survey_weights);
+        let (mut notes, mut markers) = (Vec::new(), Alphabet::default());
+        for (index, (name, (_, column))) in names.names().zip(&sheet.columns).enumerate() {
+            if ids.contains(&index) {
+                schema.ids.push(name.into());
+            }
+            if ignored.contains(&index) || ids.contains(&index) || weight == Some(index) {
                 continue;
             }
             let texts = texts(column);
             let values: Vec<_> = texts.names.iter().map(|text| composed(text.trim())).collect();
-            let mut counts: Vec<_> = values.iter().map(|value| (&**value, 0)).collect();
-            texts.codes.iter().for_each(|&code| counts[code as usize].1 += 1);
-            counts.retain(|&(text, count)| count > 0 && !is_empty(text, &learner.missing));
-            match Variable::infer(name, counts, learner.categorical.contains(name)) {
-                Ok(variable) => {
-                    let ranges = variable.is_cut().then_some(variable.values().len());
-                    notes.extend(ranges.map(|n| format!("column {name:?} is cut into {n} ranges")));
-                    variables.push(variable);
+            let mut seen: Vec<_> =
+                values.iter().map(|text| Seen { text, rows: 0, weight: 0.0 }).collect();
+            for (&code, weight) in texts.codes.iter().zip(&weights) {
+                seen[code as usize].rows += 1;
+                seen[code as usize].weight += weight;
+            }
+            seen.retain(|seen| seen.rows > 0 && !is_empty(seen.text, &learner.missing));
+            for marker in seen.extract_if(.., |seen| is_empty(seen.text, &schema.missing)) {
+                markers.intern(marker.text);
+            }
+            if covariates.contains(&index) {
+                let texts = seen.iter().map(|seen| seen.text).collect();
+                schema.covariates.push(Covariate::infer(name, texts, forced.contains(&index))?);
+                continue;
+            }
+            let left_out = Hint::from(format!("column {name:?} is left out: "));
+            match Variable::infer(name, seen, forced.contains(&index))? {
+                Role::Modelled(variable) => schema.variables.push(*variable),
+                Role::Unused(reason) => notes.push(left_out.then(reason)),
+                Role::Id => {
+                    notes.push(left_out.then("it holds ids"));
+                    schema.ids.push(name.into());
                 }
-                Err(reason) => notes.push(format!("column {name:?} is left out: {reason}")),
             }
         }
-        if variables.is_empty() {
-            notes.insert(0, "no column is left to model".into());
+        if schema.variables.is_empty() {
+            let message = Hint::from("no column is left to model");
+            let message = notes.into_iter().fold(message, |all, note| all.then("\n  ").then(note));
             let help = hint!("name the columns that hold categories with {categorical}");
-            return Err(Error::input(notes.join("\n  ")).help(help));
+            return Err(Error::input(message).help(help));
         }
-        let schema =
-            Self { variables, missing: learner.missing.clone(), weight: learner.weight.clone() };
+        notes.extend(schema.note_on_numbers());
+        if !markers.is_empty() {
+            let markers = some_of(&markers.names().collect::<Vec<_>>());
+            notes.push(hint!(
+                "cells that say {} count as empty; {keep_na} makes them a category",
+                markers
+            ));
+        }
+        TERMS
+            .check(schema.terms().len())
+            .map_err(|e| e.help(hint!("name fewer {covariates}, or group their values")))?;
         VALUES
             .check(schema.sizes().iter().sum())
             .map_err(|e| e.help(hint!("leave some out with {ignore}")))?;
         Ok((schema, notes))
+    }
+
+    fn note_on_numbers(&self) -> Option<Hint> {
+        let numeric: Vec<_> =
+            self.variables.iter().filter(|v| v.is_cut()).map(Variable::name).collect();
+        let note = hint!(
+            "read as numbers: {}; name any that hold codes with {categorical}",
+            some_of(&numeric)
+        );
+        (!numeric.is_empty()).then_some(note)
     }
 
     pub fn sizes(&self) -> Vec<usize> {
@@ -84,12 +154,40 @@ impl Schema {
         self.variables.iter().map(Variable::name).collect()
     }
 
+    /// The columns of numbers, each with its index.
+    pub fn quantities(&self) -> Vec<(usize, &Quantity)> {
+        let numbered = self.variables.iter().enumerate();
+        numbered
+            .filter_map(|(column, variable)| Some((column, variable.quantity.as_ref()?)))
+            .collect()
+    }
+
+    /// For each variable that holds numbers, its place among a row's numbers.
+    pub fn number_places(&self) -> Vec<Option<usize>> {
+        let mut places = 0..;
+        self.variables.iter().map(|v| if v.is_cut() { places.next() } else { None }).collect()
+    }
+
+    /// The names of the columns of a design matrix.
+    pub fn terms(&self) -> Vec<String> {
+        let terms = self.covariates.iter().flat_map(Covariate::terms);
+        ["(intercept)".into()].into_iter().chain(terms).collect()
+    }
+
+    /// Rows with every cell empty.
+    pub fn blank(&self, count: usize) -> CodedRows {
+        CodedRows::blank(self.sizes(), count).with_width(self.quantities().len())
+    }
+
     /// Codes a sheet, taking `missing` for more markers of an empty cell.
     pub fn read<'a>(&self, sheet: &'a Sheet, missing: &[String]) -> Result<Table<'a>> {
         let (names, missing) = (column_names(sheet)?, [&self.missing, missing].concat());
+        let (sheet, note) = body(sheet);
         let (mut rows, mut notes, mut absent) =
-            (Rows::blank(self.sizes(), sheet.rows()), vec![], vec![]);
-        for (index, variable) in self.variables.iter().enumerate() {
+            (self.blank(sheet.rows()), Vec::from_iter(note), vec![]);
+        for (index, (variable, place)) in
+            self.variables.iter().zip(self.number_places()).enumerate()
+        {
             let Some(found) = column_of(&names, variable.name()) else {
                 absent.push(variable.name());
                 continue;
@@ -104,52 +202,74 @@ impl Schema {
                 })
             };
             let codes: Vec<_> = texts.names.iter().map(String::as_str).map(code).collect();
-            for (row, &text) in rows.cells.chunks_mut(self.variables.len()).zip(&texts.codes) {
-                row[index] = codes[text as usize].unwrap_or(EMPTY);
+            for (row, &text) in texts.codes.iter().enumerate() {
+                let (code, number) = codes[text as usize].unwrap_or((EMPTY, f64::NAN));
+                rows.set_cell(row, (index, place), code, number);
             }
             if !new.is_empty() {
                 let (name, new) = (variable.name(), some_of(&new));
-                notes.push(format!("column {name:?} has new values, which count as empty: {new}"));
+                let what = if variable.is_cut() { "texts among its numbers" } else { "new values" };
+                notes.push(format!("column {name:?} has {what}, which count as empty: {new}"));
             }
         }
         if absent.len() == self.variables.len() {
             let error = Error::input("the table has none of the model's columns");
             return Err(error.help(format!("its header should name {}", some_of(&absent))));
         }
+        let terms = self.terms().len();
+        let (mut design, mut first) = (
+            Matrix::from_fn(rows.len(), terms, |_, term| if term == 0 { 1.0 } else { f64::NAN }),
+            1,
+        );
+        for covariate in &self.covariates {
+            match column_of(&names, &covariate.name) {
+                Some(found) => {
+                    covariate.read(&texts(&sheet.columns[found].1), &missing, &mut design, first)
+                }
+                None => absent.push(&covariate.name),
+            }
+            first += covariate.terms().len();
+        }
         if !absent.is_empty() {
             notes.push(format!("absent columns count as empty: {}", some_of(&absent)));
         }
-        if let Some((name, column)) =
-            self.weight.as_ref().and_then(|name| Some(&sheet.columns[column_of(&names, name)?]))
-        {
-            rows.weights = weights(column).map_err(|error| error.at(format!("column {name:?}")))?;
+        rows.weights = self.weights(&sheet, &names)?;
+        Ok(Table { notes, progress: Progress::default(), sheet, names, rows, design, missing })
+    }
+
+    fn weights(&self, sheet: &Sheet, names: &Alphabet) -> Result<Vec<f64>> {
+        match self.weight.as_ref().and_then(|name| column_of(names, name)) {
+            Some(found) => weights(&sheet.columns[found].1)
+                .map_err(|error| error.at(format!("column {:?}", names.name(found as u32)))),
+            None => Ok(vec![1.0; sheet.rows()]),
         }
-        Ok(Table { notes, progress: Progress::default(), sheet, rows, missing })
     }
 
     pub fn validate(&self) -> Result<()> {
         let named = !self.variables.is_empty() && self.names().len() == self.variables.len();
         ensure(named && self.variables.iter().all(Variable::is_sound), "its columns are unsound")?;
+        TERMS.check(self.terms().len())?;
         VALUES.check(self.sizes().iter().sum())
     }
 }
 
-/// The column of that name, or else the only one that differs from it in letter case.
-pub(super) fn column_of(names: &Alphabet, name: &str) -> Option<usize> {
-    names.id(name).map(|id| id as usize).or_else(|| {
-        let name = name.to_lowercase();
-        let mut alike =
-            names.names().enumerate().filter(|(_, other)| other.trim().to_lowercase() == name);
-        alike.next().filter(|_| alike.next().is_none()).map(|(column, _)| column)
-    })
-}
-
-/// The index of a column, or an error that suggests others.
-pub(super) fn find_column(names: &Alphabet, name: &str) -> Result<usize> {
-    names.id(name).map(|id| id as usize).ok_or_else(|| {
-        Error::input(format!("there is no column {name:?}"))
-            .help(format!("the nearest are {}", names.nearest(name)))
-    })
+/// A sheet without the rows that continue its header, and a note if it had any.
+fn body(sheet: &Sheet) -> (Cow<'_, Sheet>, Option<String>) {
+    let header = header_rows(sheet);
+    if header.is_empty() {
+        return (Cow::Borrowed(sheet), None);
+    }
+    let rows: Vec<_> = (0..sheet.rows()).filter(|row| header.binary_search(row).is_err()).collect();
+    let select = |(name, column): &(String, Column)| {
+        let column = match column {
+            Column::Text(texts) => Column::Text(rows.iter().map(|&row| texts.get(row)).collect()),
+            other => other.select(&rows),
+        };
+        (name.clone(), column)
+    };
+    let note =
+        format!("skipped {} of a survey tool's header", counted(header.len(), "further row"));
+    (Cow::Owned(Sheet { columns: sheet.columns.iter().map(select).collect() }), Some(note))
 }
 
 /// Any column's cells as text.
@@ -163,32 +283,21 @@ pub(super) fn texts(column: &Column) -> Cow<'_, Texts> {
     })
 }
 
-pub(super) fn column_names(sheet: &Sheet) -> Result<Alphabet> {
-    let mut names = Alphabet::default();
-    for (index, (name, column)) in sheet.columns.iter().enumerate() {
-        ensure(column.rows() == sheet.rows(), "the columns differ in length")?;
-        // Columns with no name, as after a last separator, are told apart by their place.
-        let name = if name.trim().is_empty() {
-            " ".repeat(index + 1).into()
-        } else {
-            composed(name.trim())
-        };
-        if names.intern(&name) as usize != index {
-            return Err(Error::input(format!("two columns are named {name:?}")).help("rename one"));
-        }
-    }
-    Ok(names)
-}
-
 fn weights(column: &Column) -> Result<Vec<f64>> {
     let texts = texts(column);
+    let notation = Notation::infer(&texts.names.iter().map(|text| text.trim()).collect::<Vec<_>>());
     let weight = |row| {
         let text = texts.get(row);
-        number(text.trim()).filter(|weight| (0.0..=HEAVIEST).contains(weight)).ok_or_else(|| {
-            let error =
-                Error::input(format!("{text:?} is not a weight")).at(format!("row {}", row + 1));
-            error.help(format!("a weight is a number from 0 to {HEAVIEST:e}"))
-        })
+        notation
+            .read(text.trim())
+            .filter(|_| !notation.is_time())
+            .or_else(|| number(text.trim()))
+            .filter(|weight| (0.0..=HEAVIEST).contains(weight))
+            .ok_or_else(|| {
+                let error = Error::input(format!("{text:?} is not a weight"))
+                    .at(format!("row {}", row + 1));
+                error.help(format!("a weight is a number from 0 to {HEAVIEST:e}"))
+            })
     };
     (0..column.rows()).map(weight).collect()
 }

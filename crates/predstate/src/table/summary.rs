@@ -19,7 +19,7 @@ pub struct TableSummary {
     pub columns: usize,
     /// The number of empty cells in them.
     pub empty_cells: usize,
-    /// Columns that were left out or cut into ranges, a sentence each.
+    /// What the user should know of how the table was read, a sentence each.
     pub notes: Vec<String>,
     /// What the learner chose, a sentence each.
     pub choices: Vec<String>,
@@ -40,15 +40,31 @@ pub struct ClassCount {
     pub classes: usize,
     /// The number of free parameters.
     pub parameters: usize,
-    /// The total over the training rows.
+    /// The maximum of the total over the training rows.
     pub log_likelihood: f64,
     /// `2·parameters − 2·log_likelihood`.
     pub aic: f64,
     /// `ln(rows)·parameters − 2·log_likelihood`.
     pub bic: f64,
+    /// The BIC with `(rows + 2) / 24` for the rows, as Sclove adjusts it.
+    pub adjusted_bic: Option<f64>,
+    /// The likelihood-ratio statistic against the table's own cells, from its complete rows.
+    pub g_squared: Option<f64>,
+    /// Pearson's statistic for the same.
+    pub chi_squared: Option<f64>,
+    /// Their degrees of freedom: the free cells, less the parameters of the classes.
+    pub degrees_of_freedom: Option<f64>,
+    /// False if it has more parameters than the table has free cells.
+    pub identified: Option<bool>,
+    /// Of the bootstrap likelihood-ratio test against one class fewer.
+    pub bootstrap_p_value: Option<f64>,
+    /// How many starts were run.
+    pub starts: Option<usize>,
+    /// How many of them reached this fit.
+    pub starts_at_best: Option<usize>,
     /// `1 − mean entropy of a row's class / ln(classes)`: 1 when every row's class is certain.
     pub entropy: f64,
-    /// Nats a held-out row.
+    /// Nats a held-out row, for smoothed classes.
     pub held_out_log_likelihood: Option<f64>,
     /// Whether this is the model that was kept.
     pub chosen: bool,
@@ -68,21 +84,48 @@ impl fmt::Display for TableSummary {
                 .iter()
                 .try_for_each(|(name, score)| write!(f, "\n  {score:.4}  {name}"))?;
         }
-        if !self.class_counts.is_empty() {
-            write!(
-                f,
-                "\n\nclasses parameters log-likelihood          AIC          BIC entropy  held-out"
-            )?;
-        }
-        for count in &self.class_counts {
-            let ClassCount { classes, parameters, log_likelihood, aic, bic, entropy, .. } = count;
-            write!(
-                f,
-                "\n{classes:7} {parameters:10} {log_likelihood:14.2} {aic:12.2} {bic:12.2} {entropy:7.3}"
-            )?;
-            count.held_out_log_likelihood.iter().try_for_each(|score| write!(f, " {score:9.4}"))?;
-            f.write_str(if count.chosen { "  chosen" } else { "" })?;
-        }
-        Ok(())
+        if self.class_counts.is_empty() { Ok(()) } else { write_counts(f, &self.class_counts) }
     }
+}
+
+/// A table of the figures that any of the counts has.
+fn write_counts(f: &mut fmt::Formatter<'_>, counts: &[ClassCount]) -> fmt::Result {
+    let figure = |value: Option<f64>, decimals: usize| match value {
+        Some(value) if value.abs() >= 1e9 => format!("{value:.2e}"),
+        Some(value) => format!("{value:.decimals$}"),
+        None => String::new(),
+    };
+    let cells = |count: &ClassCount| {
+        let starts = count.starts_at_best.zip(count.starts);
+        [
+            ("classes", count.classes.to_string()),
+            ("parameters", count.parameters.to_string()),
+            ("log-likelihood", figure(Some(count.log_likelihood), 3)),
+            ("AIC", figure(Some(count.aic), 2)),
+            ("BIC", figure(Some(count.bic), 2)),
+            ("adj. BIC", figure(count.adjusted_bic, 2)),
+            ("G²", figure(count.g_squared, 2)),
+            ("χ²", figure(count.chi_squared, 2)),
+            ("df", figure(count.degrees_of_freedom, 0)),
+            ("BLRT p", figure(count.bootstrap_p_value, 3)),
+            ("entropy", figure(Some(count.entropy), 3)),
+            ("held-out", figure(count.held_out_log_likelihood, 4)),
+            ("starts", starts.map(|(best, all)| format!("{best}/{all}")).unwrap_or_default()),
+        ]
+    };
+    let rows: Vec<_> = counts.iter().map(cells).collect();
+    let widest =
+        |at: usize| rows.iter().map(|row| row[at].1.len()).max().filter(|&widest| widest > 0);
+    let shown: Vec<_> = (0..rows[0].len())
+        .filter_map(|at| Some((at, widest(at)?.max(rows[0][at].0.chars().count()))))
+        .collect();
+    f.write_str("\n\n")?;
+    shown.iter().try_for_each(|&(at, width)| write!(f, " {:>width$}", rows[0][at].0))?;
+    for (row, count) in rows.iter().zip(counts) {
+        f.write_str("\n")?;
+        shown.iter().try_for_each(|&(at, width)| write!(f, " {:>width$}", row[at].1))?;
+        f.write_str(if count.chosen { "  chosen" } else { "" })?;
+        f.write_str(if count.identified == Some(false) { "  not identified" } else { "" })?;
+    }
+    Ok(())
 }

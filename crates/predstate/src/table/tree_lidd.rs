@@ -1,9 +1,10 @@
 //! The non-negative LiDD on a tree of columns.
 
 use super::density::Density;
-use super::messages::{Layout, Messages};
+use super::messages::{Messages, TreeLayout};
+use super::packed::{packed, unpacked};
 use super::patterns::Patterns;
-use super::rows::{EMPTY, Rows};
+use super::rows::{CodedRows, EMPTY};
 use super::tree::Tree;
 use crate::error::ensure;
 use crate::kernel::Aligned;
@@ -17,13 +18,12 @@ use crate::{Result, limits};
 pub(crate) struct TreeLidd {
     pub tree: Tree,
     pub states: usize,
-    /// By column, value, own state and parent's state. They are normalized in `f64` before use,
-    /// so rounding them to 16 bits leaves an exact distribution, and any bits are safe to use.
+    /// By column, value, own state and parent's state, [`packed`].
     pub(crate) entries: Vec<u16>,
 }
 
 impl TreeLidd {
-    pub fn from_padded(layout: &Layout, matrices: &[f32]) -> Self {
+    pub fn from_padded(layout: &TreeLayout, matrices: &[f32]) -> Self {
         let rows = matrices.chunks_exact(layout.width);
         let entries =
             rows.flat_map(|row| &row[..layout.states]).map(|&entry| packed(entry)).collect();
@@ -36,7 +36,7 @@ impl TreeLidd {
 
     /// The model in the form that answers.
     pub fn padded(&self, sizes: &[usize]) -> Padded {
-        let layout = Layout::new(self.tree.clone(), sizes.to_vec(), self.states);
+        let layout = TreeLayout::new(self.tree.clone(), sizes.to_vec(), self.states);
         let mut matrices = Aligned::zeros(layout.len());
         for (row, entries) in
             matrices.chunks_mut(layout.width).zip(self.entries.chunks(self.states))
@@ -59,30 +59,16 @@ impl TreeLidd {
             "a tree has a wrong shape",
         )?;
         limits::STATES.check(self.states)?;
-        let layout = Layout::new(self.tree.clone(), sizes.to_vec(), self.states);
+        let layout = TreeLayout::new(self.tree.clone(), sizes.to_vec(), self.states);
         limits::PARAMETERS.check(layout.len())?;
         let expected = layout.len() / layout.width * self.states;
         ensure(self.entries.len() == expected, "a tree has the wrong number of probabilities")
     }
 }
 
-/// The bits of 2⁻³¹, the least number that can be stored.
-const LEAST_BITS: u32 = (127 - 31) << 23;
-/// The low bits of an `f32` that are dropped, which leaves 5 of exponent and 11 of fraction.
-const DROPPED_BITS: u32 = 12;
-
-fn packed(probability: f32) -> u16 {
-    ((probability.to_bits().saturating_sub(LEAST_BITS) + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS)
-        as u16
-}
-
-fn unpacked(entry: u16) -> f64 {
-    f32::from_bits(LEAST_BITS + (u32::from(entry) << DROPPED_BITS)).into()
-}
-
 /// A [`TreeLidd`] in `f64`, laid out for the kernel.
 pub(crate) struct Padded {
-    layout: Layout,
+    layout: TreeLayout,
     matrices: Aligned<f64>,
 }
 
@@ -93,13 +79,13 @@ impl Padded {
 }
 
 impl Density for Padded {
-    fn log_likelihoods(&self, rows: &Rows) -> Vec<f64> {
+    fn log_likelihoods(&self, rows: &CodedRows) -> Vec<f64> {
         let batch = Patterns::of(rows, &self.layout.tree, true);
         Messages::default().score(&self.layout, &self.matrices, &batch)
     }
 
     /// `P(v | row) ∝ aᵀ·M[v]·β`.
-    fn posteriors(&self, rows: &Rows) -> Vec<f64> {
+    fn posteriors(&self, rows: &CodedRows) -> Vec<f64> {
         let Self { layout, matrices } = self;
         let (mut places, mut total) = (vec![0; rows.cells.len()], 0);
         for (row, column) in rows.gaps() {
@@ -131,7 +117,7 @@ impl Density for Padded {
     }
 
     /// From the root down, draws a value and a state `j` with weight `M[v][j][parent's state]·β[j]`.
-    fn complete(&self, rows: &mut Rows, random: &mut Random) {
+    fn complete(&self, rows: &mut CodedRows, random: &mut Random) {
         let Self { layout, matrices } = self;
         let (batch, mut messages) = (Patterns::of(rows, &layout.tree, true), Messages::default());
         messages.up(layout, matrices, &batch);

@@ -1,15 +1,19 @@
-//! One column's values: categories, or ranges of a number.
+//! One column's values: categories, or numbers in ranges.
 
+use super::notation::{Notation, number};
+use super::numbers::histogram::Histogram;
+use super::numbers::quantity::Quantity;
 use crate::data::{Alphabet, composed};
+use crate::limits::Limit;
+use crate::{Hint, Result};
 
-/// A column with no more distinct values than this is always read as categories.
+/// A column with no more distinct values than this is read as categories, if they repeat.
 const FEW: usize = 20;
-/// The most values that a column may have.
-pub(super) const MOST_VALUES: usize = 1000;
-/// A numeric column is cut into this many ranges of about equal counts.
-const RANGES: usize = 10;
-/// How many of a range's numbers are kept, evenly spaced by rank. Odd, so one is the median.
-const EXAMPLES: usize = 15;
+/// A column with no more than this always is.
+const VERY_FEW: usize = 7;
+pub(super) const CATEGORIES: Limit = Limit { of: "categories in one column", most: 1000 };
+/// A column of numbers may have this share of other texts, such as `<5` or `refused`.
+const STRAY_SHARE: f64 = 0.1;
 /// What R, spreadsheets, databases and people write where a number is missing.
 const NO_NUMBER: &[&str] = &["NA", "N/A", "#N/A", "NaN", "NULL", "None", "\\N", "?", ".", "-"];
 
@@ -18,15 +22,25 @@ const NO_NUMBER: &[&str] = &["NA", "N/A", "#N/A", "NaN", "NULL", "None", "\\N", 
 pub struct Variable {
     pub(crate) name: String,
     pub(crate) values: Alphabet,
-    /// For a column cut into ranges, one for each value; otherwise none.
-    pub(crate) ranges: Vec<NumberRange>,
+    /// For a column of numbers, whose values are its ranges.
+    pub(crate) quantity: Option<Quantity>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct NumberRange {
-    pub(crate) least: f64,
-    /// Numbers of the training data, as they were written.
-    pub(crate) examples: Vec<String>,
+/// A distinct text of a column, with the number and the weight of its rows.
+#[derive(Clone, Copy)]
+pub(super) struct Seen<'a> {
+    pub text: &'a str,
+    pub rows: usize,
+    pub weight: f64,
+}
+
+/// What becomes of a column.
+pub(super) enum Role {
+    Modelled(Box<Variable>),
+    /// It names its rows.
+    Id,
+    /// It is left out, for this reason.
+    Unused(Hint),
 }
 
 impl Variable {
@@ -40,143 +54,167 @@ impl Variable {
         &self.values
     }
 
-    /// Whether its values are ranges of a number.
+    /// The same for a page that others see: no range is named by one row's own number.
+    pub fn public_values(&self) -> Vec<String> {
+        match &self.quantity {
+            Some(quantity) if !quantity.examples.is_empty() => quantity.rounded().names(),
+            _ => self.values.names().map(String::from).collect(),
+        }
+    }
+
+    /// Whether it holds numbers, and its values are their ranges.
     pub fn is_cut(&self) -> bool {
-        !self.ranges.is_empty()
+        self.quantity.is_some()
     }
 
-    /// The variable for a column, given each distinct text and its count; or why it is left out.
-    pub(super) fn infer(
-        name: &str,
-        mut texts: Vec<(&str, usize)>,
-        forced: bool,
-    ) -> Result<Self, String> {
-        let mut unmarked = texts.iter().filter(|(text, _)| !marks_no_number(text));
-        if !forced && unmarked.clone().count() > FEW && unmarked.all(|t| number(t.0).is_some()) {
-            texts.retain(|(text, _)| !marks_no_number(text));
+    /// What to make of a column, given its texts. One that is `forced` holds categories.
+    pub(super) fn infer(name: &str, mut texts: Vec<Seen>, forced: bool) -> Result<Role> {
+        texts.sort_unstable_by_key(|seen| seen.text);
+        merge(&mut texts, |a, b| a == b);
+        let notation = Notation::infer(&texts.iter().map(|seen| seen.text).collect::<Vec<_>>());
+        let (mut numbers, mut words) = (Vec::new(), Vec::new());
+        for &seen in &texts {
+            match notation.read(seen.text) {
+                Some(number) => numbers.push((number, seen)),
+                None if !marks_no_number(seen.text) => words.push(seen),
+                None => {}
+            }
         }
-        let filled: usize = texts.iter().map(|(_, count)| count).sum();
-        texts.sort_unstable();
-        let words: Vec<_> = texts.iter().filter(|(text, _)| number(text).is_none()).collect();
-        let (numeric, marker) =
-            (words.is_empty(), words.first().filter(|_| words.len() <= 2).map(|w| w.0));
-        if numeric {
-            texts
-                .sort_by(|a, b| number(a.0).partial_cmp(&number(b.0)).expect("numbers are finite"));
+        numbers.sort_by(|a, b| a.0.total_cmp(&b.0));
+        if numbers.len() == texts.len() {
+            texts = numbers.iter().map(|&(_, seen)| seen).collect();
+            merge(&mut texts, |a, b| notation.read(a) == notation.read(b));
         }
-        texts.dedup_by(|later, kept| {
-            let same = later.0 == kept.0 || numeric && number(later.0) == number(kept.0);
-            kept.1 += if same { later.1 } else { 0 };
-            same
-        });
-        let distinct = texts.len();
+        let (distinct, filled) = (texts.len(), rows(texts.iter()));
         if distinct == 0 {
-            return Err("it is empty".into());
+            return Ok(Role::Unused("it is empty".into()));
         }
+        let all_differ = distinct == filled && distinct > 2;
         if !forced
-            && distinct == filled
-            && distinct > 2
-            && (names_an_id(name) || counts_rows(&texts))
+            && (is_pandas_index(name)
+                || all_differ && (names_an_id(name) || counts_rows(&texts, &notation)))
         {
-            return Err("it holds ids".into());
+            return Ok(Role::Id);
         }
-        if !forced && numeric && distinct > FEW {
-            return Ok(Self::cut(name, &texts, filled));
+        let are_many = |count: usize| count > FEW || count > VERY_FEW && 2 * count > filled;
+        let is_numeric = rows(words.iter()) as f64 <= STRAY_SHARE * filled as f64;
+        let histogram = Histogram::new(numbers.iter().map(|(number, seen)| (*number, seen.weight)));
+        if let Some(histogram) =
+            histogram.filter(|h| !forced && is_numeric && are_many(h.numbers.len()))
+        {
+            let quantity = Quantity::new(&histogram, notation);
+            let values: Alphabet = quantity.names().iter().map(String::as_str).collect();
+            if values.len() == quantity.edges.len() + 1 {
+                return Ok(Role::Modelled(Box::new(Self {
+                    name: name.into(),
+                    values,
+                    quantity: Some(quantity),
+                })));
+            }
         }
-        if distinct > MOST_VALUES || !forced && distinct > FEW && 2 * distinct > filled {
-            return Err(match marker.filter(|_| !forced) {
-                Some(marker) => {
-                    format!("it mixes numbers with {marker:?}, which --missing can name")
-                }
-                None => format!("its {distinct} different values look like ids or free text"),
+        if forced {
+            let help = hint!("group its values, or leave it out with {ignore}");
+            CATEGORIES.check(distinct).map_err(|e| e.at(format!("column {name:?}")).help(help))?;
+        } else if distinct > CATEGORIES.most || distinct > FEW && 2 * distinct > filled {
+            return Ok(match words[..] {
+                [word] | [word, _] => Role::Unused(hint!(
+                    "it mixes numbers with \"{}\", which {missing} can name",
+                    word.text
+                )),
+                _ if all_differ && !words.iter().any(|word| word.text.contains(' ')) => Role::Id,
+                _ if 2 * distinct > filled => Role::Unused(hint!(
+                    "its {} different values look like ids or free text",
+                    distinct
+                )),
+                _ => Role::Unused(hint!(
+                    "it has {} categories, and the limit is {}",
+                    distinct,
+                    CATEGORIES.most
+                )),
             });
         }
-        let values = texts.iter().map(|&(text, _)| text).collect();
-        Ok(Self { name: name.into(), values, ranges: Vec::new() })
+        let values = texts.iter().map(|seen| seen.text).collect();
+        Ok(Role::Modelled(Box::new(Self { name: name.into(), values, quantity: None })))
     }
 
-    /// Cuts sorted numbers so that each range takes an equal share of what the earlier ones left.
-    fn cut(name: &str, mut texts: &[(&str, usize)], mut left: usize) -> Self {
-        let (mut values, mut ranges) = (Alphabet::default(), Vec::new());
-        while !texts.is_empty() {
-            let (share, mut count) = (left.div_ceil(RANGES - ranges.len()), 0);
-            let full = texts.iter().position(|text| {
-                count += text.1;
-                count >= share
-            });
-            let own;
-            (own, texts) = texts.split_at(full.map_or(texts.len(), |last| last + 1));
-            left -= count;
-            let (first, last) = (own[0].0, own[own.len() - 1].0);
-            values.intern(&if first == last { first.into() } else { format!("{first} to {last}") });
-            let sorted: Vec<_> =
-                own.iter().flat_map(|&(text, n)| std::iter::repeat_n(text, n)).collect();
-            let example = |k: usize| sorted[(2 * k + 1) * count / (2 * EXAMPLES)].to_owned();
-            let least = number(first).expect("only numbers are cut");
-            ranges.push(NumberRange { least, examples: (0..EXAMPLES).map(example).collect() });
-        }
-        Self { name: name.into(), values, ranges }
-    }
-
-    /// Whether a cell is empty. Among categories, `NA` may be one, unless `missing` has it.
+    /// Whether a cell is empty. Among categories, `None` may be one, unless `missing` has it.
     pub(super) fn is_empty_cell(&self, text: &str, missing: &[String]) -> bool {
         is_empty(text, missing) || self.is_cut() && marks_no_number(text.trim())
     }
 
-    /// The code of a text. A number matches however it is written, and falls in its range.
-    pub(super) fn code(&self, text: &str) -> Option<u16> {
-        let by_number = || {
-            let found = number(text)?;
-            if self.is_cut() {
-                return Some(self.ranges.partition_point(|range| range.least <= found).max(1) - 1);
+    /// The code of a text, and its number, or NaN if it is a category or names a range. A number
+    /// matches however it is written.
+    pub(super) fn code(&self, text: &str) -> Option<(u16, f64)> {
+        let by_name = || self.values.id(&composed(text)).map(|id| (id as u16, f64::NAN));
+        match &self.quantity {
+            Some(quantity) => {
+                let found = quantity.notation.read(text).or_else(|| number(text));
+                found.map(|found| (quantity.code(found), found + 0.0)).or_else(by_name)
             }
-            self.values.names().position(|name| number(name) == Some(found))
-        };
-        self.values
-            .id(&composed(text))
-            .map(|id| id as usize)
-            .or_else(by_number)
-            .map(|code| code as u16)
+            None => by_name().or_else(|| {
+                let found = number(text)?;
+                let code = self.values.names().position(|name| number(name) == Some(found))?;
+                Some((code as u16, f64::NAN))
+            }),
+        }
     }
 
-    /// The text for a cell of this value: for a range, its number at a `rank` in [0, 1).
-    pub(super) fn text(&self, code: u16, rank: f64) -> &str {
-        match self.ranges.get(usize::from(code)) {
-            Some(range) => &range.examples[(rank * EXAMPLES as f64) as usize % EXAMPLES],
-            None => self.values.name(code.into()),
+    /// The text of a cell with this code and number.
+    pub(super) fn text(&self, code: u16, number: f64) -> String {
+        match &self.quantity {
+            Some(quantity) => quantity.text(number),
+            None => self.values.name(code.into()).into(),
         }
     }
 
     pub(super) fn is_sound(&self) -> bool {
-        (1..=MOST_VALUES).contains(&self.values.len())
-            && (!self.is_cut() || self.ranges.len() == self.values.len())
-            && self.ranges.iter().all(|range| range.examples.len() == EXAMPLES)
+        (1..=CATEGORIES.most).contains(&self.values.len())
+            && self.quantity.as_ref().is_none_or(|quantity| quantity.is_sound(self.values.len()))
     }
 }
 
-/// The finite number that a text is. One with a leading zero, such as `007`, is a code instead.
-pub(super) fn number(text: &str) -> Option<f64> {
-    let padded = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
-    text.parse().ok().filter(|number: &f64| number.is_finite() && !padded)
+/// Adds each text to the one before it, if they are the `same`.
+fn merge(texts: &mut Vec<Seen>, same: impl Fn(&str, &str) -> bool) {
+    texts.dedup_by(|later, kept| {
+        let same = same(later.text, kept.text);
+        if same {
+            (kept.rows, kept.weight) = (kept.rows + later.rows, kept.weight + later.weight);
+        }
+        same
+    });
+}
+
+fn rows<'a>(texts: impl Iterator<Item = &'a Seen<'a>>) -> usize {
+    texts.map(|seen| seen.rows).sum()
 }
 
 pub(super) fn is_empty(text: &str, missing: &[String]) -> bool {
     text.trim().is_empty() || missing.iter().any(|marker| marker.trim() == text.trim())
 }
 
-fn marks_no_number(text: &str) -> bool {
+pub(super) fn marks_no_number(text: &str) -> bool {
     NO_NUMBER.iter().any(|marker| marker.eq_ignore_ascii_case(text))
+}
+
+/// What pandas calls an unnamed index when it writes Parquet, and when it reads its own CSV.
+fn is_pandas_index(name: &str) -> bool {
+    name.starts_with("__index_level_") || name == "Unnamed: 0"
 }
 
 fn names_an_id(name: &str) -> bool {
     let last = name.rsplit([' ', '_', '.', '-']).next().unwrap_or(name);
-    last.eq_ignore_ascii_case("id") || name.ends_with("Id") || name.ends_with("ID")
+    // R and pandas write their row names in a first column with no name.
+    last.eq_ignore_ascii_case("id")
+        || name.ends_with("Id")
+        || name.ends_with("ID")
+        || name == super::header::unnamed(0)
 }
 
 /// Whether many sorted, distinct texts are whole numbers with few gaps, as a row's number is.
-fn counts_rows(texts: &[(&str, usize)]) -> bool {
-    let whole: Option<Vec<i64>> = texts.iter().map(|(text, _)| text.parse().ok()).collect();
-    whole.is_some_and(|ids| {
-        ids.len() > FEW && ids[ids.len() - 1].abs_diff(ids[0]) < 2 * ids.len() as u64
+fn counts_rows(texts: &[Seen], notation: &Notation) -> bool {
+    let whole: Option<Vec<i64>> = texts.iter().map(|seen| seen.text.parse().ok()).collect();
+    whole.filter(|_| *notation == Notation::Plain).is_some_and(|ids| {
+        let span = ids[ids.len() - 1].abs_diff(ids[0]) as usize;
+        ids.len() > FEW && span < 2 * ids.len() || ids.len() > VERY_FEW && span < ids.len()
     })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use predstate::table::{Imputing, LiddShape, Querying};
+use predstate::table::{LiddShape, Querying, TableSampling};
 use predstate::{Progress, Stored};
 
 use super::*;
@@ -109,8 +109,9 @@ fn a_query_is_a_ratio_of_sums() {
 fn samples_follow_the_conditional_distribution() {
     const COUNT: usize = 20_000;
     for model in MODELS.iter() {
-        let drawn =
-            model.sample(COUNT, &[("d".into(), "1".into())], 3, &Progress::default()).unwrap();
+        let given = vec![("d".into(), "1".into())];
+        let settings = TableSampling { count: COUNT, given, allow_copies: true, seed: 3 };
+        let drawn = model.sample_with(&settings, &Progress::default()).unwrap();
         let columns: Vec<_> = HEADER.split(',').map(|name| texts(&drawn, name)).collect();
         let rows: Vec<String> =
             (0..COUNT).map(|row| columns.iter().map(|cells| cells[row]).collect()).collect();

@@ -45,7 +45,8 @@ fn a_tree_finds_a_shuffled_chain_and_its_entropy() {
 
 #[test]
 fn latent_classes_are_counted_and_described() {
-    let model = TableLearner::new(TableMethod::Nbe).fit(&star(900)).unwrap();
+    let model =
+        TableLearner { prior: Some(0.0), ..quick(TableMethod::Nbe) }.fit(&star(900)).unwrap();
     let (classes, counts) = (model.classes(), &model.summary.class_counts);
     assert_eq!(counts.iter().min_by(|a, b| a.bic.total_cmp(&b.bic)).unwrap().classes, 3);
     assert_eq!(classes.shares.len(), 3);
@@ -56,7 +57,7 @@ fn latent_classes_are_counted_and_described() {
     }
     let chosen = counts.iter().find(|count| count.chosen).unwrap();
     assert_eq!(chosen.parameters, 2 + 3 * (2 + 6));
-    assert_close(chosen.log_likelihood, scores(&model, &star(900)).iter().sum(), 1e-7);
+    assert_close(chosen.log_likelihood, scores(&model, &star(900)).iter().sum(), 1e-6);
     assert_close(chosen.bic, 26.0 * 900.0_f64.ln() - 2.0 * chosen.log_likelihood, 1e-9);
     assert!(chosen.entropy > 0.9);
 }

@@ -1,14 +1,18 @@
 //! Table models, against enumeration, closed forms and known generators.
 
+mod analysis;
 mod exactness;
+mod exports;
+mod imputation;
 mod learning;
+mod numbers;
 mod real_tables;
 mod thesis;
 
 use predstate::Effort;
 use predstate::data::{Column, Sheet};
-use predstate::random::stream;
-use predstate::table::{TableLearner, TableMethod, TableModel};
+use predstate::random::{Random, stream};
+use predstate::table::{Imputing, TableLearner, TableMethod, TableModel};
 use rand::RngExt;
 
 /// A sheet from lines of cells between commas, the first being the header.
@@ -47,6 +51,24 @@ fn quick(method: TableMethod) -> TableLearner {
 
 fn scores(model: &TableModel, sheet: &Sheet) -> Vec<f64> {
     model.log_likelihoods(&model.read(sheet, &[]).unwrap()).unwrap()
+}
+
+fn imputed(model: &TableModel, sheet: &Sheet, draws: Option<usize>) -> Sheet {
+    let settings = Imputing { draws, ..Imputing::default() };
+    model.impute(&model.read(sheet, &[]).unwrap(), &settings).unwrap()
+}
+
+fn normal(random: &mut Random) -> f64 {
+    random.sample(rand_distr::StandardNormal)
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// The numbers in a column of text.
+fn parsed(sheet: &Sheet, name: &str) -> Vec<f64> {
+    texts(sheet, name).iter().map(|text| text.parse().unwrap()).collect()
 }
 
 fn numbers<'a>(sheet: &'a Sheet, name: &str) -> &'a [f64] {

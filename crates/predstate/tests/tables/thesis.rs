@@ -72,8 +72,9 @@ fn with_enough_core_queries_the_learner_counts_rows() {
 
 #[test]
 fn a_column_asked_about_twice_is_sampled_twice() {
-    let model =
-        TableLearner { states: Some(3), ..quick(TableMethod::Nbe) }.fit(&star(300)).unwrap();
+    let model = TableLearner { states: Some(3), prior: Some(0.0), ..quick(TableMethod::Nbe) }
+        .fit(&star(300))
+        .unwrap();
     let question = Querying { of: vec!["b".into()], given: vec![("b".into(), "1".into())] };
     let classes = model.classes();
     let moment = |n| {

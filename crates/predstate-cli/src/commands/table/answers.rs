@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use predstate::table::{Imputing, Querying, Table, TableModel};
+use predstate::table::{Imputing, Querying, Table, TableModel, TableSampling};
 use predstate::{Result, Stored};
 
 use crate::input::SheetFlags;
@@ -75,7 +75,7 @@ pub struct Impute {
     /// Add the probability of each filled cell's value, in a column NAME_probability
     #[arg(long)]
     probabilities: bool,
-    /// Draw the cells instead of taking the likeliest, in N copies of the table
+    /// Multiple imputation: N copies of the table, each drawn from a resampled model
     #[arg(long, value_name = "N")]
     draws: Option<usize>,
     /// The seed of the draws
@@ -158,6 +158,9 @@ pub struct Sample {
     /// A value that every row has; repeat for more
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = assignment)]
     given: Vec<(String, String)>,
+    /// Draw exactly from the model, though it repeats unique training rows more than chance does
+    #[arg(long)]
+    allow_copies: bool,
     /// The seed of the draws
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
@@ -166,7 +169,13 @@ pub struct Sample {
 impl Sample {
     pub fn run(self, printer: &Printer) -> Result<()> {
         let model = TableModel::load(&self.model)?;
-        printer.sheet(&model.sample(self.count, &self.given, self.seed, &printer.progress())?)
+        let Self { count, given, allow_copies, seed, .. } = self;
+        let rows = model.sample_with(
+            &TableSampling { count, given, allow_copies, seed },
+            &printer.progress(),
+        )?;
+        model.note_on_copies(allow_copies).iter().for_each(|note| printer.note(note));
+        printer.sheet(&rows)
     }
 }
 

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use predstate::table::{
     Characterizer, Classes, Cores, LiddShape, TableLearner, TableMethod, TableSummary,
 };
-use predstate::{Effort, Result, Stored};
+use predstate::{Effort, Result, Spelling, Stored};
+use predstate_formats::Reader;
 use serde::Serialize;
 
 use crate::flags::one_of;
@@ -14,7 +15,8 @@ use crate::print::Printer;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   predstate table fit survey.csv -o survey.psr
-  predstate table fit survey.csv --method nbe --states 3 --missing '?'")]
+  predstate table fit survey.csv --method nbe --states 3 --missing '?'
+  predstate table fit survey.csv --method nbe --covariates age --bootstrap 99")]
 pub struct Fit {
     /// The table, with a header; `-` is standard input
     #[arg(required = true)]
@@ -31,7 +33,16 @@ pub struct Fit {
     /// The column that says how many rows each row stands for
     #[arg(long, value_name = "COLUMN")]
     weight: Option<String>,
-    /// Texts that mark an empty cell, such as ?,NA
+    /// The weights are shares of a population, though they are whole numbers
+    #[arg(long, requires = "weight")]
+    survey_weights: bool,
+    /// Read NA and a spreadsheet's error values as categories, not as empty cells
+    #[arg(long)]
+    keep_na: bool,
+    /// Columns that name the rows, to keep in every answer by row [default: found]
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    id: Vec<String>,
+    /// More texts that mark an empty cell, such as ?,-99
     #[arg(long, value_name = "TEXTS", value_delimiter = ',', allow_hyphen_values = true)]
     missing: Vec<String>,
     /// Columns to leave out
@@ -67,6 +78,12 @@ struct Learning {
     /// What the spectral learner makes of them
     #[arg(long, default_value = "svd", value_parser = one_of::<Characterizer>())]
     characterizer: Characterizer,
+    /// Columns that predict the latent class, with odds ratios
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    covariates: Vec<String>,
+    /// Test each number of latent classes against one fewer, on N bootstrap samples
+    #[arg(long, value_name = "N")]
+    bootstrap: Option<usize>,
     /// How many starts a latent class model gets
     #[arg(long, value_name = "N")]
     restarts: Option<usize>,
@@ -76,7 +93,7 @@ struct Learning {
     /// Stop a latent class model when a pass gains less than this, in nats a row
     #[arg(long, value_name = "NATS")]
     tolerance: Option<f64>,
-    /// The pseudo-count of each distribution; 0 gives maximum likelihood [default: chosen]
+    /// The pseudo-count of each distribution that answers about rows; 0 gives maximum likelihood [default: chosen]
     #[arg(long, value_name = "COUNT")]
     prior: Option<f64>,
     /// The seed of every random choice
@@ -100,6 +117,9 @@ impl Fit {
             method,
             validation,
             weight,
+            survey_weights,
+            keep_na,
+            mut id,
             missing,
             ignore,
             categorical,
@@ -111,9 +131,20 @@ impl Fit {
         }
         let sheet = reading.read(&data, printer)?;
         let validation = validation.map(|path| reading.read(&[path], printer)).transpose()?;
+        let is_named = |name: &String| {
+            categorical.contains(name)
+                || learning.covariates.contains(name)
+                || weight.as_ref() == Some(name)
+        };
+        let index = Reader::default().index_columns(&data).into_iter();
+        id.extend(index.filter(|name| !is_named(name) && sheet.column(name).is_some()));
         let learner = TableLearner {
             method,
             weight,
+            survey_weights,
+            keep_na,
+            id,
+            spelling: Some(Spelling::Flags),
             missing,
             ignore,
             categorical,
@@ -145,6 +176,8 @@ impl From<Learning> for TableLearner {
             shape: flags.shape,
             cores: flags.cores,
             characterizer: flags.characterizer,
+            covariates: flags.covariates,
+            bootstrap: flags.bootstrap,
             restarts: flags.restarts,
             iterations: flags.iterations,
             tolerance: flags.tolerance,

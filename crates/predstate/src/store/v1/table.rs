@@ -4,22 +4,24 @@ use serde::{Deserialize, Serialize};
 
 use super::arrays::{Alphabet, Matrix};
 use crate::store::wire::{Open, Pack, wire};
-use crate::table::{self, mixture, repaired, schema, tree, tree_lidd, variable};
+use crate::table::numbers::quantity::Quantity;
+use crate::table::{self, mixture, repaired, schema, tree, tree_lidd};
 use crate::{Error, Result};
 
 wire! {
-    struct TableModel = table::TableModel {
+    struct TableModel <= table::TableModel {
         summary: TableSummary,
         schema: Schema,
         mixture: Mixture,
         nbe: Nbe,
         tree: Tree,
         information: Vec<f64>,
+        .. numbers, estimates, empty_shares, copies
     }
 }
 
 wire! {
-    struct TableSummary = table::TableSummary {
+    struct TableSummary <= table::TableSummary {
         method: String,
         rows: f64,
         columns: usize,
@@ -34,7 +36,7 @@ wire! {
 }
 
 wire! {
-    struct ClassCount = table::ClassCount {
+    struct ClassCount <= table::ClassCount {
         classes: usize,
         parameters: usize,
         log_likelihood: f64,
@@ -43,52 +45,64 @@ wire! {
         entropy: f64,
         held_out_log_likelihood: Option<f64>,
         chosen: bool,
+        .. adjusted_bic, g_squared, chi_squared, degrees_of_freedom, identified, bootstrap_p_value, starts, starts_at_best
     }
 }
 
 wire! {
-    struct Schema = schema::Schema {
+    struct Schema <= schema::Schema {
         variables: Vec<Variable>,
         missing: Vec<String>,
         weight: Option<String>,
+        .. survey_weights, ids, covariates
+    }
+}
+
+#[derive(Deserialize)]
+pub(in crate::store) struct Variable {
+    name: String,
+    values: Alphabet,
+    ranges: Vec<NumberRange>,
+}
+
+#[derive(Deserialize)]
+struct NumberRange {
+    least: f64,
+    examples: Vec<String>,
+}
+
+impl Open<table::Variable> for Variable {
+    fn open(self) -> Result<table::Variable> {
+        let edges = self.ranges.iter().skip(1).map(|range| range.least).collect();
+        let examples: Vec<_> = self.ranges.into_iter().map(|range| range.examples).collect();
+        let unsound = || Error::input("a column's ranges hold no numbers");
+        let quantity = (!examples.is_empty())
+            .then(|| Quantity::of_ranges(edges, examples).ok_or_else(unsound));
+        Ok(table::Variable {
+            name: self.name,
+            values: self.values.open()?,
+            quantity: quantity.transpose()?,
+        })
     }
 }
 
 wire! {
-    struct Variable = table::Variable { name: String, values: Alphabet, ranges: Vec<NumberRange>, }
+    struct Mixture <= mixture::TableMixture { weights: Vec<f64>, parts: Vec<Part>, .. smoothing }
 }
 
-wire! {
-    struct NumberRange = variable::NumberRange { least: f64, examples: Vec<String>, }
-}
-
-wire! {
-    struct Mixture = mixture::Mixture { weights: Vec<f64>, parts: Vec<Part>, }
-}
-
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(in crate::store) enum Part {
     Classes(Nbe),
     Tree(TreeLidd),
     Spectral(Repaired),
 }
 
-impl Open<mixture::Part> for Part {
-    fn open(self) -> Result<mixture::Part> {
+impl Open<mixture::TablePart> for Part {
+    fn open(self) -> Result<mixture::TablePart> {
         match self {
-            Self::Classes(part) => part.open().map(mixture::Part::Classes),
-            Self::Tree(part) => part.open().map(mixture::Part::Tree),
-            Self::Spectral(part) => part.open().map(mixture::Part::Spectral),
-        }
-    }
-}
-
-impl Pack<mixture::Part> for Part {
-    fn pack(core: &mixture::Part) -> Self {
-        match core {
-            mixture::Part::Classes(part) => Self::Classes(Pack::pack(part)),
-            mixture::Part::Tree(part) => Self::Tree(Pack::pack(part)),
-            mixture::Part::Spectral(part) => Self::Spectral(Pack::pack(part)),
+            Self::Classes(part) => part.open().map(mixture::TablePart::Classes),
+            Self::Tree(part) => part.open().map(mixture::TablePart::Tree),
+            Self::Spectral(part) => part.open().map(mixture::TablePart::Spectral),
         }
     }
 }
@@ -98,7 +112,7 @@ wire! {
 }
 
 wire! {
-    struct TreeLidd = tree_lidd::TreeLidd { tree: Tree, states: usize, entries: Vec<u16>, }
+    struct TreeLidd <= tree_lidd::TreeLidd { tree: Tree, states: usize, entries: Vec<u16>, }
 }
 
 wire! {

@@ -1,34 +1,40 @@
 //! Filling empty cells.
 
 use rand::RngExt;
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::{row_numbers, unused_name};
 use crate::data::{Column, Sheet, Texts};
 use crate::kernel::likeliest;
 use crate::random::stream;
+use crate::table::header::column_of;
+use crate::table::joint::Joint;
+use crate::table::learn::Resampler;
+use crate::table::rows::CodedRows;
 use crate::table::schema::texts;
-use crate::table::schema::{column_names, column_of};
 use crate::table::{Table, TableModel, Variable};
 use crate::{Error, Result};
 
-/// How to fill empty cells. By default each gets its likeliest value, or for a number its median.
+/// How to fill empty cells. By default each gets its likeliest value, or for a number its mean.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Imputing {
-    /// Add `NAME_probability` for each column with filled cells: the probability of the value put there.
+    /// Add `NAME_probability` for each column with filled cells: the probability of the value put
+    /// there, or of a number's range.
     pub probabilities: bool,
     /// Draw each row's empty cells jointly, this many times, and number the copies in `imputation`.
+    /// Each copy is drawn from a model that is learned again from resampled rows.
     pub draws: Option<usize>,
     /// The seed of the draws.
     pub seed: u64,
 }
 
 /// What goes into one empty cell.
-struct Filling<'a> {
+struct Filling {
     /// Its row in the answer.
     row: usize,
-    text: &'a str,
+    text: String,
     probability: f64,
 }
 
@@ -42,10 +48,10 @@ impl TableModel {
             return Err(Error::setting(hint!("{draws} must be at least 1")));
         }
         super::sample::CELLS.check_product(&[copies, count, table.sheet.columns.len()])?;
-        let (fillings, names) = (self.fillings(table, settings)?, column_names(table.sheet)?);
+        let (fillings, names) = (self.fillings(table, settings)?, &table.names);
         let mut by_column = vec![None; names.len()];
         for (variable, fillings) in self.variables().iter().zip(&fillings) {
-            column_of(&names, variable.name())
+            column_of(names, variable.name())
                 .into_iter()
                 .for_each(|column| by_column[column] = Some((variable, fillings)));
         }
@@ -59,7 +65,7 @@ impl TableModel {
             });
             if !own.is_empty() {
                 let mut filled: Vec<_> = (0..copies * count).map(|row| cells.get(row)).collect();
-                own.iter().for_each(|filling| filled[filling.row] = filling.text);
+                own.iter().for_each(|filling| filled[filling.row] = &filling.text);
                 cells = filled.into_iter().collect();
             }
             if settings.probabilities && !own.is_empty() {
@@ -80,48 +86,81 @@ impl TableModel {
     }
 
     /// For each variable, what goes into its empty cells in every copy of the table.
-    fn fillings(&self, table: &Table, settings: &Imputing) -> Result<Vec<Vec<Filling<'_>>>> {
+    fn fillings(&self, table: &Table, settings: &Imputing) -> Result<Vec<Vec<Filling>>> {
         let mut gappy: Vec<_> = table.rows.gaps().map(|(row, _)| row).collect();
         gappy.dedup();
         let (rows, progress) = (table.rows.select(gappy.iter().copied()), &table.progress);
-        let posteriors = self.mixture.posteriors(&rows, progress)?;
-        let drawn = settings.draws.map(|draws| {
-            let copies = rows.select((0..draws).flat_map(|_| 0..rows.len()));
-            self.mixture.complete(&copies, settings.seed, progress)
-        });
-        let (drawn, mut random) = (drawn.transpose()?, stream(settings.seed, u64::MAX));
+        let drawn = match settings.draws.filter(|_| rows.len() > 0) {
+            Some(draws) => self.draws(table, &rows, draws, settings.seed)?,
+            None => Vec::new(),
+        };
+        let posteriors = match drawn.is_empty() || settings.probabilities {
+            true => Some(self.joint().posteriors(&rows, progress)?),
+            false => None,
+        };
         let mut fillings: Vec<_> = self.variables().iter().map(|_| Vec::new()).collect();
-        for copy in 0..settings.draws.unwrap_or(1) {
-            let mut rest = &posteriors[..];
-            for (row, column) in rows.gaps() {
-                let (variable, posterior);
-                (variable, (posterior, rest)) =
-                    (&self.variables()[column], rest.split_at(rows.sizes[column]));
-                let (code, rank) = match &drawn {
-                    Some(drawn) => (drawn.row(copy * rows.len() + row)[column], random.random()),
-                    None => best_guess(variable, posterior),
-                };
-                fillings[column].push(Filling {
+        let (places, mut first) = (self.schema.number_places(), 0);
+        for (gap, (row, column)) in rows.gaps().enumerate() {
+            let variable = &self.variables()[column];
+            let posterior = posteriors
+                .as_ref()
+                .map(|all| (&all.shares[first..][..rows.sizes[column]], all.means[gap]));
+            first += rows.sizes[column];
+            let draws = drawn.iter().map(|copy| {
+                let (code, number) =
+                    (copy.row(row)[column], places[column].map(|at| copy.numbers(row)[at]));
+                (code, variable.text(code, number.unwrap_or(f64::NAN)))
+            });
+            let guess = posterior
+                .filter(|_| drawn.is_empty())
+                .map(|(shares, mean)| best_guess(variable, shares, mean));
+            fillings[column].extend(draws.chain(guess).enumerate().map(|(copy, (code, text))| {
+                Filling {
                     row: copy * table.rows.len() + gappy[row],
-                    text: variable.text(code, rank),
-                    probability: posterior[usize::from(code)],
-                });
-            }
+                    text,
+                    probability: posterior
+                        .map_or(f64::NAN, |(shares, _)| shares[usize::from(code)]),
+                }
+            }));
         }
         Ok(fillings)
     }
+
+    /// Copies of some of a table's rows, each completed by a model of its own.
+    fn draws(
+        &self,
+        table: &Table,
+        rows: &CodedRows,
+        count: usize,
+        seed: u64,
+    ) -> Result<Vec<CodedRows>> {
+        let resampler = Resampler::new(self, &table.rows);
+        let draw = |copy: usize| {
+            let (mut random, done) = (stream(seed, copy as u64), copy as f64 / count as f64);
+            let progress = table.progress.part(done..done);
+            let (mixture, numbers) = &resampler.draw(&mut random, &progress)?;
+            Joint { mixture, numbers, ..self.joint() }.complete(rows, random.random(), &progress)
+        };
+        (0..count).into_par_iter().with_max_len(1).map(draw).collect()
+    }
 }
 
-/// The likeliest category; or the range that holds the median, and the median's rank in it.
-fn best_guess(variable: &Variable, posterior: &[f64]) -> (u16, f64) {
+/// The likeliest category, or the mean of a number. A number that is known only by its range gets
+/// its median.
+fn best_guess(variable: &Variable, shares: &[f64], mean: f64) -> (u16, String) {
+    let Some(quantity) = &variable.quantity else {
+        let code = likeliest(shares) as u16;
+        return (code, variable.text(code, mean));
+    };
     let mut left = 0.5;
-    for (code, share) in posterior.iter().enumerate().filter(|_| variable.is_cut()) {
+    for (code, (share, examples)) in shares.iter().zip(&quantity.examples).enumerate() {
         if left < *share {
-            return (code as u16, left / share);
+            let rank = (left / share * examples.len() as f64) as usize;
+            return (code as u16, examples[rank.min(examples.len() - 1)].clone());
         }
         left -= share;
     }
-    (likeliest(posterior) as u16, 0.5)
+    (quantity.code(quantity.round(mean)), quantity.text(mean))
 }
 
 /// The cells in the type that the column had, if they can all take it.

@@ -5,9 +5,9 @@ use serde::Deserialize;
 use super::sample::CELLS;
 use super::{row_numbers, unused_name};
 use crate::data::{Column, Sheet, Texts};
+use crate::table::header::find_column;
 use crate::table::mixture::mix;
-use crate::table::rows::Rows;
-use crate::table::schema::find_column;
+use crate::table::rows::CodedRows;
 use crate::table::{Primitive, Table, TableModel};
 use crate::{Error, Progress, Result};
 
@@ -24,7 +24,7 @@ pub struct Querying {
 impl TableModel {
     /// Every combination of the values asked about, with its `probability` given the known ones.
     pub fn query(&self, question: &Querying) -> Result<Sheet> {
-        let (asked, given) = (self.asked(question, 1)?, self.given(&question.given)?);
+        let (asked, (given, numbers)) = (self.asked(question, 1)?, self.given(&question.given)?);
         let combinations = self.combinations(&asked);
         let probabilities = if repeats(&asked, &given) {
             let lidd = self.lidd()?;
@@ -36,8 +36,9 @@ impl TableModel {
             crate::kernel::normalize(&mut shares);
             shares
         } else {
-            let blank = Rows::blank(self.schema.sizes(), 1);
-            self.conditionals(&blank, &given, &combinations, &Progress::default())?
+            let mut row = self.schema.blank(1);
+            self.assign(&mut row, &given, &numbers);
+            self.conditionals(&row, &combinations, &Progress::default())?
         };
         Ok(self.listing(&combinations, probabilities, false))
     }
@@ -45,28 +46,42 @@ impl TableModel {
     /// The same for each `row` of a table, given also its cells in the other columns.
     pub fn query_rows(&self, table: &Table, question: &Querying) -> Result<Sheet> {
         self.check_read(table)?;
-        let (asked, given) =
+        let (asked, (given, numbers)) =
             (self.asked(question, table.rows.len())?, self.given(&question.given)?);
         if repeats(&asked, &given) {
             return Err(Error::setting("with a table of rows, name each column only once"));
         }
         let combinations = self.combinations(&asked);
-        let probabilities =
-            self.conditionals(&table.rows, &given, &combinations, &table.progress)?;
-        Ok(self.listing(&combinations, probabilities, true))
+        let mut rows = table.rows.clone();
+        self.assign(&mut rows, &given, &numbers);
+        let probabilities = self.conditionals(&rows, &combinations, &table.progress)?;
+        Ok(self.with_ids(
+            self.listing(&combinations, probabilities, true),
+            table,
+            combinations.len(),
+        ))
     }
 
-    /// The codes of named values.
-    pub(super) fn given(&self, given: &[(String, String)]) -> Result<Vec<Primitive>> {
+    /// Gives every row these values, with these numbers.
+    pub(super) fn assign(&self, rows: &mut CodedRows, values: &[Primitive], numbers: &[f64]) {
+        let places = self.schema.number_places();
+        for (&(column, value), &number) in values.iter().zip(numbers) {
+            (0..rows.len())
+                .for_each(|row| rows.set_cell(row, (column, places[column]), value as u16, number));
+        }
+    }
+
+    /// The codes of named values, and their numbers: NaN for a category or a range.
+    pub(super) fn given(&self, given: &[(String, String)]) -> Result<(Vec<Primitive>, Vec<f64>)> {
         let names = self.schema.names();
         let primitive = |(name, value): &(String, String)| {
             let column = find_column(&names, name)?;
             let variable = &self.variables()[column];
-            let code = variable.code(value.trim()).ok_or_else(|| {
+            let (code, number) = variable.code(value.trim()).ok_or_else(|| {
                 Error::input(format!("column {name:?} has no value {value:?}"))
                     .help(format!("the nearest are {}", variable.values().nearest(value)))
             })?;
-            Ok((column, code.into()))
+            Ok(((column, usize::from(code)), number))
         };
         given.iter().map(primitive).collect()
     }
@@ -81,7 +96,7 @@ impl TableModel {
         let asked: Vec<_> =
             question.of.iter().map(|name| find_column(&names, name)).collect::<Result<_>>()?;
         // A combination's list takes as much memory as eight cells for each of its columns.
-        let each = sizes.len() + 8 * asked.len();
+        let each = sizes.len() + 4 * self.schema.quantities().len() + 8 * asked.len();
         let factors: Vec<_> =
             asked.iter().map(|&column| sizes[column]).chain([rows.max(1), each]).collect();
         CELLS
@@ -102,19 +117,19 @@ impl TableModel {
     /// For each row, the probability of each combination in place of the row's own cells.
     fn conditionals(
         &self,
-        rows: &Rows,
-        given: &[Primitive],
+        rows: &CodedRows,
         combinations: &[Vec<Primitive>],
         progress: &Progress,
     ) -> Result<Vec<f64>> {
         let count = combinations.len();
         let mut tried = rows.select((0..rows.len() * count).map(|index| index / count));
+        let places = self.schema.number_places();
         for index in 0..tried.len() {
-            for &(column, value) in given.iter().chain(&combinations[index % count]) {
-                tried.row_mut(index)[column] = value as u16;
+            for &(column, value) in &combinations[index % count] {
+                tried.set_cell(index, (column, places[column]), value as u16, f64::NAN);
             }
         }
-        let (scores, ones) = (self.mixture.log_likelihoods(&tried, progress)?, vec![1.0; count]);
+        let (scores, ones) = (self.joint().log_likelihoods(&tried, progress)?, vec![1.0; count]);
         Ok(scores.chunks(count).flat_map(|scores| mix(&ones, scores.iter().copied()).1).collect())
     }
 

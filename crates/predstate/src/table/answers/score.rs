@@ -25,7 +25,7 @@ impl TableModel {
     /// `ln P(the row's filled cells)` for each row. An empty cell is summed over.
     pub fn log_likelihoods(&self, table: &Table) -> Result<Vec<f64>> {
         self.check_read(table)?;
-        self.mixture.log_likelihoods(&table.rows, &table.progress)
+        self.joint().log_likelihoods(&table.rows, &table.progress)
     }
 
     /// The mean and the total of the [`log_likelihoods`](Self::log_likelihoods), by weight.
@@ -36,20 +36,23 @@ impl TableModel {
         Ok(TableScore { rows, log_likelihood, total_log_likelihood: rows * log_likelihood })
     }
 
-    /// The columns `row` and `log_likelihood`.
+    /// The columns `row` and `log_likelihood`, and the table's ids.
     pub fn score_rows(&self, table: &Table) -> Result<Sheet> {
         let scores = self.log_likelihoods(table)?;
         let sheet = Sheet::default().with("row", row_numbers(0..scores.len()));
-        Ok(sheet.with("log_likelihood", Column::Number(scores)))
+        Ok(self.with_ids(sheet.with("log_likelihood", Column::Number(scores)), table, 1))
     }
 
-    /// The columns `row`, `class` (the likeliest, from 1), and `class_1` and on (their probabilities).
+    /// The columns `row`, `class` (the likeliest, from 1), `class_1` and on (their probabilities),
+    /// and the table's ids.
     pub fn classify(&self, table: &Table) -> Result<Sheet> {
         let shares = self.class_probabilities(table)?;
         let best = (0..shares.rows()).map(|row| likeliest(shares.row(row)));
         let sheet = Sheet::default().with("row", row_numbers(0..shares.rows()));
-        Ok((0..shares.columns()).fold(sheet.with("class", row_numbers(best)), |sheet, class| {
-            sheet.with(format!("class_{}", class + 1), Column::Number(shares.column(class)))
-        }))
+        let sheet =
+            (0..shares.columns()).fold(sheet.with("class", row_numbers(best)), |sheet, class| {
+                sheet.with(format!("class_{}", class + 1), Column::Number(shares.column(class)))
+            });
+        Ok(self.with_ids(sheet, table, 1))
     }
 }

@@ -1,6 +1,6 @@
 //! The tree of columns with the most mutual information along its edges, by Prim's algorithm.
 
-use crate::table::rows::Sparse;
+use crate::table::rows::SparseRows;
 use crate::table::tree::Tree;
 use crate::{Progress, Result};
 
@@ -13,7 +13,7 @@ pub(super) struct Vote {
 }
 
 /// The best tree, hung from its centre.
-pub(super) fn chow_liu(rows: &Sparse, votes: &[Vote], progress: &Progress) -> Result<Tree> {
+pub(super) fn chow_liu(rows: &SparseRows, votes: &[Vote], progress: &Progress) -> Result<Tree> {
     let (mut pairs, columns) = (Pairs::new(rows, votes), rows.columns());
     let (mut parents, mut best) = (vec![None; columns], vec![f64::NEG_INFINITY; columns]);
     let (mut newest, mut outside) = (0, (1..columns).collect::<Vec<_>>());
@@ -35,7 +35,7 @@ pub(super) fn chow_liu(rows: &Sparse, votes: &[Vote], progress: &Progress) -> Re
 }
 
 /// Each column's mutual information with its parent, in nats a row.
-pub(super) fn information(rows: &Sparse, votes: &[Vote], tree: &Tree) -> Vec<f64> {
+pub(super) fn information(rows: &SparseRows, votes: &[Vote], tree: &Tree) -> Vec<f64> {
     let (mut pairs, weight) =
         (Pairs::new(rows, votes), votes.iter().map(|vote| vote.weight).sum::<f64>());
     let edge = |(column, parent): (usize, &Option<usize>)| {
@@ -47,7 +47,7 @@ pub(super) fn information(rows: &Sparse, votes: &[Vote], tree: &Tree) -> Vec<f64
 
 /// The joint counts of one column with all others. Only rows in which it is unusual are visited.
 struct Pairs<'a> {
-    rows: &'a Sparse,
+    rows: &'a SparseRows,
     groups: usize,
     /// For each item, the votes whose rows list it.
     holders: Vec<Vec<&'a Vote>>,
@@ -59,14 +59,14 @@ struct Pairs<'a> {
 }
 
 impl<'a> Pairs<'a> {
-    fn new(rows: &'a Sparse, votes: &'a [Vote]) -> Self {
+    fn new(rows: &'a SparseRows, votes: &'a [Vote]) -> Self {
         let groups = votes.iter().map(|vote| vote.group + 1).max().unwrap_or(1);
         let (mut holders, mut singles) =
             (vec![Vec::new(); rows.items()], vec![0.0; rows.items() * groups]);
         for vote in votes {
             rows.row(vote.row).iter().for_each(|&item| holders[item as usize].push(vote));
         }
-        tally(rows, votes.iter(), groups, &mut singles);
+        count_items(rows, votes.iter(), groups, &mut singles);
         Self { rows, groups, holders, singles, joint: Vec::new(), margins: Vec::new() }
     }
 
@@ -79,7 +79,7 @@ impl<'a> Pairs<'a> {
             self.holders[values.start..].iter().zip(self.joint.chunks_mut(length))
         {
             if !holders.is_empty() {
-                tally(self.rows, holders.iter().copied(), self.groups, joint);
+                count_items(self.rows, holders.iter().copied(), self.groups, joint);
                 crate::kernel::add_scaled(&mut usual, -1.0, joint);
             }
         }
@@ -119,8 +119,8 @@ impl<'a> Pairs<'a> {
 }
 
 /// Adds up the weight of each item in each group.
-fn tally<'a>(
-    rows: &Sparse,
+fn count_items<'a>(
+    rows: &SparseRows,
     votes: impl Iterator<Item = &'a Vote>,
     groups: usize,
     sums: &mut [f64],

@@ -1,7 +1,7 @@
 //! The training matrix, and the choice of its columns: the core queries.
 
 use super::Cores;
-use super::folds::Sample;
+use super::folds::TrainingRows;
 use crate::kernel::dot;
 use crate::kernel::likeliest;
 use crate::table::Primitive;
@@ -12,7 +12,7 @@ const EXPLAINED: f64 = 1e-9;
 
 /// `T[i, j]` is 1 if query `j` holds in row `i`. It is kept as the rows of each column.
 pub(super) struct TrainingMatrix<'a> {
-    sample: &'a Sample,
+    sample: &'a TrainingRows,
     pub queries: Vec<Vec<Primitive>>,
     holders: Vec<Vec<usize>>,
     /// `extended[j][k][item] = Ĥ(qⱼ∘qₖ∘item)` for `k ≤ j`: an entry of `Tᵀ·D(item)·T / t`.
@@ -26,7 +26,7 @@ impl<'a> TrainingMatrix<'a> {
     /// for a single value is the one with much variance and little correlation with them. That is a
     /// pivoted Cholesky factorization of `Ŝ = TᵀT / t`, so the residuals are updated, not solved for.
     pub fn discover(
-        sample: &'a Sample,
+        sample: &'a TrainingRows,
         way: Cores,
         count: usize,
         progress: &Progress,

@@ -1,26 +1,99 @@
 //! From a sheet to a model: what every method shares.
 
-use rayon::prelude::*;
-
+use super::analysis::analyse;
 use super::chow_liu::{chow_liu, information};
-use super::folds::Task;
-use super::latent_classes::{ClassSearch, Trial};
+use super::folds::Splits;
+use super::latent_classes::ClassSearch;
+use super::numbers::NumberSearch;
 use super::recipe::votes;
-use super::{TableLearner, TableMethod, auto, spectral};
-use crate::data::Sheet;
+use super::stacking::mixed;
+use super::{TableLearner, TableMethod, auto, copies, spectral};
+use crate::data::{Sheet, rescale_weights};
 use crate::error::ensure;
-use crate::table::mixture::{Mixture, Part};
-use crate::table::rows::{EMPTY, Rows};
+use crate::table::classes::Estimates;
+use crate::table::joint::ln_within;
+use crate::table::mixture::{TableMixture, TablePart};
+use crate::table::numbers::mixtures::NumberModel;
+use crate::table::rows::{CodedRows, EMPTY};
 use crate::table::schema::Schema;
-use crate::table::{ClassCount, Nbe, Primitive, TableModel, TableSummary};
+use crate::table::{Nbe, Primitive, TableModel, TableSummary};
 use crate::wording::counted;
-use crate::{Progress, Result};
+use crate::{Hint, Progress, Result, Spelling};
 
-/// What a method gives.
+/// Where the ranges earn less weight than this beside Gaussians, trees would not earn them much more.
+const OUTCLASSED: f64 = 0.1;
+
+/// A method's model of the categories and ranges.
 pub(super) struct Learned {
-    pub mixture: Mixture,
+    pub mixture: TableMixture,
     pub choices: Vec<String>,
-    pub held_out: Option<f64>,
+    pub held_out: HeldOut,
+}
+
+/// A model's scores of the held-out rows.
+#[derive(Default)]
+pub(super) struct HeldOut {
+    /// Of their categories and ranges.
+    pub codes: Vec<f64>,
+    /// Of their categories alone, where there are numbers.
+    pub categories: Vec<f64>,
+}
+
+impl HeldOut {
+    /// Scores rows, of which the `numeric` columns hold numbers.
+    pub fn of(
+        part: &TablePart,
+        rows: &CodedRows,
+        numeric: &[usize],
+        progress: &Progress,
+    ) -> Result<Self> {
+        let (codes, mut categories) = (part.log_likelihoods(rows, progress)?, Vec::new());
+        if !numeric.is_empty() {
+            let mut rows = rows.coded();
+            for row in 0..rows.len() {
+                numeric.iter().for_each(|&column| rows.row_mut(row)[column] = EMPTY);
+            }
+            categories = part.log_likelihoods(&rows, progress)?;
+        }
+        Ok(Self { codes, categories })
+    }
+
+    /// Those of an average.
+    pub fn mixed<'a>(weights: &[f64], parts: impl Iterator<Item = &'a Self>) -> Self {
+        let (codes, categories): (Vec<_>, Vec<_>) =
+            parts.map(|part| (&part.codes[..], &part.categories[..])).unzip();
+        Self { codes: mixed(weights, &codes), categories: mixed(weights, &categories) }
+    }
+
+    /// Those of several folds, end to end.
+    pub fn joined(folds: impl IntoIterator<Item = Self>) -> Self {
+        folds.into_iter().fold(Self::default(), |mut all, mut fold| {
+            all.codes.append(&mut fold.codes);
+            all.categories.append(&mut fold.categories);
+            all
+        })
+    }
+}
+
+/// All that a method finds.
+struct Found {
+    nbe: Nbe,
+    estimates: Estimates,
+    mixture: TableMixture,
+    numbers: NumberModel,
+    /// Of whole rows.
+    held_out: Vec<f64>,
+}
+
+/// One fit's data, and its account so far.
+struct Fitting<'a> {
+    learner: &'a TableLearner,
+    schema: &'a Schema,
+    splits: &'a Splits,
+    /// `ln P(numbers | ranges)` of each held-out row.
+    within: Vec<f64>,
+    summary: TableSummary,
+    notes: Vec<Hint>,
 }
 
 impl TableLearner {
@@ -33,25 +106,43 @@ impl TableLearner {
     pub fn fit_validated(&self, sheet: &Sheet, validation: Option<&Sheet>) -> Result<TableModel> {
         self.check()?;
         let (schema, mut notes) = Schema::infer(sheet, self)?;
-        let rows = weighty(schema.read(sheet, &[])?.rows)?;
-        let validation = validation.map(|sheet| {
-            let table = schema.read(sheet, &[])?;
-            notes.extend(table.notes.iter().map(|note| format!("in the validation rows, {note}")));
-            weighty(table.rows)
+        let (rows, design) = training_rows(&schema, sheet, &mut notes)?;
+        let validation = validation.map(|sheet| -> Result<_> {
+            let mut own = Vec::new();
+            let rows = training_rows(&schema, sheet, &mut own)?.0;
+            notes.extend(
+                own.into_iter().map(|note| Hint::from("in the validation rows, ").then(note)),
+            );
+            Ok(rows)
         });
         let validation = validation.transpose().map_err(|error| error.at("the validation rows"))?;
-        let task = Task::new(&rows, validation.as_ref(), self.seed);
-        let mut summary = TableSummary {
+        let (splits, quantities) =
+            (Splits::new(&rows, validation.as_ref(), self.seed), schema.quantities());
+        let summary = TableSummary {
             method: self.method.to_string(),
             rows: rows.total_weight(),
             columns: rows.columns(),
             empty_cells: rows.gaps().count(),
-            notes,
             ..TableSummary::default()
         };
-        let (nbe, learned) = self.learn(&task, &mut summary)?;
-        (summary.choices, summary.held_out_log_likelihood) = (learned.choices, learned.held_out);
-        if let [Part::Spectral(repaired)] = &learned.mixture.parts[..] {
+        let within: Vec<_> = splits
+            .held_out()
+            .map(|(rows, row)| ln_within(&quantities, rows.numbers(row)))
+            .collect();
+        let mut fitting =
+            Fitting { learner: self, schema: &schema, splits: &splits, within, summary, notes };
+        let Found { nbe, estimates, mixture, numbers, held_out } = match self.method {
+            TableMethod::Nbe => {
+                let width = schema.terms().len();
+                fitting.analyse(&CodedRows { width, numbers: design, ..rows.coded() })?
+            }
+            _ => fitting.learn()?,
+        };
+        let Fitting { mut summary, notes, .. } = fitting;
+        let spelling = self.spelling.unwrap_or(Spelling::Keywords);
+        summary.notes = notes.iter().map(|note| note.spell(spelling)).collect();
+        summary.held_out_log_likelihood = splits.mean(&held_out);
+        if let [TablePart::Spectral(repaired)] = &mixture.parts[..] {
             let named = |&(column, value): &Primitive| {
                 let variable = &schema.variables[column];
                 (variable.name().into(), variable.values().name(value as u32).into())
@@ -59,72 +150,143 @@ impl TableLearner {
             let queries = repaired.lidd.core_queries().iter();
             summary.core_queries = queries.map(|query| query.iter().map(named).collect()).collect();
         }
-        let votes = votes(&task.all, None);
-        let tree = chow_liu(&task.all.sparse, &votes, &self.progress.part(1.0..1.0))?;
-        let information = information(&task.all.sparse, &votes, &tree);
-        Ok(TableModel { summary, schema, mixture: learned.mixture, nbe, tree, information })
+        let (votes, ending) = (votes(&splits.all, None), self.progress.part(1.0..1.0));
+        let tree = chow_liu(&splits.all.sparse, &votes, &ending)?;
+        let information = information(&splits.all.sparse, &votes, &tree);
+        let empty_share = |counts: &Vec<f64>| counts[counts.len() - 1] / summary.rows;
+        let empty_shares = splits.all.rows.counts().iter().map(empty_share).collect();
+        let copies = Default::default();
+        let mut model = TableModel {
+            summary,
+            schema,
+            mixture,
+            numbers,
+            nbe,
+            estimates,
+            tree,
+            information,
+            empty_shares,
+            copies,
+        };
+        model.copies = copies::measure(&rows, &splits, &held_out, &model.joint(), &ending)?;
+        Ok(model)
+    }
+}
+
+impl Fitting<'_> {
+    /// Latent class analysis of rows whose numbers are their covariates.
+    fn analyse(&mut self, rows: &CodedRows) -> Result<Found> {
+        let analysis =
+            analyse(rows, self.splits, self.learner, &mut self.notes, &self.learner.progress)?;
+        self.add_baseline("independent columns".into(), analysis.independent);
+        let Learned { mixture, choices, held_out } = analysis.learned;
+        (self.summary.class_counts, self.summary.choices) = (analysis.counts, choices);
+        let (numbers, held_out) = (NumberModel::default(), self.with_numbers(&held_out.codes));
+        Ok(Found { nbe: analysis.nbe, estimates: analysis.estimates, mixture, numbers, held_out })
     }
 
-    /// The best latent classes, and the method's own model.
-    fn learn(&self, task: &Task, summary: &mut TableSummary) -> Result<(Nbe, Learned)> {
-        let careful = self.method == TableMethod::Nbe;
-        let share = if careful { 0.5 } else { 0.1 };
-        let (search, rest) =
-            (ClassSearch { task, learner: self, careful }, self.progress.part(share..1.0));
-        let (trials, best) = search.choose(&self.progress.part(0.0..share))?;
-        let mut baseline = |name: String, trial: &Trial| {
-            summary.baselines.extend(trial.mean.map(|mean| (name, mean)))
-        };
-        if !careful && best.classes > 1 {
-            baseline(counted(best.classes, "latent class"), &best);
+    /// Any other method's model, and the best smoothed classes beside it.
+    fn learn(&mut self) -> Result<Found> {
+        let Self { learner, splits, schema, .. } = *self;
+        let (progress, search) =
+            (&learner.progress, ClassSearch { splits, learner, stop: (30, 1e-3) });
+        let (one, best) = search.choose(&progress.part(0.0..0.1))?;
+        let nbe = search.fit(&best, &progress.part(0.1..0.1))?;
+        if best.classes > 1 {
+            self.add_baseline(counted(best.classes, "latent class"), best.mean);
         }
-        trials
-            .iter()
-            .filter(|trial| trial.classes == 1)
-            .for_each(|trial| baseline("independent columns".into(), trial));
-        let learned = match self.method {
-            TableMethod::Nbe => {
-                return classes(&search, &trials, &best, &mut summary.class_counts, &rest);
+        self.add_baseline("independent columns".into(), one.mean);
+
+        let quantities =
+            if learner.method == TableMethod::Spectral { Vec::new() } else { schema.quantities() };
+        let (numeric, classes): (Vec<_>, _) =
+            (quantities.iter().map(|q| q.0).collect(), TablePart::Classes(nbe.clone()));
+        let (first, last) = if numeric.is_empty() { (0.1, 1.0) } else { (0.4, 0.8) };
+        let gaussians =
+            NumberSearch::run(splits, learner, &quantities, &classes, &progress.part(0.1..first))?;
+        let rest = progress.part(first..last);
+        let mut enough = None;
+        // Classes are exact for one column of categories, so beside that only the ranges need trees.
+        if let Some(gaussians) = &gaussians
+            && learner.method == TableMethod::Auto
+            && schema.variables.len() <= numeric.len() + 1
+        {
+            let score = |(nbe, fold): (&Nbe, &super::folds::Split)| {
+                HeldOut::of(&TablePart::Classes(nbe.clone()), &fold.held_out, &numeric, &rest)
+            };
+            let held_out = HeldOut::joined(
+                best.models.iter().zip(&splits.folds).map(score).collect::<Result<Vec<_>>>()?,
+            );
+            if gaussians.weigh(&self.with_numbers(&held_out.codes), &held_out.categories).0[0]
+                < OUTCLASSED
+            {
+                enough = Some(Learned {
+                    mixture: TableMixture::of(classes.clone()),
+                    choices: Vec::new(),
+                    held_out,
+                });
             }
-            TableMethod::Auto => auto::learn(task, self, Some(&best), &rest)?,
-            TableMethod::Lidd => auto::learn(task, self, None, &rest)?,
-            TableMethod::Spectral => spectral::learn(task, self, &rest)?,
+        }
+        let Learned { mixture, choices, held_out } = match (enough, learner.method) {
+            (Some(learned), _) => learned,
+            (_, TableMethod::Spectral) => spectral::learn(splits, learner, &rest)?,
+            (_, TableMethod::Lidd) => auto::learn(splits, learner, &numeric, None, &rest)?,
+            _ => auto::learn(splits, learner, &numeric, Some(&best), &rest)?,
         };
-        Ok((search.fit(&best, &rest.part(1.0..1.0))?, learned))
+        let ranged = self.with_numbers(&held_out.codes);
+        let (numbers, more, held_out) = match gaussians {
+            Some(gaussians) => {
+                gaussians.finish(&ranged, &held_out.categories, &progress.part(last..1.0))?
+            }
+            None => (NumberModel::default(), Vec::new(), ranged),
+        };
+        self.summary.choices = [choices, more].concat();
+        Ok(Found { nbe, estimates: Estimates::default(), mixture, numbers, held_out })
+    }
+
+    /// The scores of whole rows, from those of their categories and ranges.
+    fn with_numbers(&self, codes: &[f64]) -> Vec<f64> {
+        codes.iter().zip(&self.within).map(|(codes, within)| codes + within).collect()
+    }
+
+    fn add_baseline(&mut self, name: String, mean: Option<f64>) {
+        let whole = mean.zip(self.splits.mean(&self.within)).map(|(codes, within)| codes + within);
+        self.summary.baselines.extend(whole.map(|mean| (name, mean)));
     }
 }
 
-/// Fits each size that was tried to all the rows, to list its figures, and keeps the best.
-fn classes(
-    search: &ClassSearch,
-    trials: &[Trial],
-    best: &Trial,
-    counts: &mut Vec<ClassCount>,
-    progress: &Progress,
-) -> Result<(Nbe, Learned)> {
-    let models: Vec<_> =
-        trials.par_iter().map(|trial| search.fit(trial, progress)).collect::<Result<_>>()?;
-    let chosen = trials.iter().position(|trial| trial.classes == best.classes).unwrap_or(0);
-    counts.extend(models.iter().zip(trials).map(|(nbe, trial)| search.describe(nbe, trial)));
-    counts[chosen].chosen = true;
-    let (nbe, kept) = (models[chosen].clone(), counts[chosen].classes);
-    let mut choices = vec![format!("{}, prior {}", counted(kept, "class"), best.prior)];
-    if kept < best.classes {
-        choices.push(format!("the others of {} were empty, or duplicates", best.classes));
+/// The rows that count for something, with rescaled weights, and their covariates' terms.
+fn training_rows(
+    schema: &Schema,
+    sheet: &Sheet,
+    notes: &mut Vec<Hint>,
+) -> Result<(CodedRows, Vec<f64>)> {
+    let table = schema.read(sheet, &[])?;
+    let (mut rows, design) = (table.rows, table.design);
+    notes.extend(table.notes.into_iter().map(Hint::from));
+    let lacking: Vec<_> =
+        (0..rows.len()).filter(|&row| design.row(row).iter().any(|x| x.is_nan())).collect();
+    lacking.iter().for_each(|&row| rows.weights[row] = 0.0);
+    if !lacking.is_empty() {
+        notes.push(
+            format!("left out {} with an empty covariate", counted(lacking.len(), "row")).into(),
+        );
     }
-    Ok((
-        nbe.clone(),
-        Learned { mixture: Mixture::of(Part::Classes(nbe)), choices, held_out: best.mean },
-    ))
+    if schema.weight.is_some() {
+        notes.extend(rescale_weights(&mut rows.weights, schema.survey_weights).map(Into::into));
+    }
+    let counted = counted_rows(&rows);
+    ensure(!counted.is_empty(), "no row has both a filled cell and a weight above 0")?;
+    let design = counted.iter().flat_map(|&row| design.row(row)).copied().collect();
+    Ok((rows.select(counted), design))
 }
 
-/// The rows that count for something.
-fn weighty(rows: Rows) -> Result<Rows> {
+/// The rows with a filled cell and some weight.
+pub(super) fn counted_rows(rows: &CodedRows) -> Vec<usize> {
     /// A lighter row counts for nothing, and `f32` could not hold its counts.
     const LIGHTEST: f64 = 1e-12;
     let counts = |&row: &usize| {
         rows.weights[row] >= LIGHTEST && rows.row(row).iter().any(|&cell| cell != EMPTY)
     };
-    let rows = rows.select((0..rows.len()).filter(counts));
-    ensure(rows.len() > 0, "no row has both a filled cell and a weight above 0").map(|()| rows)
+    (0..rows.len()).filter(counts).collect()
 }

@@ -1,59 +1,79 @@
 //! The rows that a learner trains on, and those that it makes its choices on.
 
-use rand::RngExt;
 use rand::seq::SliceRandom;
 
+use crate::learn::folds::{FOLDS, Fold, copies, deal};
 use crate::random::{Random, stream};
-use crate::table::rows::{Rows, Sparse};
+use crate::table::rows::{CodedRows, SparseRows};
 
-const FOLDS: usize = 5;
 /// Folds are added until they hold this many rows out: enough to tell close settings apart.
 const ENOUGH_HELD_OUT: usize = 1500;
 /// Past this, more held-out rows would only take time.
 const MOST_HELD_OUT: usize = 20_000;
 
-/// Distinct rows with weights, in both forms.
-pub(super) struct Sample {
-    pub rows: Rows,
-    pub sparse: Sparse,
+/// Rows to train on.
+pub(super) struct TrainingRows {
+    /// The distinct rows of codes, with weights.
+    pub rows: CodedRows,
+    /// The same as lists.
+    pub sparse: SparseRows,
+    /// The distinct rows with their numbers, if they have any.
+    numbered: Option<CodedRows>,
 }
 
-impl Sample {
-    pub fn new(rows: &Rows) -> Self {
-        let rows = rows.distinct().0;
-        Self { sparse: Sparse::new(&rows), rows }
+impl TrainingRows {
+    pub fn new(rows: &CodedRows) -> Self {
+        let numbered = (rows.width > 0).then(|| rows.distinct().0);
+        let rows =
+            numbered.as_ref().map_or_else(|| rows.distinct(), |rows| rows.coded().distinct()).0;
+        Self { sparse: SparseRows::new(&rows), rows, numbered }
+    }
+
+    /// The distinct rows, with whatever numbers they have.
+    pub fn whole(&self) -> &CodedRows {
+        self.numbered.as_ref().unwrap_or(&self.rows)
     }
 }
 
-pub(super) struct Fold {
-    pub train: Sample,
-    pub held_out: Sample,
+/// Rows to train on, and distinct rows to judge by.
+pub(super) struct Split {
+    pub train: TrainingRows,
+    pub held_out: CodedRows,
 }
 
 /// All the training rows, and splits to choose settings on. A single row leaves no split.
-pub(super) struct Task {
-    pub all: Sample,
-    pub folds: Vec<Fold>,
+pub(super) struct Splits {
+    pub all: TrainingRows,
+    pub folds: Vec<Split>,
     /// Whether the only fold trains on all the rows.
     pub validated: bool,
 }
 
-impl Task {
-    pub fn new(rows: &Rows, validation: Option<&Rows>, seed: u64) -> Self {
-        let fold = |train: &Rows, held_out: &Rows| Fold {
-            train: Sample::new(train),
-            held_out: Sample::new(held_out),
+impl Splits {
+    pub fn new(rows: &CodedRows, validation: Option<&CodedRows>, seed: u64) -> Self {
+        let split = |train: &CodedRows, held_out: &CodedRows| Split {
+            train: TrainingRows::new(train),
+            held_out: held_out.distinct().0,
         };
         let folds = match validation {
-            Some(validation) => vec![fold(rows, validation)],
-            None => splits(rows, &mut stream(seed, 0)).iter().map(|(a, b)| fold(a, b)).collect(),
+            Some(validation) => vec![split(rows, validation)],
+            None => {
+                folds(rows, &mut stream(seed, 0)).map(|f| split(&f.train, &f.held_out)).collect()
+            }
         };
-        Self { all: Sample::new(rows), folds, validated: validation.is_some() }
+        Self { all: TrainingRows::new(rows), folds, validated: validation.is_some() }
     }
 
-    /// The weights of the held-out rows of every fold, end to end.
+    /// The held-out rows of every fold, end to end, each as its fold's rows and its index there.
+    pub fn held_out(&self) -> impl Iterator<Item = (&CodedRows, usize)> {
+        self.folds
+            .iter()
+            .flat_map(|fold| (0..fold.held_out.len()).map(move |row| (&fold.held_out, row)))
+    }
+
+    /// The weights of those rows.
     pub fn held_out_weights(&self) -> Vec<f64> {
-        self.folds.iter().flat_map(|fold| fold.held_out.rows.weights.iter().copied()).collect()
+        self.held_out().map(|(rows, row)| rows.weights[row]).collect()
     }
 
     /// The mean of a score for each of those rows.
@@ -64,36 +84,18 @@ impl Task {
     }
 }
 
-/// Pairs of training and held-out rows. Whole-number weights count copies of a row, so they are
-/// dealt among the folds as the copies would be; a row with any other weight goes to one fold.
-fn splits(rows: &Rows, random: &mut Random) -> Vec<(Rows, Rows)> {
-    let counts = rows.weights.iter().all(|weight| weight.fract() == 0.0);
-    let units = if counts { rows.total_weight() as usize } else { rows.len() };
-    let parts = FOLDS.max(units / MOST_HELD_OUT).min(units).min(rows.len().max(FOLDS));
-    let used = (ENOUGH_HELD_OUT * parts).div_ceil(units).min(parts);
+/// As many folds of the shuffled rows as hold out enough.
+fn folds(rows: &CodedRows, random: &mut Random) -> impl Iterator<Item = Fold<CodedRows>> + use<> {
     let mut order: Vec<_> = (0..rows.len()).collect();
     order.shuffle(random);
-    let (mut held, mut next) = (vec![vec![0.0; rows.len()]; used], 0);
-    for row in order {
-        let weight = rows.weights[row];
-        if counts && weight > 1.0 {
-            // Each fold takes a binomial share of what the earlier ones left.
-            let mut left = weight as u64;
-            for (part, held) in held.iter_mut().enumerate() {
-                let share = rand_distr::Binomial::new(left, 1.0 / (parts - part) as f64);
-                let taken = random.sample(share.expect("a share is a probability"));
-                (held[row], left) = (taken as f64, left - taken);
-            }
-        } else {
-            held.get_mut(next % parts).into_iter().for_each(|held| held[row] = weight);
-            next += 1;
-        }
-    }
-    let split = |held: &Vec<f64>| {
-        let side = |weight: &dyn Fn(usize) -> f64| {
-            rows.reweighted((0..rows.len()).map(|row| (row, weight(row))).filter(|&(_, w)| w > 0.0))
-        };
-        (side(&|row| rows.weights[row] - held[row]), side(&|row| held[row]))
+    let rows = rows.select(order);
+    let copies = copies(&rows.weights);
+    let units = copies.iter().sum::<f64>() as usize;
+    let parts = FOLDS.max(units / MOST_HELD_OUT).min(units).min(rows.len().max(FOLDS));
+    let fold = move |part| {
+        let held = deal(&rows.weights, &copies, part, parts);
+        Fold::holding(&rows.weights, &held, |chosen| rows.reweighted(chosen))
     };
-    held.iter().map(split).filter(|(train, held_out)| train.len().min(held_out.len()) > 0).collect()
+    let used = (ENOUGH_HELD_OUT * parts).div_ceil(units).min(parts);
+    (0..used).map(fold).filter(|fold| fold.train.len().min(fold.held_out.len()) > 0)
 }

@@ -3,13 +3,13 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::folds::Sample;
+use super::folds::TrainingRows;
 use crate::kernel::Aligned;
 use crate::kernel::rows::classes;
 use crate::kernel::{add_scaled, normalize};
 use crate::random::{Random, draw};
 use crate::table::Nbe;
-use crate::table::rows::{EMPTY, Sparse};
+use crate::table::rows::{EMPTY, SparseRows};
 use crate::{Matrix, Progress, Result};
 
 /// The rows of one thread's share of a pass.
@@ -35,11 +35,11 @@ pub(super) struct Em {
 
 impl Em {
     /// Improves a model. Returns it with the mean log-likelihood that the last pass found.
-    pub fn run(self, mut nbe: Nbe, rows: &Sparse, progress: &Progress) -> Result<(Nbe, f64)> {
+    pub fn run(self, mut nbe: Nbe, rows: &SparseRows, progress: &Progress) -> Result<(Nbe, f64)> {
         let (weight, mut score) = (rows.weights.iter().sum::<f64>(), f64::NEG_INFINITY);
         for _ in 0..self.iterations {
             progress.report("latent classes", 0.0)?;
-            let counts = Counts::expected(&nbe, rows);
+            let counts = ClassCounts::expected(&nbe, rows);
             let gain = (counts.log_likelihood / weight - score).abs();
             score = counts.log_likelihood / weight;
             counts.maximize(&mut nbe, rows, self.prior.max(LEAST_PRIOR));
@@ -51,8 +51,13 @@ impl Em {
     }
 }
 
+/// The additions of a pass, for each class.
+pub(super) fn pass_work(rows: &SparseRows) -> f64 {
+    (rows.entries() + 8 * (rows.len() + rows.items())) as f64
+}
+
 /// Classes that each lean from the marginals toward a random row.
-pub(super) fn random_start(sample: &Sample, classes: usize, random: &mut Random) -> Nbe {
+pub(super) fn random_start(sample: &TrainingRows, classes: usize, random: &mut Random) -> Nbe {
     // The root keeps a very common row from seeding most of the classes.
     let chances: Vec<_> = sample.rows.weights.iter().map(|weight| weight.sqrt()).collect();
     let seeds: Vec<_> = (0..classes).map(|_| sample.rows.row(draw(&chances, random))).collect();
@@ -77,8 +82,8 @@ pub(super) fn random_start(sample: &Sample, classes: usize, random: &mut Random)
 }
 
 /// The model without its empty classes, with duplicates merged, and the largest class first.
-pub(super) fn tidied(nbe: &Nbe, rows: &Sparse) -> Nbe {
-    let sizes = Counts::expected(nbe, rows).classes;
+pub(super) fn tidied(nbe: &Nbe, rows: &SparseRows) -> Nbe {
+    let sizes = ClassCounts::expected(nbe, rows).classes;
     let lightest = rows.weights.iter().copied().fold(1.0, f64::min);
     let mut order: Vec<_> = (0..nbe.shares.len()).collect();
     order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
@@ -102,15 +107,28 @@ pub(super) fn tidied(nbe: &Nbe, rows: &Sparse) -> Nbe {
 }
 
 /// The expected counts of a pass, padded for the kernel.
-struct Counts {
-    log_likelihood: f64,
+pub(super) struct ClassCounts {
+    pub log_likelihood: f64,
     classes: Vec<f64>,
     /// By item and class.
     items: Aligned<f64>,
 }
 
-impl Counts {
-    fn expected(nbe: &Nbe, rows: &Sparse) -> Self {
+impl ClassCounts {
+    /// From each row's `memberships`, which are found elsewhere.
+    pub fn of(memberships: &Matrix, rows: &SparseRows, log_likelihood: f64) -> Self {
+        let width = classes::width(memberships.columns());
+        let (mut posterior, mut total) = (vec![0.0; width], vec![0.0; width]);
+        let mut items = Aligned::zeros(rows.items() * width);
+        for row in 0..rows.len() {
+            posterior[..memberships.columns()].copy_from_slice(memberships.row(row));
+            classes::count(&posterior, rows.weights[row], rows.row(row), &mut items, &mut total);
+        }
+        rows.restore_usual(&mut items, &total);
+        Self { log_likelihood, classes: total, items }
+    }
+
+    pub fn expected(nbe: &Nbe, rows: &SparseRows) -> Self {
         let (logarithms, width) = (nbe.logarithms(rows), classes::width(nbe.shares.len()));
         let size = BLOCK.max(rows.len().div_ceil(MOST_BLOCKS));
         let block = |index: usize| {
@@ -136,7 +154,7 @@ impl Counts {
     }
 
     /// An empty cell has an item of its own, so it adds to no value's count and to no total.
-    fn maximize(&self, nbe: &mut Nbe, rows: &Sparse, prior: f64) {
+    pub fn maximize(&self, nbe: &mut Nbe, rows: &SparseRows, prior: f64) {
         let (count, width) = (nbe.shares.len(), self.classes.len());
         let shares = nbe.shares.iter_mut().zip(&self.classes);
         shares.for_each(|(share, size)| *share = size + prior / count as f64);

@@ -8,9 +8,9 @@ use crate::kernel::rows::products::outer;
 use crate::kernel::rows::smoothing::{LEAST_PROBABILITY, Smoother, absorb};
 use crate::random::Random;
 use crate::table::Nbe;
-use crate::table::messages::{Layout, Messages};
+use crate::table::messages::{Messages, TreeLayout};
 use crate::table::patterns::Patterns;
-use crate::table::rows::Rows;
+use crate::table::rows::CodedRows;
 use crate::table::tree_lidd::TreeLidd;
 use crate::{Progress, Result};
 
@@ -32,7 +32,7 @@ pub(super) struct Batch {
 }
 
 /// Deals rows into batches that each stand for the whole table.
-pub(super) fn batches(rows: &Rows, layout: &Layout, random: &mut Random) -> Vec<Batch> {
+pub(super) fn batches(rows: &CodedRows, layout: &TreeLayout, random: &mut Random) -> Vec<Batch> {
     let count = rows.len().div_ceil((rows.len() / FEWEST_BATCHES).clamp(BATCH.0, BATCH.1));
     let pieces = |weight: f64, unit: f64| ((weight / unit).ceil() as usize).clamp(1, count);
     let mut unit = rows.weights.iter().copied().fold(f64::INFINITY, f64::min);
@@ -63,7 +63,7 @@ pub(super) fn batches(rows: &Rows, layout: &Layout, random: &mut Random) -> Vec<
 }
 
 /// The multiply-adds of a pass, counting a node's update as some patterns more.
-pub(super) fn work(layout: &Layout, batches: &[Batch]) -> f64 {
+pub(super) fn work(layout: &TreeLayout, batches: &[Batch]) -> f64 {
     let node = |(node, patterns): (usize, &Patterns)| {
         let products = (patterns.len() + 12 * layout.sizes[node]) * layout.matrix_len(node);
         3 * products + 24 * (patterns.links.len() + patterns.len()) * layout.width
@@ -74,7 +74,7 @@ pub(super) fn work(layout: &Layout, batches: &[Batch]) -> f64 {
 
 /// A LiDD in training.
 pub(super) struct OnlineEm<'a> {
-    layout: &'a Layout,
+    layout: &'a TreeLayout,
     marginals: Vec<Vec<f32>>,
     counts: Aligned<f32>,
     matrices: Aligned<f32>,
@@ -86,7 +86,7 @@ pub(super) struct OnlineEm<'a> {
 impl<'a> OnlineEm<'a> {
     /// Starts near a latent class model, which is the LiDD whose states never change along an edge.
     pub fn new(
-        layout: &'a Layout,
+        layout: &'a TreeLayout,
         nbe: &Nbe,
         marginals: &[Vec<f64>],
         rows: f64,

@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::folds::Task;
+use super::fit::HeldOut;
+use super::folds::Splits;
 use super::recipe::{Kind, Made, Recipe};
 use super::{LiddShape, TableLearner};
 use crate::kernel::likeliest;
-use crate::table::mixture::{Part, mix};
+use crate::table::mixture::TablePart;
 use crate::{Progress, Result};
 
 /// Latent class models are cheap, so their pilot is an average of this many.
@@ -20,36 +21,38 @@ const ROWS_SEEN: usize = 1_000_000;
 /// How a recipe did.
 pub(super) struct Pilot {
     pub recipe: Recipe,
-    /// On each held-out row.
-    pub scores: Vec<f64>,
+    pub scores: HeldOut,
     pub mean: f64,
     /// Of one part.
     pub work: f64,
     pub parameters: usize,
     /// Its parts, if they were learned from all the rows.
-    pub parts: Vec<Part>,
+    pub parts: Vec<TablePart>,
 }
 
 /// The pilots of one fit.
 pub(super) struct Pilots<'a> {
-    task: &'a Task,
+    splits: &'a Splits,
     learner: &'a TableLearner,
+    /// The columns that hold numbers.
+    numeric: &'a [usize],
     pub tried: Vec<Pilot>,
 }
 
 impl<'a> Pilots<'a> {
     /// Climbs from a first guess, a setting at a time, while that gains and the budget lasts.
     pub fn search(
-        task: &'a Task,
+        splits: &'a Splits,
         learner: &'a TableLearner,
+        numeric: &'a [usize],
         budget: f64,
         progress: &Progress,
     ) -> Result<Self> {
-        let mut pilots = Self { task, learner, tried: Vec::new() };
+        let mut pilots = Self { splits, learner, numeric, tried: Vec::new() };
         let first = pilots.first_guess();
         let kinds = [first, Recipe { kind: Kind::TreeWithinClasses, ..first }];
         pilots.try_out(&kinds[..if learner.shape == LiddShape::Tree { 2 } else { 1 }], progress)?;
-        while !task.folds.is_empty() {
+        while !splits.folds.is_empty() {
             let before = pilots.best().mean;
             for setting in [Setting::States, Setting::Prior, Setting::Passes] {
                 let best = pilots.best();
@@ -57,7 +60,7 @@ impl<'a> Pilots<'a> {
                 next.retain(|recipe| {
                     pilots.fits(recipe) && pilots.tried.iter().all(|p| p.recipe != *recipe)
                 });
-                if pilots.spent() + best.work * (next.len() * task.folds.len()) as f64 <= budget {
+                if pilots.spent() + best.work * (next.len() * splits.folds.len()) as f64 <= budget {
                     pilots.try_out(&next, &progress.part(pilots.spent() / budget..1.0))?;
                 }
             }
@@ -73,11 +76,11 @@ impl<'a> Pilots<'a> {
     }
 
     pub fn spent(&self) -> f64 {
-        self.tried.iter().map(|pilot| pilot.work).sum::<f64>() * self.task.folds.len() as f64
+        self.tried.iter().map(|pilot| pilot.work).sum::<f64>() * self.splits.folds.len() as f64
     }
 
     fn first_guess(&self) -> Recipe {
-        let (learner, rows) = (self.learner, &self.task.all.rows);
+        let (learner, rows) = (self.learner, &self.splits.all.rows);
         let guess = |states| Recipe {
             kind: Kind::Tree,
             states,
@@ -91,7 +94,7 @@ impl<'a> Pilots<'a> {
     }
 
     fn fits(&self, recipe: &Recipe) -> bool {
-        let values: usize = self.task.all.rows.sizes.iter().sum();
+        let values: usize = self.splits.all.rows.sizes.iter().sum();
         self.learner.states.is_some() || values * recipe.states * recipe.states <= LARGEST_TREE
     }
 
@@ -107,30 +110,27 @@ impl<'a> Pilots<'a> {
 
     fn pilot(&self, recipe: Recipe, progress: &Progress) -> Result<Pilot> {
         let (folds, copies) =
-            (&self.task.folds, if recipe.kind == Kind::Classes { CLASS_MODELS } else { 1 });
+            (&self.splits.folds, if recipe.kind == Kind::Classes { CLASS_MODELS } else { 1 });
         // Recipes of one kind share their random choices, so that luck does not rank them.
-        let run = |job: usize| -> Result<(Made, Vec<f64>)> {
+        let run = |job: usize| -> Result<(Made, HeldOut)> {
             let (fold, index) = (&folds[job / copies], job as u64 + 64 * recipe.kind as u64);
             let made = recipe.make(&fold.train, self.learner, index, progress)?;
-            let scores = made.part.log_likelihoods(&fold.held_out.rows, progress)?;
+            let scores = HeldOut::of(&made.part, &fold.held_out, self.numeric, progress)?;
             Ok((made, scores))
         };
         let runs: Vec<_> =
             (0..copies * folds.len()).into_par_iter().map(run).collect::<Result<_>>()?;
-        let average = |runs: &[(Made, Vec<f64>)]| {
-            mixed(
-                &vec![1.0 / copies as f64; copies],
-                &runs.iter().map(|run| &run.1[..]).collect::<Vec<_>>(),
-            )
-        };
-        let scores: Vec<_> = runs.chunks(copies).flat_map(average).collect();
+        let even = vec![1.0 / copies as f64; copies];
+        let average =
+            |runs: &[(Made, HeldOut)]| HeldOut::mixed(&even, runs.iter().map(|run| &run.1));
+        let scores = HeldOut::joined(runs.chunks(copies).map(average));
         let (work, parameters) =
             runs.first().map_or((1.0, 1), |(made, _)| (made.work, made.part.parameters()));
         let parts =
-            runs.into_iter().filter(|_| self.task.validated).map(|(made, _)| made.part).collect();
+            runs.into_iter().filter(|_| self.splits.validated).map(|(made, _)| made.part).collect();
         Ok(Pilot {
             recipe,
-            mean: self.task.mean(&scores).unwrap_or(0.0),
+            mean: self.splits.mean(&scores.codes).unwrap_or(0.0),
             scores,
             work,
             parameters,
@@ -164,11 +164,4 @@ impl Setting {
         };
         [0.5, 2.0].into_iter().filter_map(step).collect()
     }
-}
-
-/// The scores of an average, from those of its parts.
-pub(super) fn mixed(weights: &[f64], scores: &[&[f64]]) -> Vec<f64> {
-    (0..scores[0].len())
-        .map(|row| mix(weights, scores.iter().map(|scores| scores[row])).0)
-        .collect()
 }

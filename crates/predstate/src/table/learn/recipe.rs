@@ -4,14 +4,16 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use super::chow_liu::{Vote, chow_liu};
-use super::folds::Sample;
-use super::nbe::{Em, random_start};
+use super::folds::TrainingRows;
+use super::nbe::{Em, pass_work, random_start};
 use super::online_em::{OnlineEm, batches, work};
 use super::{LiddShape, TableLearner};
 use crate::kernel::likeliest;
 use crate::random::{Random, stream};
-use crate::table::messages::Layout;
-use crate::table::mixture::Part;
+use crate::table::Nbe;
+use crate::table::messages::TreeLayout;
+use crate::table::mixture::TablePart;
+use crate::table::packed::PackedNbe;
 use crate::table::tree::Tree;
 use crate::wording::counted;
 use crate::{Progress, Result, limits};
@@ -45,7 +47,7 @@ pub(super) struct Recipe {
 
 /// A part, and about how many multiply-adds it took.
 pub(super) struct Made {
-    pub part: Part,
+    pub part: TablePart,
     pub work: f64,
 }
 
@@ -53,37 +55,45 @@ impl Recipe {
     /// Learns a part. Each `index` has its own start and its own resampled tree.
     pub fn make(
         self,
-        sample: &Sample,
+        sample: &TrainingRows,
         learner: &TableLearner,
         index: u64,
         progress: &Progress,
     ) -> Result<Made> {
-        let Sample { rows, sparse } = sample;
+        let TrainingRows { rows, sparse, .. } = sample;
         let random = &mut stream(learner.seed, (1 << 32) + index);
-        let classes = |count: usize, iterations: usize, random: &mut Random| {
-            let em = Em { prior: self.prior, iterations, tolerance: 1e-4 };
-            em.run(random_start(sample, count, random), sparse, progress).map(|(nbe, _)| nbe)
-        };
-        let class_work =
-            (8 * (sparse.entries() + 8 * (sparse.len() + sparse.items())) * self.states) as f64;
         if self.kind == Kind::Classes {
-            let part = Part::Classes(classes(self.states, self.passes, random)?);
-            return Ok(Made { part, work: class_work * self.passes as f64 });
+            let nbe = self.classes(sample, self.states, self.passes, random, progress)?;
+            let part = TablePart::PackedClasses(PackedNbe::new(&nbe));
+            return Ok(Made { part, work: self.class_work(sample) * self.passes as f64 });
         }
         let mut votes = votes(sample, Some(random));
         if self.kind == Kind::TreeWithinClasses {
-            let memberships = classes(GROUPS, 10, random)?.memberships(sparse);
+            let memberships =
+                self.classes(sample, GROUPS, 10, random, progress)?.memberships(sparse);
             votes.iter_mut().for_each(|vote| vote.group = likeliest(memberships.row(vote.row)));
         }
         let tree = match learner.shape {
             LiddShape::Tree => chow_liu(sparse, &votes, progress)?,
             LiddShape::Chain => Tree::chain(rows.columns()),
         };
-        let layout = Layout::new(tree, rows.sizes.clone(), self.states);
+        self.make_on(tree, sample, random, progress)
+    }
+
+    /// Learns a LiDD on a given tree.
+    pub fn make_on(
+        self,
+        tree: Tree,
+        sample: &TrainingRows,
+        random: &mut Random,
+        progress: &Progress,
+    ) -> Result<Made> {
+        let TrainingRows { rows, sparse, .. } = sample;
+        let layout = TreeLayout::new(tree, rows.sizes.clone(), self.states);
         limits::PARAMETERS
             .check(layout.len())
             .map_err(|e| e.help(hint!("ask for fewer with {states}")))?;
-        let start = classes(self.states, START_PASSES, random)?;
+        let start = self.classes(sample, self.states, START_PASSES, random, progress)?;
         let mut batches = batches(rows, &layout, random);
         let mut em =
             OnlineEm::new(&layout, &start, &sparse.marginals, rows.total_weight(), self.prior);
@@ -92,8 +102,25 @@ impl Recipe {
             batches.shuffle(random);
             em.pass(&batches, step as f32, progress)?;
         }
-        let work = work(&layout, &batches) * self.passes as f64 + class_work * START_PASSES as f64;
-        Ok(Made { part: Part::Tree(em.model()), work })
+        let work = work(&layout, &batches) * self.passes as f64
+            + self.class_work(sample) * START_PASSES as f64;
+        Ok(Made { part: TablePart::Tree(em.model()), work })
+    }
+
+    fn classes(
+        self,
+        sample: &TrainingRows,
+        count: usize,
+        iterations: usize,
+        random: &mut Random,
+        progress: &Progress,
+    ) -> Result<Nbe> {
+        let em = Em { prior: self.prior, iterations, tolerance: 1e-4 };
+        Ok(em.run(random_start(sample, count, random), &sample.sparse, progress)?.0)
+    }
+
+    fn class_work(self, sample: &TrainingRows) -> f64 {
+        8.0 * pass_work(&sample.sparse) * self.states as f64
     }
 
     /// In words, for `count` parts.
@@ -112,7 +139,7 @@ impl Recipe {
 
 /// The rows that a tree is found from: evenly thinned if there are many, and if there is a
 /// generator, with random weights as in a bootstrap.
-pub(super) fn votes(sample: &Sample, mut random: Option<&mut Random>) -> Vec<Vote> {
+pub(super) fn votes(sample: &TrainingRows, mut random: Option<&mut Random>) -> Vec<Vote> {
     let rows = &sample.sparse;
     let pairs: f64 = (0..rows.len()).map(|row| (rows.row(row).len() as f64).powi(2)).sum();
     let stride = (pairs / MOST_PAIRS).ceil().max(1.0) as usize;

@@ -1,6 +1,8 @@
+//! The settings of a table's fit.
+
 use serde::Deserialize;
 
-use crate::{Effort, Error, Progress, Result, limits};
+use crate::{Effort, Error, Hint, Progress, Result, Spelling, limits};
 
 /// How a table model is learned.
 #[derive(
@@ -124,12 +126,22 @@ pub struct TableLearner {
     pub iterations: Option<usize>,
     /// A latent class model's passes stop when one gains less than this, in nats a row.
     pub tolerance: Option<f64>,
-    /// The pseudo-count of each distribution; 0 gives maximum likelihood.
+    /// The pseudo-count of each distribution that answers about rows; 0 gives maximum likelihood.
     pub prior: Option<f64>,
+    /// Columns that predict a row's latent class, and are not modelled themselves.
+    pub covariates: Vec<String>,
+    /// How many bootstrap samples test each number of latent classes against one fewer.
+    pub bootstrap: Option<usize>,
     /// How much work to spend.
     pub effort: Effort,
     /// The column that says how many rows each row stands for.
     pub weight: Option<String>,
+    /// Take the weights for shares of a population even if they are whole numbers.
+    pub survey_weights: bool,
+    /// Read `NA` and a spreadsheet's error values as categories.
+    pub keep_na: bool,
+    /// Columns that name the rows. They are not modelled, and are kept in every answer by row.
+    pub id: Vec<String>,
     /// Texts that mark an empty cell, such as `?`.
     pub missing: Vec<String>,
     /// Columns to leave out.
@@ -138,6 +150,9 @@ pub struct TableLearner {
     pub categorical: Vec<String>,
     /// The seed of every random choice.
     pub seed: u64,
+    /// How the summary's notes name a setting; by default, as a keyword.
+    #[serde(skip)]
+    pub spelling: Option<Spelling>,
     /// Who hears how far the fit has come.
     #[serde(skip)]
     pub progress: Progress,
@@ -161,15 +176,33 @@ impl TableLearner {
             ("trees", trees),
             ("restarts", restarts),
             ("iterations", iterations),
+            ("bootstrap", self.bootstrap),
         ] {
             if count.is_some_and(|count| !(1..=MOST).contains(&count)) {
-                return Err(Error::setting(format!("--{name} must be from 1 to {MOST}")));
+                return Err(Error::setting(
+                    Hint::setting(name).then(format!(" must be from 1 to {MOST}")),
+                ));
             }
         }
         for (name, value) in [("tolerance", tolerance), ("prior", prior)] {
             if value.is_some_and(|value| !(0.0..=MOST as f64).contains(&value)) {
-                return Err(Error::setting(format!("--{name} must be a number from 0 to {MOST}")));
+                return Err(Error::setting(
+                    Hint::setting(name).then(format!(" must be a number from 0 to {MOST}")),
+                ));
             }
+        }
+        for (name, is_set) in
+            [("covariates", !self.covariates.is_empty()), ("bootstrap", self.bootstrap.is_some())]
+        {
+            if is_set && self.method != TableMethod::Nbe {
+                let error =
+                    Error::setting(Hint::setting(name).then(" is for latent class analysis"));
+                return Err(error.help(hint!("add {method=nbe}")));
+            }
+        }
+        if self.survey_weights && self.weight.is_none() {
+            return Err(Error::setting(hint!("{survey_weights} needs the column of weights"))
+                .help(hint!("name it with {weight}")));
         }
         Ok(())
     }

@@ -5,12 +5,12 @@
 use rayon::prelude::*;
 
 use super::cores::TrainingMatrix;
-use super::fit::Learned;
-use super::folds::{Fold, Sample, Task};
+use super::fit::{HeldOut, Learned};
+use super::folds::{Split, Splits, TrainingRows};
 use super::{Characterizer, TableLearner};
 use crate::kernel::likeliest;
 use crate::table::Lidd;
-use crate::table::mixture::{Mixture, Part};
+use crate::table::mixture::{TableMixture, TablePart};
 use crate::table::repaired::Repaired;
 use crate::wording::counted;
 use crate::{Error, Matrix, Progress, Result, limits};
@@ -21,27 +21,32 @@ const DIMENSIONS: &[usize] = &[1, 2, 3, 5, 8, 12, 20, 32, 50, 80];
 const WEAKEST: f64 = 1e-12;
 
 /// Learns a LiDD, of the dimension that does best on the held-out rows unless one is given.
-pub(super) fn learn(task: &Task, learner: &TableLearner, progress: &Progress) -> Result<Learned> {
-    let items = task.all.sparse.items();
+pub(super) fn learn(
+    splits: &Splits,
+    learner: &TableLearner,
+    progress: &Progress,
+) -> Result<Learned> {
+    let items = splits.all.sparse.items();
     let fits = |&dimension: &usize| check_size(items, cores(dimension, learner)).is_ok();
     let dimensions = learner
         .states
         .map_or_else(|| DIMENSIONS.iter().copied().filter(fits).collect(), |d| vec![d]);
-    let mut means = Vec::new();
+    let (mut means, mut tried) = (Vec::new(), Vec::new());
     for (index, &dimension) in dimensions.iter().enumerate() {
         let progress = progress.part(index as f64 / dimensions.len() as f64..1.0).part(0.0..0.0);
-        let score = |fold: &Fold| {
-            Part::Spectral(fit(&fold.train, dimension, learner, &progress)?)
-                .log_likelihoods(&fold.held_out.rows, &progress)
+        let score = |fold: &Split| {
+            TablePart::Spectral(fit(&fold.train, dimension, learner, &progress)?)
+                .log_likelihoods(&fold.held_out, &progress)
         };
-        let scores: Vec<_> = task.folds.par_iter().map(score).collect::<Result<_>>()?;
-        means.extend(task.mean(&scores.concat()));
+        let scores: Vec<_> = splits.folds.par_iter().map(score).collect::<Result<_>>()?;
+        tried.push(scores.concat());
+        means.extend(splits.mean(&tried[index]));
         if index >= likeliest(&means) + 3 {
             break;
         }
     }
     let best = likeliest(&means);
-    let model = fit(&task.all, dimensions[best], learner, &progress.part(1.0..1.0))?;
+    let model = fit(&splits.all, dimensions[best], learner, &progress.part(1.0..1.0))?;
     let (lidd, way, state) = (&model.lidd, learner.cores, learner.characterizer);
     let choices = vec![
         format!("{}, by the {state} characterizer", counted(lidd.dimension(), "dimension")),
@@ -52,9 +57,9 @@ pub(super) fn learn(task: &Task, learner: &TableLearner, progress: &Progress) ->
         ),
     ];
     Ok(Learned {
-        mixture: Mixture::of(Part::Spectral(model)),
+        mixture: TableMixture::of(TablePart::Spectral(model)),
         choices,
-        held_out: means.get(best).copied(),
+        held_out: HeldOut { codes: tried.swap_remove(best), categories: Vec::new() },
     })
 }
 
@@ -72,8 +77,8 @@ fn check_size(items: usize, cores: usize) -> Result<()> {
         .map_err(|e| e.help(hint!("ask for fewer with {states}")))
 }
 
-fn fit(
-    sample: &Sample,
+pub(super) fn fit(
+    sample: &TrainingRows,
     dimension: usize,
     learner: &TableLearner,
     progress: &Progress,
