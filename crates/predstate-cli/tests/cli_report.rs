@@ -7,8 +7,8 @@ mod browser;
 use std::fs;
 use std::process::Command;
 
-use predstate::data::{Alphabet, Vocabulary};
-use predstate::model::Hmm;
+use predstate::data::{Alphabet, TimeUnit, Vocabulary};
+use predstate::model::{Blend, Hmm, Tracking};
 use predstate::{Matrix, Model, Stored};
 use tempfile::TempDir;
 
@@ -19,7 +19,7 @@ const MARKUP: [&str; 3] = ["<script>", "</title><img src=x.png>", r#"a"b\&amp;"#
 struct Folder(TempDir);
 
 impl Folder {
-    /// With `log.csv`, `table.csv` and `tiger.pomdp`.
+    /// With `log.csv`, `timed.csv`, `wide.csv`, `table.csv` and `tiger.pomdp`.
     fn new() -> Self {
         let folder = Self(TempDir::new().unwrap());
         let cells = MARKUP.map(|name| format!("\"{}\"", name.replace('"', "\"\"")));
@@ -31,6 +31,28 @@ impl Folder {
         folder.write("log.csv", format!("case,event\n{}", (0..200).map(case).collect::<String>()));
         let rows = format!("{a},{b},x\n{b},{c},x\n{a},{b},y\n").repeat(30);
         folder.write("table.csv", format!("{a},{b},{c}\n{rows}"));
+        let timed = |case: usize| {
+            let is_long = case < 100 || case.is_multiple_of(4);
+            let (events, way): (&[&str], _) =
+                if is_long { (&[a, b, c], "long") } else { (&[a, c], "short") };
+            let time = |hour: usize| {
+                TimeUnit::Dates.spell_time((1_704_067_200 + 86_400 * case + 3_600 * hour) as f64, 0)
+            };
+            let row = |(hour, event)| format!("<i>{case},{event},{},{way}\n", time(hour));
+            events.iter().enumerate().map(row).collect::<String>()
+        };
+        folder.write(
+            "timed.csv",
+            format!("case,event,time,way\n{}", (0..200).map(timed).collect::<String>()),
+        );
+        let wide = |case: usize| {
+            let later = if case.is_multiple_of(4) { c } else { b };
+            format!("{case},{a},{a},{a},{later},{later}\n")
+        };
+        folder.write(
+            "wide.csv",
+            format!("id,s1,s2,s3,s4,s5\n{}", (0..200).map(wide).collect::<String>()),
+        );
         folder.write("tiger.pomdp", fs::read(format!("{MODELS}/tiger.pomdp")).unwrap());
         folder
     }
@@ -39,11 +61,13 @@ impl Folder {
         fs::write(self.0.path().join(name), contents).unwrap();
     }
 
-    /// Runs a command, and returns its error if it fails.
-    fn run(&self, command: &str) -> Result<(), String> {
+    /// Runs a command, and returns its output, or its error if it fails.
+    fn run(&self, command: &str) -> Result<String, String> {
         let mut predstate = Command::new(env!("CARGO_BIN_EXE_predstate"));
         let output = predstate.args(command.split(' ')).current_dir(&self.0).output().unwrap();
-        output.status.success().then_some(()).ok_or(String::from_utf8(output.stderr).unwrap())
+        let [out, error] =
+            [output.stdout, output.stderr].map(|own| String::from_utf8(own).unwrap());
+        output.status.success().then_some(out).ok_or(error)
     }
 
     fn report(&self, inputs: &str, output: &str) -> String {
@@ -120,6 +144,81 @@ fn every_method_gets_a_page_that_leads_with_the_odd_case() {
 }
 
 #[test]
+fn the_top_tells_the_owner_what_can_be_counted_by_hand() {
+    let folder = Folder::new();
+    folder.run("fit timed.csv --as-of 2024-04-01 --method ctw -o m.psr").unwrap();
+    let page = folder.report("m.psr timed.csv", "m.html");
+    let top = texts(&page, "class=\"basis\"", "</nav>").join(" ");
+    for words in [
+        "200 cases in timed.csv, from 1 Jan 2024 to 18 Jul 2024.",
+        "How long do cases take? 2 hours",
+        "Once in this log. Around 10 Apr 2024, ",
+        "Can the model be trusted? Not here",
+    ] {
+        assert!(top.contains(words), "{words} is not in {top}");
+    }
+    assert!(!page.split_once("id=\"model\"").unwrap().0.contains("nats"));
+    // Of 100 cases all take the long way, and of the next 100 one in four.
+    assert!(texts(&page, "id=\"map\"", "</svg>").contains(&"62% of cases"));
+
+    let score: serde_json::Value =
+        folder.run("score m.psr timed.csv --json").unwrap().parse().unwrap();
+    let facts = texts(&page, "id=\"model\"", "</header>").join(" ");
+    let own = format!("{:.3} nats an event, on this log", score["log_loss"].as_f64().unwrap());
+    assert!(facts.contains(&own) && facts.contains("held out"), "{facts}");
+}
+
+#[test]
+fn a_part_without_weight_is_not_drawn() {
+    let folder = Folder::new();
+    folder.run("fit log.csv --method hmm --states 4 -o hmm.psr").unwrap();
+    folder.run("fit log.csv --method ctw -o ctw.psr").unwrap();
+    let [hmm, ctw] =
+        ["hmm.psr", "ctw.psr"].map(|name| Model::load(folder.0.path().join(name)).unwrap());
+    for (weight, is_drawn) in [(0.0, false), (0.5, true)] {
+        let parts = [(hmm.predictor().clone(), weight), (ctw.predictor().clone(), 1.0 - weight)];
+        let mut blend =
+            Model::new(ctw.vocabulary().clone(), Blend::new(parts, Tracking::default()), 0.0);
+        blend.summary = ctw.summary.clone();
+        blend.save(folder.0.path().join("m.psr")).unwrap();
+        let page = folder.report("m.psr", "m.html");
+        assert!(page.contains("id=\"map\""));
+        assert_eq!(
+            ["states", "spectrum"].map(|id| page.contains(&format!("id=\"{id}\""))),
+            [is_drawn; 2]
+        );
+    }
+}
+
+#[test]
+fn a_wide_file_and_its_clusters_get_their_states_over_time() {
+    let folder = Folder::new();
+    folder.run("fit wide.csv --format wide --method ctw -o m.psr").unwrap();
+    let page = folder.report("m.psr wide.csv", "m.html");
+    let key = texts(&page, "class=\"key\"", "</ul>");
+    assert_eq!([key[1], key[3], key[5]], ["0% → 25%", "0% → 75%", "100% → 0%"], "{key:?}");
+    folder.run("cluster wide.csv --format wide --clusters 2 --report k.html").unwrap();
+    let page = fs::read_to_string(folder.0.path().join("k.html")).unwrap();
+    assert_eq!(
+        texts(&page, "id=\"shares\"", "</ul>")[1..],
+        ["Cluster 1", "75%", "Cluster 2", "25%"]
+    );
+    assert_eq!(page.matches("0% → 100%").count(), 2);
+}
+
+#[test]
+fn a_model_of_labels_says_what_sets_each_apart() {
+    let folder = Folder::new();
+    folder.run("fit timed.csv --label way --method ctw -o m.psr").unwrap();
+    for inputs in ["m.psr", "m.psr timed.csv"] {
+        let page = folder.report(inputs, "m.html");
+        assert_eq!(texts(&page, "id=\"shares\"", "</ul>")[1..], ["long", "62%", "short", "38%"]);
+        let first = texts(&page, "class=\"kind\"", "</section>").join(" ");
+        assert!(first.starts_with("long") && first.contains("100%, against 0"), "{first}");
+    }
+}
+
+#[test]
 fn a_pomdp_shows_what_minimizing_removes() {
     let folder = Folder::new();
     // The last two states are twins.
@@ -168,17 +267,22 @@ fn pages_load_cleanly_in_a_browser_and_names_stay_text() {
     let faulty = browser.visit(&page, 1280);
     assert!(!faulty.requests.is_empty() && !faulty.messages.is_empty());
 
-    folder.run("fit log.csv --effort quick -o log.psr").unwrap();
+    folder.run("fit timed.csv --method hmm --states 4 -o log.psr").unwrap();
     folder.run("table fit table.csv -o table.psr").unwrap();
     folder.save_large_model("large.psr");
-    let pages: [(_, &[_]); 4] = [
-        ("log.psr log.csv", &["#graph", "#states", "#cases"]),
-        ("table.psr", &["#classes", "#tree"]),
-        ("tiger.pomdp", &[]),
-        ("large.psr", &[]),
+    folder.run("fit wide.csv --format wide --method ctw -o wide.psr").unwrap();
+    folder.run("fit timed.csv --label way --method ctw -o labels.psr").unwrap();
+    let pages: [(_, &[_]); 7] = [
+        ("report log.psr timed.csv -o", &["#map", "#paths", "#graph", "#states", "#cases"]),
+        ("report wide.psr wide.csv -o", &["#timeline"]),
+        ("report labels.psr timed.csv -o", &[".kind"]),
+        ("cluster timed.csv --clusters 2 --report", &[".kind"]),
+        ("report table.psr -o", &["#classes", "#tree"]),
+        ("report tiger.pomdp -o", &[]),
+        ("report large.psr -o", &[]),
     ];
     for (inputs, sections_with_names) in pages {
-        folder.report(inputs, "page.html");
+        folder.run(&format!("{inputs} page.html")).unwrap();
         for width in [1280, 360] {
             let visit = browser.visit(&page, width);
             assert!(visit.requests.is_empty(), "{inputs}: {:?}", visit.requests);

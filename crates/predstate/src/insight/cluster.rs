@@ -95,7 +95,8 @@ pub struct TypicalCase {
 impl Clustering {
     /// The kinds of case in a log, and each case's kind.
     pub fn find(&self, log: &EventLog) -> Result<Clusters> {
-        let transitions = Transitions::of(log);
+        // A chain's lengths are geometric. With ends, further chains would go to mending that.
+        let transitions = Transitions::new(log, false);
         let variants = Variants::of(&transitions, 0..log.cases.len());
         let (cases, mut notes) = (variants.weights.iter().sum::<f64>(), Vec::new());
         self.check(&transitions, &variants)?;
@@ -103,8 +104,7 @@ impl Clustering {
         let structure = Structure::of(&transitions);
         let mixture = selection::fit(self, &structure, (&transitions, &variants), count)?;
         let (found, assignments) = assign(&variants, &mixture);
-        let clusters: Vec<_> =
-            (0..found).map(|kind| Cluster::of(&transitions, &assignments, kind)).collect();
+        let clusters = Cluster::describe(log, &assignments, found);
         match (self.clusters, clusters.len()) {
             _ if cases < LEAST_CASES => notes.push(format!(
                 "too few cases to tell kinds from chance: {}, where {LEAST_CASES} are needed",

@@ -48,9 +48,13 @@ pub(super) struct Transitions<'a> {
 }
 
 impl<'a> Transitions<'a> {
+    /// With a transition to the end of each finished case, if ends mean something in this log.
     pub fn of(log: &'a EventLog) -> Self {
+        Self::new(log, log.cases.len() > 1 && !log.fixed_width && log.actions.is_empty())
+    }
+
+    pub fn new(log: &'a EventLog, has_ends: bool) -> Self {
         let symbols = pooled(log);
-        let has_ends = log.cases.len() > 1 && !log.fixed_width && log.actions.is_empty();
         let times = log.times.as_ref().filter(|times| times.ambiguity.is_none());
         let mut kinds = IndexSet::<_, RandomState>::default();
         let mut sources = IndexSet::<_, RandomState>::default();

@@ -17,7 +17,7 @@ impl Cluster {
         (0..count).map(|kind| Self::of(&all, assignments, kind)).collect()
     }
 
-    pub(super) fn of(all: &Transitions, assignments: &[(usize, f64)], kind: usize) -> Self {
+    fn of(all: &Transitions, assignments: &[(usize, f64)], kind: usize) -> Self {
         let (own, others): (Vec<_>, Vec<_>) = all.cases().partition(|&c| assignments[c].0 == kind);
         let weights = all.log.sequences.weights();
         let cases: f64 = own.iter().map(|&case| weights[case]).sum();

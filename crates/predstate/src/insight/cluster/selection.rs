@@ -24,7 +24,7 @@ const FINAL_PASSES: usize = 5;
 const PATIENCE: usize = 2;
 /// A further kind must save this share of one chain's loss. A real process is no Markov chain, so
 /// with cases enough the evidence alone would go on adding kinds that no reader could tell apart.
-const LEAST_SAVING: f64 = 0.01;
+const LEAST_SAVING: f64 = 0.004;
 /// And it must raise the log evidence by this much: odds of 20 to 1.
 const LEAST_LOG_ODDS: f64 = 3.0;
 

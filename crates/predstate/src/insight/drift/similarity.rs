@@ -23,6 +23,9 @@ const MOST_TRANSITIONS: usize = 500;
 const DAMPING: f64 = 20.0;
 /// The fewest blocks inside or outside a stretch. Two alike are too often neighbours by chance.
 pub const LEAST_BLOCKS: usize = 3;
+/// A stretch with two free ends has more chances to look cohesive than one that touches an edge.
+/// This is about the ratio of their 1% thresholds.
+const INNER_DISCOUNT: f64 = 0.75;
 
 /// The inner products of blocks' residuals. The diagonal is 0, and so is each row's sum.
 pub struct Similarity {
@@ -83,7 +86,9 @@ impl Similarity {
             for first in (0..last).rev() {
                 with_last += row[order[first]];
                 sums[first] += with_last;
-                let cohesion = sums[first] * scales[last + 1 - first];
+                let is_inner = first > 0 && last + 1 < order.len();
+                let discount = if is_inner { INNER_DISCOUNT } else { 1.0 };
+                let cohesion = sums[first] * scales[last + 1 - first] * discount;
                 if cohesion > best.1 {
                     best = (first..last + 1, cohesion);
                 }
@@ -117,10 +122,16 @@ impl Similarity {
     }
 
     /// Under permutation, the sum over `m` of `n` blocks has variance ∝ `m(m−1)(n−m)(n−m−1)`.
+    /// Short stretches are many, and their sums have long tails, so they are further scaled by
+    /// `(m(n−m))^¼`. Otherwise they would set the threshold for all.
     fn scale(&self, inside: usize) -> f64 {
         let outside = self.rows.len() - inside;
         match inside.min(outside) >= LEAST_BLOCKS {
-            true => ((inside * (inside - 1) * outside * (outside - 1)) as f64).sqrt().recip(),
+            true => {
+                let (pairs, others) =
+                    ((inside * outside) as f64, ((inside - 1) * (outside - 1)) as f64);
+                pairs.sqrt().sqrt() / (pairs * others).sqrt()
+            }
             false => 0.0,
         }
     }
