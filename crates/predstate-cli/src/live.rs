@@ -1,10 +1,12 @@
-//! What `predict` and `anomalies` do with a live stream on standard input.
+//! What `predict`, `anomalies` and `act` do with a live stream on standard input.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use predstate::infer::{Arrival, Detecting, LiveJob, Predicting};
+use predstate::plan::Policy;
 use predstate::{Error, Model, Result};
 use predstate_formats::Reader;
 
@@ -47,6 +49,17 @@ pub fn anomalies(
     let reader = reading.reader_for(&model.reading);
     let (tells_ends, arrivals) = listen(reader)?;
     answer(detecting.live_with_ends(model, tells_ends)?, &arrivals, flags, printer)
+}
+
+/// Says what to do after each step, as it arrives.
+pub fn act(
+    policy: &Arc<Policy>,
+    flags: &LiveFlags,
+    reading: &LogFlags,
+    printer: &Printer,
+) -> Result<()> {
+    let (reader, job) = (reading.reader_for(&policy.model().reading), policy.live()?);
+    answer(job, &listen(reader)?.1, flags, printer)
 }
 
 /// Reads standard input on a thread of its own, so that the caller can tell whether more has

@@ -11,7 +11,7 @@ use predstate::store::{
 use crate::print::Printer;
 
 /// The status that shells give a command that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
+pub const INTERRUPTED: i32 = 130;
 
 /// Fails if the file cannot be written, and sees that an interrupt leaves no draft of it.
 pub fn prepare(mut matches: &ArgMatches, printer: &mut Printer) -> Result<()> {

@@ -24,6 +24,7 @@ fn from_bytes(bytes: &[u8]) -> Result<AnyModel> {
     Ok(match Kind::of(bytes)? {
         Kind::Table => AnyModel::Table(TableModel(Stored::from_bytes(bytes)?)),
         Kind::Classifier => AnyModel::Classifier(Classifier(Stored::from_bytes(bytes)?)),
+        Kind::Policy => return Err(Kind::Policy.is_not(Kind::Sequences)),
         Kind::Sequences => AnyModel::Sequences(predstate::Model::from_bytes(bytes)?.into()),
     })
 }

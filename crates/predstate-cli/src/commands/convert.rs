@@ -43,6 +43,6 @@ pub fn run(Args { model: input, output, to }: Args, printer: &Printer) -> Result
         }
         // The format holds transitions and observations apart, which a matrix for each step does not.
         ModelFormat::Pomdp if to == Form::Linear => models::save(&given, &output),
-        ModelFormat::Pomdp | ModelFormat::Native => models::save(&model, &output),
+        _ => models::save(&model, &output),
     }
 }

@@ -74,6 +74,11 @@ pub struct Histories {
 }
 
 impl Histories {
+    /// Whether they arrive on standard input.
+    pub fn is_live(&self) -> bool {
+        self.data == [Path::new("-")]
+    }
+
     /// The cases of the files, or else the one history, which may be empty.
     pub fn read(&self, model: &Model, reading: &LogFlags, printer: &Printer) -> Result<EventLog> {
         let log = match self.data.is_empty() {
@@ -102,7 +107,7 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
     let (suffix, no_end, progress) = (args.suffix, args.no_end, printer.progress());
     let mut predicting =
         Predicting { top, all, steps, suffix, no_end, now: None, action, adapt, ended, progress };
-    let is_live = histories.data == [Path::new("-")];
+    let is_live = histories.is_live();
     let classifier = labels::classifier_in(&model)?;
     if (is_live || classifier.is_some()) && (suffix || histories.now.is_some()) {
         let error = Error::setting("--suffix and --now do not apply to labels or live events");

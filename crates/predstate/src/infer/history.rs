@@ -159,7 +159,7 @@ impl Model {
     }
 
     /// The cases of a log as histories, which have not ended.
-    pub(super) fn encode_running(&self, log: &EventLog) -> Result<Sequences> {
+    pub(crate) fn encode_running(&self, log: &EventLog) -> Result<Sequences> {
         let data = self.vocabulary().encode(log)?;
         let end = data.shape().end();
         Ok(data.with(data.iter().map(|sequence| {
@@ -179,7 +179,7 @@ impl Model {
     }
 
     /// The error for a step of a log that has probability 0.
-    pub(super) fn impossible_in(&self, log: &EventLog, case: usize, position: usize) -> Error {
+    pub(crate) fn impossible_in(&self, log: &EventLog, case: usize, position: usize) -> Error {
         let event = log.sequences.get(case).symbols.get(position);
         let error = self.impossible(event.map(|&event| log.events.name(event)));
         let error = error.at(format!("position {}", position + 1));
@@ -217,7 +217,7 @@ pub(super) fn running_cases(log: &EventLog) -> Cow<'_, EventLog> {
 }
 
 /// Whether each case is one to look ahead from. If the log marks none as running, all are.
-pub(super) fn is_running(log: &EventLog) -> impl Fn(usize) -> bool + Copy {
+pub(crate) fn is_running(log: &EventLog) -> impl Fn(usize) -> bool + Copy {
     let marks_some = log.running.contains(&true);
     move |case| log.running[case] || !marks_some
 }

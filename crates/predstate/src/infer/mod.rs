@@ -8,7 +8,7 @@ mod continuations;
 mod decode;
 mod filter;
 mod futures;
-mod history;
+pub(crate) mod history;
 mod live;
 mod plan;
 mod predict;

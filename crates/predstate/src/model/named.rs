@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Calibration, Covariates, Predictor, Process, State, Summary};
+use super::{Calibration, Covariates, LearnedRewards, Predictor, Process, State, Summary};
 use crate::Result;
 use crate::data::{MISSING, Step, Vocabulary};
 use crate::error::ensure;
@@ -24,6 +24,8 @@ pub struct Model {
     pub summary: Option<Summary>,
     /// How surprising normal data is to it, if that was measured.
     pub calibration: Option<Calibration>,
+    /// The rewards of its log, if that had any.
+    pub rewards: Option<LearnedRewards>,
     /// The flags that its log was read with, by name. Later files are read with them too.
     pub reading: BTreeMap<String, String>,
 }
@@ -41,8 +43,18 @@ impl Model {
 
     /// The same for parts from a file, which [`validate`](Self::validate) then checks.
     pub(crate) fn unchecked(vocabulary: Vocabulary, predictor: Predictor, unseen: f64) -> Self {
-        let (awaited, covariates, summary, calibration, reading) = Default::default();
-        Self { vocabulary, predictor, unseen, awaited, covariates, summary, calibration, reading }
+        let (awaited, covariates, summary, calibration, rewards, reading) = Default::default();
+        Self {
+            vocabulary,
+            predictor,
+            unseen,
+            awaited,
+            covariates,
+            summary,
+            calibration,
+            rewards,
+            reading,
+        }
     }
 
     /// The names that it knows.
@@ -120,6 +132,7 @@ impl Model {
         )?;
         ensure((0.0..1.0).contains(&self.unseen), "the share for unseen events is no probability")?;
         self.covariates.iter().try_for_each(|own| own.validate(self.vocabulary.shape()))?;
+        self.rewards.iter().try_for_each(|learned| learned.validate(self.vocabulary.shape()))?;
         self.calibration.as_ref().map_or(Ok(()), |found| found.validate(self.vocabulary.shape()))
     }
 }

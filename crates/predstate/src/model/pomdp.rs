@@ -10,7 +10,7 @@ pub use tables::{Outcome, PomdpTables};
 use super::{Hmm, Predictor, Process, Psr, Rewards};
 use crate::data::{Shape, Step};
 use crate::error::ensure;
-use crate::kernel::{Operator, Sparse, dot, normalize};
+use crate::kernel::{self, Operator, Sparse, dot, normalize};
 use crate::limits::Limit;
 use crate::{Error, Matrix, Result};
 
@@ -201,14 +201,17 @@ impl Process for Pomdp {
     fn validate(&self) -> Result<()> {
         let (tables, states, shape) = (&self.written, self.states.len(), self.shape);
         Self::check_size(states, shape.actions, shape.symbols)?;
+        let is_distribution =
+            |row: &mut dyn Iterator<Item = f64>| kernel::is_distribution(row, ROW_SUM_TOLERANCE);
         let are_stochastic = |tables: &[Sparse], width| {
             tables.len() == shape.actions
                 && tables.iter().all(|table| {
                     table.has_size(states, width)
-                        && (0..states).all(|i| is_distribution(table.row(i).map(|(_, p)| p)))
+                        && (0..states).all(|i| is_distribution(&mut table.row(i).map(|(_, p)| p)))
                 })
         };
-        let starts = tables.start.len() == states && is_distribution(tables.start.iter().copied());
+        let starts =
+            tables.start.len() == states && is_distribution(&mut tables.start.iter().copied());
         ensure(starts, "the start is not a distribution")?;
         let moves = shape.actions > 0 && are_stochastic(&tables.transitions, states);
         ensure(moves, "the transitions are not distributions")?;
@@ -226,8 +229,4 @@ impl Process for Pomdp {
         let discounts = self.discount.is_none_or(|discount| (0.0..=1.0).contains(&discount));
         ensure(discounts, "the discount is not between 0 and 1")
     }
-}
-
-fn is_distribution(mut row: impl Iterator<Item = f64> + Clone) -> bool {
-    (row.clone().sum::<f64>() - 1.0).abs() <= ROW_SUM_TOLERANCE && row.all(|p| p >= 0.0)
 }

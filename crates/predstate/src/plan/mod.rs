@@ -1,1 +1,44 @@
-//! From a model with rewards to a policy.
+//! From a model with rewards to a policy, and from a policy to actions.
+//!
+//! [`Planning`] is an anytime point-based planner. Its lower bound is a set of value vectors, and
+//! is the [`Policy`]; its upper bound tells how much better any policy could be. An [`Agent`]
+//! follows a policy through one episode.
+
+mod act;
+mod agent;
+mod allowance;
+mod bank;
+mod belief;
+mod caution;
+mod controller;
+mod dynamics;
+mod export;
+mod informed;
+mod iterate;
+mod lower;
+mod partition;
+mod planning;
+mod policy;
+mod problem;
+mod solver;
+mod trials;
+mod upper;
+
+pub use act::LiveActions;
+pub use agent::{Agent, Decision};
+pub use allowance::Stop;
+pub use caution::{Untried, UntriedStep};
+pub(crate) use controller::Node;
+pub use export::{PolicyGraph, PolicyLink, PolicyNode};
+pub(crate) use partition::Partition;
+pub use planning::{Planned, Planning};
+pub use policy::Policy;
+
+fn knob(name: &'static str, default: f64) -> f64 {
+    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
+            .collect()
+    });
+    ALL.iter().find(|own| own.0 == name).map_or(default, |own| own.1)
+}

@@ -24,6 +24,8 @@ pub enum Kind {
     Table = 2,
     /// A model of the labels of cases.
     Classifier = 3,
+    /// A policy.
+    Policy = 4,
 }
 
 impl Kind {
@@ -46,7 +48,9 @@ impl Kind {
 
     /// The error for a file of this kind where another is `wanted`.
     pub fn is_not(self, wanted: Self) -> Error {
+        let is_unplanned = (self, wanted) == (Self::Sequences, Self::Policy);
         let ((found, help), (wanted, _)) = (self.description(), wanted.description());
+        let help = if is_unplanned { "make one from it with `predstate plan`" } else { help };
         Error::input(format!("it holds {found}, not {wanted}")).help(help)
     }
 
@@ -55,6 +59,7 @@ impl Kind {
             Self::Sequences => {
                 ("a model of sequences", "use it with `predstate score` or `predict`")
             }
+            Self::Policy => ("a policy", "use it with `predstate act`"),
             Self::Table => ("a model of a table", "use it with the `predstate table` commands"),
             Self::Classifier => ("a model of labels", "use it with `predstate predict` or `score`"),
         }

@@ -17,6 +17,7 @@ pub use header::Kind;
 use header::{damaged, pack, unpack};
 
 use crate::model::Classifier;
+use crate::plan::Policy;
 use crate::table::TableModel;
 use crate::{Model, Result, limits};
 
@@ -101,6 +102,8 @@ kinds! {
     Table(TableModel): v1::TableModel, v2::TableModel;
     /// A model of the labels of cases.
     Classifier(Classifier): v1::Classifier, v2::Classifier;
+    /// A policy, which version 1 did not have.
+    Policy(Policy): v2::Policy, v2::Policy;
 }
 
 /// The bytes of a model file of any kind, unless it is past the limit.

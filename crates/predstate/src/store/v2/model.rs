@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::calibration::Calibration;
 use super::covariates::Covariates;
+use super::policy::LearnedRewards;
 use super::predictor::Predictor;
 use crate::model;
 use crate::store::v1::model::Vocabulary;
@@ -17,6 +18,7 @@ wire! {
         covariates: Option<Covariates>,
         summary: Option<Summary>,
         calibration: Option<Calibration>,
+        rewards: Option<LearnedRewards>,
         reading: BTreeMap<String, String>,
         ..awaited
     }
