@@ -66,6 +66,11 @@ impl Printer {
         }
     }
 
+    /// Whether rows are laid out for a person to read.
+    pub fn is_for_reading(&self) -> bool {
+        self.style == Style::Table
+    }
+
     /// Rows that come a batch at a time. With `--json`, each row is an object on its own line.
     pub fn stream(&self) -> RowStream<'_> {
         RowStream { printer: self, widths: None }

@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
 use predstate::Result;
+use predstate::data::{Column, TimeUnit};
 use predstate::infer::Querying;
+use predstate::model::Covariates;
 use predstate_formats::models;
 
 use super::predict::Histories;
@@ -81,9 +83,24 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
         ..Querying::default()
     };
     args.within.iter().try_for_each(|text| query.set_within(text, &model))?;
-    let sheet = query.cases(&model, &log)?;
+    let mut sheet = query.cases(&model, &log)?;
+    let has_durations = (query.time_to_next || query.time_left) && query.deadline.is_none();
+    if let Some(unit) = model.covariates().and_then(Covariates::time_unit)
+        && has_durations
+        && printer.is_for_reading()
+    {
+        sheet.columns.iter_mut().for_each(|(_, column)| spell_durations(column, unit));
+    }
     if query.why {
         printer.note("these are associations in the log, and need not be causes");
     }
     printer.sheet(&sheet)
+}
+
+fn spell_durations(column: &mut Column, unit: TimeUnit) {
+    if let Column::Number(durations) = column {
+        let sign = |duration: f64| if duration < 0.0 { "-" } else { "" };
+        let spell = |&own: &f64| format!("{}{}", sign(own), unit.spell_duration(own.abs()));
+        *column = Column::Text(durations.iter().map(spell).collect());
+    }
 }

@@ -181,13 +181,13 @@ impl EventLog {
         if let Some(name) =
             names.iter().map(AsRef::as_ref).find(|name| self.events.id(name).is_none())
         {
-            let (message, nearest) =
-                (format!("no event is named {name:?}"), self.events.nearest(name));
+            let (message, advice) =
+                (format!("no event is named {name:?}"), self.events.advice(name));
             if ends.is_empty() {
-                let help = hint!("check {end_events}; the nearest names are {}", nearest);
+                let help = hint!("check {end_events}; {}", advice);
                 return Err(Error::input(message).at(&self.source).help(help));
             }
-            self.notes.push(format!("{message}; the nearest names are {nearest}"));
+            self.notes.push(format!("{message}; {advice}"));
         }
         for (running, sequence) in self.running.iter_mut().zip(self.sequences.iter()) {
             *running |= !sequence.symbols.last().is_some_and(|last| ends.contains(last));

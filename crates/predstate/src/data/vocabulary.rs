@@ -53,8 +53,7 @@ impl Vocabulary {
             let error = Error::input(format!("the model does not know the action {name:?}"));
             match self.actions.is_empty() {
                 true => error.help("it has no actions"),
-                false => error
-                    .help(format!("the nearest that it knows are {}", self.actions.nearest(name))),
+                false => error.help(self.actions.advice(name)),
             }
         })
     }

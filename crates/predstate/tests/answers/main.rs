@@ -9,6 +9,8 @@ mod futures;
 mod labels;
 mod live;
 mod scores;
+mod suffixes;
+mod times;
 mod underflow;
 
 use predstate::data::{Alphabet, Column, Sheet, Vocabulary};
