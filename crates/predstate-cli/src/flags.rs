@@ -82,6 +82,7 @@ impl LearnFlags {
             trust: self.trust,
             seed,
             progress,
+            ..Learner::default()
         }
     }
 }

@@ -1,111 +1,69 @@
-//! An approximate forward-backward pass in `f32`, for searching over structures.
+//! The pruned forward-backward pass, in `f32`, for searching over structures.
 //!
 //! At each step it keeps only the states whose belief passes a threshold, so a model that is
 //! nearly sure of its state costs `states` a step, not `states²`.
+//!
+//! A prefix that neighbouring sequences share is run once: α depends on it alone, and the counts
+//! are linear in β, so their β are added where they part. Sorted sequences thus cost their trie.
 
 mod grid;
 mod merging;
+mod trellis;
 
-use std::cell::Cell;
+use std::ops::Range;
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, u32x16};
 
 use super::lanes::{LANES, Lanes};
 use super::vectorized;
-pub(crate) use grid::Grid;
+use crate::data::{Sequence, Sequences};
+pub(crate) use grid::{Grid, Grids};
+use trellis::{StateSet, Trellis, TrellisNode};
 
 /// The most states that a pass takes.
 pub(crate) const MOST_STATES: usize = 12 * LANES;
 
-/// Where a step finds its parameters: it moves by `moves[mover]`, then `shows[shown]` weighs it.
+/// Where a step finds its parameters: a square matrix of transitions, then a row of emissions.
 #[derive(Clone, Copy)]
 pub(crate) struct Route {
-    pub mover: u32,
-    pub shown: u32,
+    pub transitions: u32,
+    pub emissions: u32,
 }
 
-/// A weighted stretch of steps, each an index into the routes.
-#[derive(Clone, Copy)]
-pub(crate) struct Piece<'a> {
-    pub steps: &'a [u32],
-    pub weight: f32,
-    /// Its row of `starts`.
+/// Neighbouring sequences that begin from one row of starts.
+#[derive(Clone)]
+pub(crate) struct Shard<'a> {
+    pub data: &'a Sequences,
+    pub sequences: Range<usize>,
     pub start: usize,
 }
 
-/// A model's probabilities, or its expected counts. Every grid has a column a state.
-#[derive(Clone)]
-pub(crate) struct Grids {
-    pub starts: Grid,
-    /// Row `mover × states + i` is the move from state `i`.
-    pub moves: Grid,
-    pub shows: Grid,
-}
-
-impl Grids {
-    pub fn zeros_like(&self) -> Self {
-        let zeros = |grid: &Grid| Grid::zeros(grid.rows(), grid.columns());
-        Self { starts: zeros(&self.starts), moves: zeros(&self.moves), shows: zeros(&self.shows) }
-    }
-
-    /// Every entry of every grid, without the padding.
-    pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut f32> {
-        [&mut self.starts, &mut self.moves, &mut self.shows].into_iter().flat_map(Grid::entries_mut)
-    }
-
-    /// [`Grid::combine`] on each grid.
-    pub fn combine(&mut self, other: &Self, merge: impl Fn(f32, f32) -> f32) {
-        let pairs = [
-            (&mut self.starts, &other.starts),
-            (&mut self.moves, &other.moves),
-            (&mut self.shows, &other.shows),
-        ];
-        for (own, other) in pairs {
-            own.combine(other, &merge);
-        }
-    }
-}
-
-/// What a pass found, and what it cost.
+/// What a pass found beside its counts, and what it cost.
 #[derive(Default)]
-pub(crate) struct Pass {
+pub(crate) struct Totals {
+    pub log_likelihood: f64,
     /// For each state, the sum over the steps of its squared posterior.
     pub squares: Vec<f32>,
-    pub log_likelihood: f64,
+    /// The steps that it ran, and the states that it kept over all of them.
     pub steps: usize,
-    /// The number of rows of `moves` that it read going forward.
-    pub rows: usize,
+    pub kept: usize,
 }
 
 /// A model ready to run.
 #[derive(Clone, Copy)]
 pub(crate) struct Beam<'a> {
     pub model: &'a Grids,
+    /// For each action, a route for each symbol and then one for a missing event.
     pub routes: &'a [Route],
     /// The least belief that keeps a state.
     pub threshold: f32,
 }
 
-/// The states kept at each time of one piece, end to end.
-#[derive(Default)]
-struct Trail {
-    states: Vec<u32>,
-    beliefs: Vec<f32>,
-    offsets: Vec<usize>,
-    /// `1 / P(step)` for the step that led to each time.
-    scales: Vec<f32>,
-}
-
-thread_local! {
-    /// Kept between passes, since fresh pages would cost a short pass a third of its time.
-    static TRAIL: Cell<Trail> = Cell::default();
-}
-
 /// Calls a method with the instruction set and the number of blocks in a row as constants.
 macro_rules! specialized {
     ($beam:ident.$method:ident($($argument:expr),*)) => {
-        vectorized!(simd => match $beam.model.moves.blocks_in_row() {
+        vectorized!(simd => match $beam.model.transitions.blocks_in_row() {
             1 => $beam.$method::<_, 1>(simd, $($argument),*),
             2 => $beam.$method::<_, 2>(simd, $($argument),*),
             3 => $beam.$method::<_, 3>(simd, $($argument),*),
@@ -118,140 +76,183 @@ macro_rules! specialized {
 }
 use specialized;
 
-impl Beam<'_> {
-    /// The expected counts of the pieces.
-    pub fn counts(self, pieces: &[Piece]) -> (Grids, Pass) {
-        let mut counts = self.model.zeros_like();
-        let mut pass = Pass { squares: vec![0.0; counts.moves.columns()], ..Pass::default() };
-        let mut trail = TRAIL.take();
-        for piece in pieces {
-            specialized!(self.forward(piece, &mut trail, &mut pass));
-            specialized!(self.backward(piece, &trail, &mut counts, &mut pass.squares));
-        }
-        TRAIL.set(trail);
-        counts.moves.combine(&self.model.moves, |gradient, probability| gradient * probability);
-        (counts, pass)
+/// A sequence, with the steps at its start that it shares with the one before and the one after.
+#[derive(Clone, Copy)]
+struct Branch<'a> {
+    sequence: Sequence<'a>,
+    symbols: u32,
+    start: usize,
+    after_previous: usize,
+    before_next: usize,
+}
+
+impl<'a> Shard<'a> {
+    /// The steps that a pass runs.
+    pub fn trie_steps(&self) -> usize {
+        self.branches().map(|branch| branch.sequence.len() - branch.after_previous).sum()
     }
 
+    fn branches(&self) -> impl Iterator<Item = Branch<'a>> {
+        let (data, start, end, mut shared) = (self.data, self.start, self.sequences.end, 0);
+        self.sequences.clone().map(move |index| {
+            let (sequence, after_previous) = (data.get(index), shared);
+            shared = if index + 1 < end { shared_steps(sequence, data.get(index + 1)) } else { 0 };
+            let symbols = data.shape().symbols as u32;
+            Branch { sequence, symbols, start, after_previous, before_next: shared }
+        })
+    }
+}
+
+fn shared_steps(first: Sequence, second: Sequence) -> usize {
+    let shared = |a: &[u32], b: &[u32]| a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    match shared(first.symbols, second.symbols) {
+        steps if first.actions.is_empty() => steps,
+        steps => shared(&first.actions[..steps], second.actions),
+    }
+}
+
+impl Branch<'_> {
+    /// The index of a step's route.
+    #[inline(always)]
+    fn route(&self, time: usize) -> usize {
+        let step = self.sequence.step(time);
+        (step.action * (self.symbols + 1) + step.symbol.min(self.symbols)) as usize
+    }
+}
+
+impl Beam<'_> {
+    /// The expected counts of a shard.
+    pub fn counts(self, shard: &Shard) -> (Grids, Totals) {
+        let (mut counts, mut totals) = (self.model.zeros_like(), Totals::default());
+        let mut squares = Grid::zeros(1, counts.transitions.columns());
+        Trellis::with(|trellis| {
+            for branch in shard.branches() {
+                specialized!(self.forward(&branch, trellis, &mut totals));
+                specialized!(self.backward(&branch, trellis, &mut counts, &mut squares));
+            }
+        });
+        let probabilities = &self.model.transitions;
+        counts.transitions.combine(probabilities, |gradient, probability| gradient * probability);
+        (counts, Totals { squares: squares.row(0).to_vec(), ..totals })
+    }
+
+    /// Fills the trellis past the prefix that it already holds.
     #[inline(always)]
     fn forward<S: Simd, const V: usize>(
         self,
         simd: S,
-        piece: &Piece,
-        trail: &mut Trail,
-        pass: &mut Pass,
+        branch: &Branch,
+        trellis: &mut Trellis,
+        totals: &mut Totals,
     ) {
-        let (moves, shows) = (self.model.moves.as_rows::<V>(), self.model.shows.as_rows::<V>());
-        let states = self.model.moves.columns();
-        trail.offsets.clear();
-        trail.offsets.push(0);
-        trail.scales.clear();
-        let (mut from, mut to) = (0, 0);
-        let (mut product, mut log_likelihood) = (1.0, 0.0);
-        let mut belief = load(simd, &self.model.starts.as_rows::<V>()[piece.start]);
-        for time in 0..=piece.steps.len() {
-            if trail.states.len() < to + V * LANES {
-                trail.states.resize(2 * (to + V * LANES), 0);
-                trail.beliefs.resize(2 * (to + V * LANES), 0.0);
-            }
-            let total = sum(belief);
-            let (scale, least) = (1.0 / total, total * self.threshold);
-            for (block, belief) in belief.into_iter().enumerate() {
-                let kept = belief.simd_gt(least);
-                let numbers = u32x16::from_fn(simd, |lane| (block * LANES + lane) as u32);
-                numbers.compress(kept).store_slice(&mut trail.states[to..to + LANES]);
-                (belief.compress(kept) * scale).store_slice(&mut trail.beliefs[to..to + LANES]);
-                to += kept.to_bitmask().count_ones() as usize;
-            }
-            trail.offsets.push(to);
-            trail.scales.push(scale);
-            product *= f64::from(total);
-            if product < 1e-200 {
-                log_likelihood += std::mem::replace(&mut product, 1.0).ln();
-            }
-            let Some(&step) = piece.steps.get(time) else { break };
-            let Route { mover, shown } = self.routes[step as usize];
-            let moves = &moves[mover as usize * states..][..states];
-            belief = [f32x16::splat(simd, 0.0); V];
-            for (&state, &weight) in trail.states[from..to].iter().zip(&trail.beliefs[from..to]) {
-                let row = load(simd, &moves[state as usize]);
-                for block in 0..V {
-                    belief[block] = row[block].mul_add(weight, belief[block]);
+        let Grids { starts, transitions, emissions } = self.model;
+        let (states, steps) = (transitions.columns(), branch.sequence.len());
+        let (transitions, emissions) = (transitions.as_rows::<V>(), emissions.as_rows::<V>());
+        let (nodes, beliefs, _) = trellis.up_to::<V>(steps);
+        if branch.after_previous == 0 {
+            beliefs[0] = starts.as_rows::<V>()[branch.start];
+            nodes[0] = TrellisNode::ROOT.child(load(simd, &beliefs[0]), self.threshold);
+        }
+        let (mut node, mut kept) = (nodes[branch.after_previous], 0);
+        for time in branch.after_previous..steps {
+            let route = self.routes[branch.route(time)];
+            let transitions = &transitions[route.transitions as usize * states..][..states];
+            let mut belief = [f32x16::splat(simd, 0.0); V];
+            for word in 0..StateSet::words(V) {
+                for state in node.kept.in_word(word) {
+                    let weight = entry(&beliefs[time], state) * node.scale;
+                    let row = load(simd, &transitions[state]);
+                    for block in 0..V {
+                        belief[block] = row[block].mul_add(weight, belief[block]);
+                    }
+                    kept += 1;
                 }
             }
-            let show = load(simd, &shows[shown as usize]);
+            let emission = load(simd, &emissions[route.emissions as usize]);
             for block in 0..V {
-                belief[block] *= show[block];
+                belief[block] *= emission[block];
+                beliefs[time + 1][block] = belief[block].into();
             }
-            from = to;
+            node = node.child(belief, self.threshold);
+            nodes[time + 1] = node;
         }
-        pass.log_likelihood += f64::from(piece.weight) * (log_likelihood + product.ln());
-        pass.steps += piece.steps.len();
-        pass.rows += to;
+        totals.log_likelihood += branch.sequence.weight * node.log_likelihood();
+        totals.steps += steps - branch.after_previous;
+        totals.kept += kept;
     }
 
-    /// Adds `α⊗β` to the moves, and `α∘β` to the shows and the starts.
+    /// Adds `α⊗β` to the transitions, and `α∘β` to the emissions and the starts. It stops where the
+    /// next sequence parts from this one, and leaves its β there for that one to take up.
     #[inline(always)]
     fn backward<S: Simd, const V: usize>(
         self,
         simd: S,
-        piece: &Piece,
-        trail: &Trail,
+        branch: &Branch,
+        trellis: &mut Trellis,
         counts: &mut Grids,
-        squares: &mut [f32],
+        squares: &mut Grid,
     ) {
-        let (moves, shows) = (self.model.moves.as_rows::<V>(), self.model.shows.as_rows::<V>());
-        let states = self.model.moves.columns();
-        let gradients = counts.moves.as_rows_mut::<V>();
-        let per_copy = 1.0 / piece.weight;
-        let mut future = [Lanes::default(); V];
-        for (state, _) in trail.at(piece.steps.len()) {
-            future[state / LANES].0[state % LANES] = piece.weight;
-        }
-        for (time, &step) in piece.steps.iter().enumerate().rev() {
-            let Route { mover, shown } = self.routes[step as usize];
-            let visits = counts.shows.row_mut(shown as usize);
-            for (state, belief) in trail.at(time + 1) {
-                let posterior = belief * future[state / LANES].0[state % LANES];
-                visits[state] += posterior;
-                squares[state] += posterior * posterior * per_copy;
+        let Grids { transitions, emissions, .. } = self.model;
+        let (states, steps) = (transitions.columns(), branch.sequence.len());
+        let (transitions, emissions) = (transitions.as_rows::<V>(), emissions.as_rows::<V>());
+        let gradients = counts.transitions.as_rows_mut::<V>();
+        let (visits, squares) = (counts.emissions.as_rows_mut::<V>(), squares.as_rows_mut::<V>());
+        let (nodes, beliefs, futures) = trellis.up_to::<V>(steps);
+        let mut weight = branch.sequence.weight as f32;
+        let mut future = [Lanes([weight; LANES]); V];
+        for time in (branch.before_next..=steps).rev() {
+            let node = &mut nodes[time];
+            if node.waiting > 0.0 {
+                weight += node.waiting;
+                for block in 0..V {
+                    future[block].add(futures[time][block].load(simd));
+                }
             }
-            let (mut ahead, show) = (load(simd, &future), load(simd, &shows[shown as usize]));
+            if time == branch.before_next {
+                (node.waiting, futures[time]) = (weight, future);
+                break;
+            }
+            let route = self.routes[branch.route(time - 1)];
+            let (mut ahead, per_copy) = (load(simd, &future), 1.0 / weight.max(f32::MIN_POSITIVE));
             for block in 0..V {
-                ahead[block] *= show[block] * trail.scales[time + 1];
+                ahead[block] *= node.scale;
+                let posterior = ahead[block] * beliefs[time][block].load(simd);
+                visits[route.emissions as usize][block].add(posterior);
+                squares[0][block].add(posterior * per_copy * posterior);
+                ahead[block] *= emissions[route.emissions as usize][block].load(simd);
             }
             future = [Lanes::default(); V];
-            let moves = &moves[mover as usize * states..][..states];
-            let gradients = &mut gradients[mover as usize * states..][..states];
-            for (state, belief) in trail.at(time) {
-                let (row, gradient) = (load(simd, &moves[state]), load(simd, &gradients[state]));
-                let mut total = f32x16::splat(simd, 0.0);
-                for block in 0..V {
-                    total = row[block].mul_add(ahead[block], total);
-                    ahead[block]
-                        .mul_add(belief, gradient[block])
-                        .store_array(&mut gradients[state][block].0);
+            let (TrellisNode { kept, scale, .. }, first) =
+                (nodes[time - 1], route.transitions as usize * states);
+            let (transitions, gradients) =
+                (&transitions[first..][..states], &mut gradients[first..][..states]);
+            for word in 0..StateSet::words(V) {
+                for state in kept.in_word(word) {
+                    let belief = entry(&beliefs[time - 1], state) * scale;
+                    let (row, gradient) = (load(simd, &transitions[state]), &mut gradients[state]);
+                    let mut total = f32x16::splat(simd, 0.0);
+                    for block in 0..V {
+                        total = row[block].mul_add(ahead[block], total);
+                        gradient[block] =
+                            ahead[block].mul_add(belief, gradient[block].load(simd)).into();
+                    }
+                    future[state / LANES].0[state % LANES] = total.reduce_sum();
                 }
-                future[state / LANES].0[state % LANES] = total.reduce_sum();
             }
         }
-        for (state, belief) in trail.at(0) {
-            counts.starts.row_mut(piece.start)[state] +=
-                belief * future[state / LANES].0[state % LANES];
+        if branch.before_next == 0 {
+            let starts = &mut counts.starts.as_rows_mut::<V>()[branch.start];
+            for block in 0..V {
+                let belief = beliefs[0][block].load(simd) * nodes[0].scale;
+                starts[block].add(belief * future[block].load(simd));
+            }
         }
     }
 }
 
-impl Trail {
-    /// The states kept at a time, each with its belief.
-    #[inline(always)]
-    fn at(&self, time: usize) -> impl Iterator<Item = (usize, f32)> {
-        let range = self.offsets[time]..self.offsets[time + 1];
-        self.states[range.clone()]
-            .iter()
-            .zip(&self.beliefs[range])
-            .map(|(&state, &belief)| (state as usize, belief))
-    }
+#[inline(always)]
+fn entry<const V: usize>(row: &[Lanes; V], state: usize) -> f32 {
+    bytemuck::cast_slice(row)[state]
 }
 
 #[inline(always)]
@@ -266,8 +267,8 @@ fn load<S: Simd, const V: usize>(simd: S, row: &[Lanes; V]) -> [f32x16<S>; V] {
 #[inline(always)]
 fn sum<S: Simd, const V: usize>(vectors: [f32x16<S>; V]) -> f32 {
     let mut total = vectors[0];
-    for &vector in &vectors[1..] {
-        total += vector;
+    for block in 1..V {
+        total += vectors[block];
     }
     total.reduce_sum()
 }

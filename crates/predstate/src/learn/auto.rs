@@ -4,101 +4,143 @@ mod weights;
 
 use weights::HeldOut;
 
-use super::hidden::{Draws, HiddenStates, TURNS_TO_CATCH_UP, WHOLE_WEIGHT, Wanted};
-use super::{Fold, Learned, Task, mixer};
+use super::budget::{Budget, SECOND, Work};
+use super::hidden::{Draws, Factoring, HiddenSearch, TRACKING, TURNS_TO_CATCH_UP};
+use super::{Learned, Task, mixer};
 use crate::Result;
 use crate::model::{Blend, Predictor};
 
-/// One fold serves if it holds out this many steps, to weigh the parts...
-const ENOUGH_STEPS: f64 = 20_000.0;
-/// ...and this many sequences, to set a false-alarm rate of one in a thousand.
-const ENOUGH_SEQUENCES: f64 = 2_000.0;
-/// Hidden states whose loss is more than this times the contexts' add little to a blend.
-const WORTH_BLENDING: f64 = 1.08;
-/// Hidden states with less weight than this are not worth more search, or an average.
+/// Hidden states whose loss stays above this times the contexts' can only help them, and a long
+/// search adds little to that.
+const CONTENDING: f64 = 1.02;
+/// With this weight, hidden states carry the blend, and large data earns them more work.
+const CARRYING: f64 = 0.75;
+/// That work for each step of the data, up to a limit.
+const EXTRA_WORK_A_STEP: Work = 40_000.0;
+const MOST_EXTRA_WORK: Work = 8.0 * SECOND;
+/// The draws get this work, and as much again as that extra.
+const DRAWS_WORK: Work = SECOND;
+/// A part with less weight than this changes too little to be worth more than one model.
 const SLIGHT_WEIGHT: f64 = 0.05;
 /// Draws with a smaller share of the hidden states' average are not worth making again.
 const SLIGHT_SHARE: f64 = 0.2;
+/// The most models in an average, and the entries of square matrices that it may cost at a step.
+const MOST_MEMBERS: usize = 8;
+const AVERAGE_SIZE: usize = 20_000;
+/// Whoever has this many steps will score millions, and one model of them is sure enough.
+const LARGE_DATA: usize = 2_000_000;
 
 pub(super) fn learn(task: &Task) -> Result<Learned> {
-    let folds =
-        if task.folds.first().is_some_and(is_enough) { &task.folds[..1] } else { task.folds };
-    let of_contexts = Task { folds, progress: task.progress.part(0.0..0.3), ..task.clone() };
-    let contexts = mixer::learn(&of_contexts)?;
+    let folds = task.enough_folds();
+    let mut contexts = mixer::learn(&Task { folds, ..task.part(0.0..0.3) })?;
     let folds = &folds[..contexts.trials.len()];
     let held_out = HeldOut::new(folds);
     let of_contexts = held_out.probabilities(&contexts.trials);
-
-    let task = Task { folds, progress: task.progress.part(0.3..1.0), ..task.clone() };
-    let hidden = search_while_it_pays(&task, &held_out, &of_contexts)?;
-    let mut of_hidden = held_out.probabilities(&hidden.trials(Wanted::Average));
-    let [weight, _] = held_out.fixed_weights([&of_hidden, &of_contexts]);
-    let draws = match hidden.draws(weight)? {
-        Some(draws) => share_of(&draws, &held_out, &mut of_hidden).map(|share| (draws, share)),
-        None => None,
-    };
+    let rest = Task { folds, ..task.part(0.3..1.0) };
+    let (hidden, of_hidden) = learn_hidden_states(&rest, &held_out, &of_contexts)?;
     let (weights, tracking) = held_out.blend([&of_hidden, &of_contexts]);
-    let wanted = if weights[0] < SLIGHT_WEIGHT { Wanted::Sketch } else { Wanted::Average };
-    let hidden = hidden.finish(wanted, draws)?;
+    if held_out.is_gain(held_out.loss(&of_hidden), held_out.mixed_loss([&of_hidden, &of_contexts]))
+    {
+        mixer::average_networks(&mut contexts, task);
+    }
 
     let blend = |hidden, contexts| -> Predictor {
-        // The hidden states stay even without weight: `decode` and the algebra need them.
-        let parts = [(hidden, weights[0])]
-            .into_iter()
-            .chain((weights[1] > 0.0).then_some((contexts, weights[1])));
-        Blend::new(parts, tracking).into()
+        // Each stays even without weight: `decode` and the algebra need the one, `adapt` the other.
+        Blend::new([(hidden, weights[0]), (contexts, weights[1])], tracking).into()
     };
-    let trials = hidden
-        .trials
-        .into_iter()
-        .zip(contexts.trials)
-        .map(|(hidden, contexts)| blend(hidden, contexts));
+    let trials = hidden.trials.into_iter().zip(contexts.trials);
+    let trials = trials.map(|(hidden, contexts)| blend(hidden, contexts)).collect();
     let describe = |(weight, choices): (f64, Vec<String>)| {
         format!("{:3.0}%  {}", 100.0 * weight, choices.join("; "))
     };
     let choices =
         weights.into_iter().zip([hidden.choices, contexts.choices]).map(describe).collect();
-    Ok(Learned::new(blend(hidden.predictor, contexts.predictor), trials.collect(), choices))
+    Ok(Learned::new(blend(hidden.predictor, contexts.predictor), trials, choices))
 }
 
-fn is_enough(Fold { held_out, .. }: &Fold) -> bool {
-    let sequences: f64 = held_out.weights().iter().sum();
-    held_out.weighted_steps() >= ENOUGH_STEPS
-        && (held_out.is_stream() || sequences >= ENOUGH_SEQUENCES)
-}
-
-/// Searches for hidden states while they are near the loss of the `rival` probabilities or closing
-/// on it, and for longer as they take the blend over.
-fn search_while_it_pays<'a>(
-    task: &'a Task,
+/// As much of a search, an average and draws as pays beside the `rival` held-out probabilities.
+/// Returns it with its own.
+fn learn_hidden_states(
+    task: &Task,
     held_out: &HeldOut,
     rival: &[f64],
-) -> Result<HiddenStates<'a>> {
-    let mut hidden = HiddenStates::new(task, 1.0)?;
-    let (mut loss, mut weight, bar) = (f64::INFINITY, 0.0, WORTH_BLENDING * held_out.loss(rival));
-    while hidden.has_turns() && hidden.take_turn()? {
-        if weight >= WHOLE_WEIGHT {
-            continue;
+) -> Result<(Learned, Vec<f64>)> {
+    let (searching, steps, effort) =
+        (task.part(0.0..0.8), task.data.symbols().len(), task.settings.effort);
+    let extra = (EXTRA_WORK_A_STEP * steps as f64).min(MOST_EXTRA_WORK);
+    let mut search = HiddenSearch::new(&searching, &Factoring::ALL, 1.0)?;
+    let has_more_to_gain =
+        search_while_it_pays(&mut search, Budget::at(effort, extra), held_out, rival)?;
+
+    let (mut trials, mut members, mut draws) = (search.trials(1), 1, None);
+    let mut own = held_out.probabilities(&trials);
+    if held_out.share([&own, rival]) >= SLIGHT_WEIGHT && steps <= LARGE_DATA {
+        let states = search.leaders().iter().map(|leader| leader.states()).max().unwrap_or(1);
+        let most = (AVERAGE_SIZE / states.pow(2)).clamp(1, MOST_MEMBERS);
+        let averages = search.trials(most);
+        let averaged = held_out.probabilities(&averages);
+        if !search.is_sure()
+            || held_out.is_gain(held_out.loss(&own), held_out.mixed_loss([&averaged, rival]))
+        {
+            (trials, own, members) = (averages, averaged, most);
         }
-        let own = held_out.probabilities(&hidden.trials(Wanted::Single));
-        let before = std::mem::replace(&mut loss, held_out.loss(&own));
-        if loss - TURNS_TO_CATCH_UP * (before - loss).max(0.0) > bar {
-            break;
+        // The less the data show the states, the more there is to gain from draws.
+        if !search.is_sure() && held_out.share([&own, rival]) >= CARRYING * search.certainty() {
+            let made =
+                Draws::on_folds(task, &search.leaders(), Budget::at(effort, DRAWS_WORK + extra))?;
+            draws = made.and_then(|made| Some((mix_in(&made.trials, held_out, &mut own)?, made)));
         }
-        [weight, _] = held_out.fixed_weights([&own, rival]);
-        hidden.allow_for(weight);
     }
-    Ok(hidden)
+
+    let found = search.finish(has_more_to_gain)?;
+    let (mut predictor, mut choice) = (found.average(members), found.describe(members));
+    if let Some((share, mut draws)) = draws {
+        let blend = |searched, drawn| -> Predictor {
+            Blend::new([(searched, 1.0 - share), (drawn, share)], TRACKING).into()
+        };
+        let drawn = std::mem::take(&mut draws.trials);
+        trials =
+            trials.into_iter().zip(drawn).map(|(searched, drawn)| blend(searched, drawn)).collect();
+        let (drawn, description) = draws.finish(found.best(), &task.progress.part(0.8..1.0))?;
+        predictor = blend(predictor, drawn);
+        choice += &format!("; {:.0}% of that is {description} around it", 100.0 * share);
+    }
+    Ok((Learned::new(predictor, trials, vec![choice]), own))
 }
 
-/// The share that draws get beside the search's own average, unless it is slight. That average's
-/// held-out `probabilities` then become those of the two together.
-fn share_of(draws: &Draws, held_out: &HeldOut, probabilities: &mut [f64]) -> Option<f64> {
-    let of_draws = held_out.probabilities(&draws.trials);
-    let [_, share] = held_out.fixed_weights([probabilities, &of_draws]);
-    if share < SLIGHT_SHARE {
-        return None;
+/// Searches on the folds while hidden states are near the loss of the `rival` probabilities or
+/// closing on it; if they carry the blend, with `extra` work. Returns whether to search on.
+fn search_while_it_pays(
+    search: &mut HiddenSearch,
+    extra: Budget,
+    held_out: &HeldOut,
+    rival: &[f64],
+) -> Result<bool> {
+    let (mut loss, rivals_loss, mut carries) = (None, held_out.loss(rival), false);
+    let bar = CONTENDING * rivals_loss;
+    while search.take_turn()? {
+        if !carries {
+            let own = held_out.probabilities(&search.trials(1));
+            let now = held_out.loss(&own);
+            let gain = loss.replace(now).map_or(f64::INFINITY, |before| (before - now).max(0.0));
+            if now - TURNS_TO_CATCH_UP * gain > bar {
+                return Ok(false);
+            }
+            carries = held_out.share([&own, rival]) >= CARRYING;
+            search.extend(if carries { extra.left() } else { 0.0 });
+        }
+        if search.has_settled() && loss <= Some(rivals_loss) {
+            return Ok(false);
+        }
     }
-    probabilities.iter_mut().zip(of_draws).for_each(|(own, drawn)| *own += share * (drawn - *own));
+    Ok(loss <= Some(bar))
+}
+
+/// The share that `more` models earn beside those whose held-out probabilities are `own`, unless it
+/// is slight. Those then become the probabilities of the two together.
+fn mix_in(more: &[Predictor], held_out: &HeldOut, own: &mut [f64]) -> Option<f64> {
+    let more = held_out.probabilities(more);
+    let share = Some(held_out.share([&more, own])).filter(|&share| share >= SLIGHT_SHARE)?;
+    own.iter_mut().zip(more).for_each(|(own, more)| *own += share * (more - *own));
     Some(share)
 }

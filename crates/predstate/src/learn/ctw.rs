@@ -26,7 +26,7 @@ const SEARCHED_STEPS: usize = 200_000;
 const TRIED_STEPS: usize = 1_000_000;
 
 /// A tree for each of the first folds, and their loss on what those hold out.
-struct Trial {
+struct FoldTrees {
     trees: Vec<ContextTree>,
     smoothing: Smoothing,
     loss: f64,
@@ -39,7 +39,7 @@ pub fn learn(task: &Task) -> Result<Learned> {
     let (folds, later) = task.folds[..affordable(TRIED_STEPS)].split_at(affordable(SEARCHED_STEPS));
     let progress = task.progress.part(0.0..0.6);
     let (depth, mut trial) = match task.settings.depth {
-        Some(depth) => (depth, Trial::new(folds, depth, &progress)?),
+        Some(depth) => (depth, FoldTrees::new(folds, depth, &progress)?),
         None => choose_depth(folds, &progress)?,
     };
     let progress = task.progress.part(0.6..1.0);
@@ -64,18 +64,18 @@ pub fn learn(task: &Task) -> Result<Learned> {
     Ok(Learned::new(tree, trials.collect(), vec![choice]))
 }
 
-fn choose_depth(folds: &[Fold], progress: &Progress) -> Result<(usize, Trial)> {
+fn choose_depth(folds: &[Fold], progress: &Progress) -> Result<(usize, FoldTrees)> {
     let part = |index: usize| {
         progress.part(index as f64 / DEPTHS.len() as f64..(index + 1) as f64 / DEPTHS.len() as f64)
     };
-    let (mut best_index, mut best) = (0, Trial::new(folds, DEPTHS[0], &part(0))?);
+    let (mut best_index, mut best) = (0, FoldTrees::new(folds, DEPTHS[0], &part(0))?);
     let lengths = folds.iter().flat_map(|fold| fold.train.iter().map(Sequence::len));
     let longest = lengths.max().unwrap_or(0);
     // Once a context can hold every sequence, a deeper tree is the same tree.
     let depths =
         DEPTHS.iter().enumerate().skip(1).take_while(|&(index, _)| DEPTHS[index - 1] < longest);
     for (index, &depth) in depths {
-        let trial = match Trial::new(folds, depth, &part(index)) {
+        let trial = match FoldTrees::new(folds, depth, &part(index)) {
             Err(error) if error.kind() == ErrorKind::Limit => break,
             trial => trial?,
         };
@@ -92,7 +92,7 @@ fn choose_depth(folds: &[Fold], progress: &Progress) -> Result<(usize, Trial)> {
     Ok((DEPTHS[best_index], best))
 }
 
-impl Trial {
+impl FoldTrees {
     fn new(folds: &[Fold], depth: usize, progress: &Progress) -> Result<Self> {
         let tree =
             |fold: &Fold| Ok(ContextCounts::of(&fold.train, depth, progress)?.to_tree(SMOOTHING));

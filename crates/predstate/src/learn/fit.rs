@@ -39,7 +39,10 @@ impl Learner {
         let mut training = self.prepare(log, validation)?;
         let cases = training.vocabulary.encode(log)?;
         let Some(inputs) = self.inputs(log, &cases)? else { return self.fit_training(&training) };
-        let of_events = Self { progress: self.progress.part(0.0..0.5), ..self.clone() };
+        let most = (BOOSTED_STEPS * self.effort.scale().sqrt()) as usize;
+        let wanted_held_out = if self.adjusts_events(&inputs) { most } else { 0 };
+        let of_events =
+            Self { wanted_held_out, progress: self.progress.part(0.0..0.5), ..self.clone() };
         let Fitted { mut model, mut fold_models } = of_events.fit_with_folds(&training)?;
         // Trees must start from predictions that did not see the step, as they will in use.
         if training.is_validated() && self.adjusts_events(&inputs) {
@@ -53,7 +56,6 @@ impl Learner {
                 model: &fold_models[own.fold],
                 is_held_out: true,
             });
-        let most = (BOOSTED_STEPS * self.effort.scale().sqrt()) as usize;
         let stretches = Stretch::choose(&cases, held_out.collect(), &model, most);
         let progress = &self.progress.part(0.5..1.0);
         let moments = Moments::new(&inputs, (log, &cases), &stretches, self.seed, progress)?;

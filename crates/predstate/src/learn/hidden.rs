@@ -1,251 +1,239 @@
-//! Hidden-state models whose form, number of states and sparse structure come from the data.
+//! The trainer of hidden states, and the search that takes their form, number and sparse structure
+//! from the data.
 //!
-//! Each fold runs its own searches, which also serve as restarts. The best of them then carry on
-//! over all the data.
+//! A model in training is its [`ExpectedCounts`]. They have one M-step, and come from the `exact`
+//! or the `pruned` E-step. Each fold runs its own searches, which also serve as restarts. The best
+//! of them then carry on over all the data.
 
+mod complexity;
 mod corpus;
+mod counts;
 mod draws;
 mod em;
 mod exact;
-mod missing;
+mod family;
 mod prior;
+mod pruned;
 mod race;
 mod reshape;
 mod sampler;
 mod search;
-mod tally;
+#[cfg(test)]
+mod tests;
 
 use rayon::prelude::*;
 
-use corpus::{Corpus, Layout};
+use corpus::Corpus;
+pub(super) use counts::ExpectedCounts;
 pub(super) use draws::Draws;
-pub(super) use race::TURNS_TO_CATCH_UP;
-use race::{Race, TRACKING};
-use search::{Bounds, Search};
-use tally::{Form, Tally};
+pub(super) use exact::work as exact_work;
+pub use family::HiddenModel;
+pub(super) use family::{Factoring, Family};
+pub(super) use prior::Estimator;
+use race::{Race, average};
+pub(super) use race::{TRACKING, TURNS_TO_CATCH_UP};
+use search::{Bounds, SplitMerge};
 
-use super::{Learned, Task};
-use crate::data::Sequences;
+use super::budget::{Budget, SECOND, Work};
+use super::{Fold, Learned, Task};
 use crate::kernel::beam::MOST_STATES;
-use crate::model::{Blend, Predictor};
+use crate::model::Predictor;
 use crate::wording::counted;
 use crate::{Progress, Result, random};
 
 const STAGE: &str = "searching for hidden states";
+/// The usual work, from this many steps on. Less data has cheaper passes and supports fewer states,
+/// so its work falls as the steps to the power 1.5.
+const WORK: Work = 6.0 * SECOND;
+const FULL_STEPS: f64 = 4_000.0;
 /// The usual work is cut into this many turns, between which searches are compared.
-const TURNS: usize = 6;
-/// Of those, the turns spent on the folds when there are several. A single fold takes all but one.
-const TURNS_ON_MANY_FOLDS: usize = 2;
-/// A search stalls after this many rounds without a gain, at the usual effort.
+const TURNS: f64 = 12.0;
+/// The share of the work for several folds, which only compare starts. One fold is nearly all the
+/// data, so it takes nearly all the work.
+const ON_MANY_FOLDS: f64 = 1.0 / 3.0;
+const ON_ONE_FOLD: f64 = 5.0 / 6.0;
+/// A search stalls after this many rounds without a gain, at the usual effort...
 const PATIENCE: f64 = 30.0;
-/// The search on the folds ends when three turns gain less evidence than this, in nats...
-const SLIGHT_GAIN: f64 = 5.0;
-/// ...or when one does, and the leaders have failed in this many rounds.
-const FAILED_ROUNDS: usize = 5;
-/// Hidden states that carry a blend get one more turn for this many steps of data, up to a limit.
-const STEPS_FOR_A_TURN: f64 = 30_000.0;
-const MOST_EXTRA_TURNS: f64 = 7.0;
-/// With this weight they carry it. Below it, the extra work soon falls away.
-pub(super) const WHOLE_WEIGHT: f64 = 0.85;
+/// ...or after this many on a fold, or once another search has come to the same model.
+const SHORT_PATIENCE: f64 = 5.0;
+/// With this mean posterior of the true state, the data show the states. What is missing then shows
+/// too, so a search that fails in this many rounds on every fold has found all that it will.
+const SURE: f64 = 0.98;
+const SETTLED_ROUNDS: usize = 2;
 /// Structure is sought on a sample of at most this many steps, at the usual effort.
 const SAMPLE: f64 = 300_000.0;
-/// The share of the progress that the search stands for; the draws have the rest.
-const SEARCHING: f64 = 0.8;
-/// The entries of square matrices that an average may cost at each step.
-const AVERAGE_SIZE: usize = 20_000;
+/// A form with room for fewer states than this is not searched.
+const LEAST_ROOM: usize = 32;
+/// Some structures only show when many states are tried at once, so some searches open with these.
+const WIDE_OPENING: usize = 16;
 
 /// The best single hidden-state model that `scale` times the usual work finds, with its trials.
 pub fn best_single(task: &Task, scale: f64) -> Result<Learned> {
-    let mut hidden = HiddenStates::new(task, scale)?;
-    while hidden.has_turns() && hidden.take_turn()? {}
-    hidden.finish(Wanted::Single, None)
+    let mut search = HiddenSearch::new(task, &Factoring::ALL, scale)?;
+    while search.take_turn()? {}
+    let trials = search.trials(1);
+    let found = search.finish(true)?;
+    Ok(Learned::new(found.average(1), trials, vec![found.describe(1)]))
 }
 
-/// What a search should end with.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Wanted {
-    /// An average of the best models.
-    Average,
-    /// The best model.
-    Single,
-    /// The best model so far, with no more search.
-    Sketch,
-}
-
-/// A search for hidden states that is under way.
-pub(super) struct HiddenStates<'a> {
+/// A search for hidden states that is under way on the folds.
+pub(super) struct HiddenSearch<'a> {
     task: &'a Task<'a>,
-    layout: Layout,
-    sample: usize,
+    forms: &'a [Factoring],
     /// One for each fold.
     races: Vec<Race>,
-    /// The work of one turn, in about nanoseconds of one core.
-    turn: f64,
-    /// The work allowed on the folds, and that done.
-    allowed: f64,
-    done: f64,
-    /// The leaders' evidence after each turn.
-    evidences: Vec<f64>,
+    /// The work of one turn. More effort takes more turns, and begins just as the usual does.
+    turn: Work,
+    on_folds: Budget,
+    on_all: Budget,
 }
 
-impl<'a> HiddenStates<'a> {
-    pub fn new(task: &'a Task<'a>, scale: f64) -> Result<Self> {
-        let (layout, scale) = (Layout::of(task.data), scale * task.settings.effort.scale());
-        let sample = (SAMPLE * scale.max(0.5)) as usize;
-        // Work grows quickly with the data up to 5,000 steps, and slowly after that.
-        let steps = task.data.symbols().len() as f64;
-        let turn = scale * 1e9 * (5.5 * (steps / 5e3).powf(1.5).min(1.0) + (steps / 25e3).min(1.5))
-            / TURNS as f64;
-        let mut hidden = Self {
-            task,
-            layout,
-            sample,
-            races: Vec::new(),
-            turn,
-            allowed: turns_on_folds(task) * turn,
-            done: 0.0,
-            evidences: Vec::new(),
+/// The best models of all the data.
+pub(super) struct SearchResult(Race);
+
+impl<'a> HiddenSearch<'a> {
+    pub fn new(task: &'a Task<'a>, forms: &'a [Factoring], scale: f64) -> Result<Self> {
+        let none = Budget::default();
+        let mut search =
+            Self { task, forms, races: Vec::new(), turn: 0.0, on_folds: none, on_all: none };
+        let start = |(index, fold): (usize, &Fold)| {
+            Race::new(Corpus::new(&fold.train, search.sample()), search.fresh_searches(index))
         };
-        let start = |(index, fold): (usize, &super::Fold)| {
-            hidden.race(&fold.train, hidden.fresh_searches(index))
-        };
-        hidden.races = task.folds.par_iter().enumerate().map(start).collect::<Result<_>>()?;
-        Ok(hidden)
+        search.races = task.folds.par_iter().enumerate().map(start).collect::<Result<_>>()?;
+        let steps =
+            search.races.first().map_or(task.data.symbols().len(), |race| race.corpus.trie_steps);
+        let usual = scale * WORK * (steps as f64 / FULL_STEPS).powf(1.5).min(1.0);
+        let budget = Budget::at(task.settings.effort, usual);
+        let share = [0.0, ON_ONE_FOLD].get(task.folds.len()).map_or(ON_MANY_FOLDS, |&share| share);
+        search.turn = usual.min(budget.left()) / TURNS;
+        (search.on_folds, search.on_all) = (budget.share(share), budget.share(1.0 - share));
+        Ok(search)
     }
 
-    /// Whether work is left for the folds.
-    pub fn has_turns(&self) -> bool {
-        self.done + 0.5 * self.turn < self.allowed
+    /// Allows more work on the folds.
+    pub fn extend(&mut self, work: Work) {
+        self.on_folds.extend(work);
     }
 
-    /// Allows more turns on large data, as befits hidden states with this weight in a blend.
-    pub fn allow_for(&mut self, weight: f64) {
-        let extra = stake(weight) * self.extra_turns();
-        self.allowed = self.allowed.max(self.turn * (turns_on_folds(self.task) + extra));
-    }
-
-    fn extra_turns(&self) -> f64 {
-        (self.task.data.symbols().len() as f64 / STEPS_FOR_A_TURN).min(MOST_EXTRA_TURNS)
-    }
-
-    /// Searches on each fold for a while. False once that no longer gains.
+    /// Searches on each fold for a while. False if the work is spent, or no longer gains.
     pub fn take_turn(&mut self) -> Result<bool> {
-        let (share, progress) = (self.turn / self.races.len() as f64, self.progress());
-        let turn = |race: &mut Race| race.run(share, &progress);
-        let ran: Vec<bool> = self.races.par_iter_mut().map(turn).collect::<Result<_>>()?;
-        self.done += self.turn;
-        self.evidences.push(self.races.iter().map(|race| race.leader().evidence).sum());
-        let failures = self.races.iter().map(Race::failures).min();
-        let gains = match self.evidences[..] {
-            [.., last, now] if failures >= Some(FAILED_ROUNDS) => now - last > SLIGHT_GAIN,
-            [.., earlier, _, _, now] => now - earlier > SLIGHT_GAIN,
-            _ => true,
-        };
-        Ok(gains && ran.contains(&true))
-    }
-
-    /// Each fold's model so far.
-    pub fn trials(&self, wanted: Wanted) -> Vec<Predictor> {
-        self.races.iter().map(|race| race.average(self.average_size(wanted))).collect()
-    }
-
-    fn average_size(&self, wanted: Wanted) -> usize {
-        // Whoever has millions of events will score millions, and one model of them is sure enough.
-        let is_large = self.task.data.symbols().len() > 2_000_000;
-        if wanted == Wanted::Average && !is_large { AVERAGE_SIZE } else { 0 }
-    }
-
-    /// Draws around each fold's best model, if hidden states of this `weight` are worth enough
-    /// work for that. Those that the data do not show gain more from draws, so they count for more.
-    pub fn draws(&self, weight: f64) -> Result<Option<Draws<'a>>> {
-        if self.average_size(Wanted::Average) == 0 {
-            return Ok(None);
+        if self.on_folds.affords(0.5 * self.turn) == 0 {
+            return Ok(false);
         }
-        let leaders: Vec<_> = self.races.iter().map(|race| &race.leader().tally).collect();
-        let certainty = leaders.iter().map(|leader| leader.certainty()).fold(1.0, f64::min);
-        let work = self.turn * stake(weight / certainty) * (1.0 + self.extra_turns());
-        Draws::on_folds(self.task, &leaders, work, &self.progress())
+        let (share, progress) = (self.turn / self.races.len() as f64, self.progress());
+        let patience = self.patience(SHORT_PATIENCE);
+        let turn = |race: &mut Race| race.run(share, patience, &progress);
+        let ran: Vec<bool> = self.races.par_iter_mut().map(turn).collect::<Result<_>>()?;
+        self.on_folds.spend(self.turn);
+        Ok(ran.contains(&true))
     }
 
-    /// Carries on over all the data. With `draws`, they get the given share of the average.
-    pub fn finish(mut self, wanted: Wanted, draws: Option<(Draws, f64)>) -> Result<Learned> {
-        let (trials, size) = (self.trials(wanted), self.average_size(wanted));
-        let turns = match self.races.len() {
-            0 => TURNS,
-            _ if wanted == Wanted::Sketch => 0,
-            1 => usize::from(!self.has_turns()),
-            _ => TURNS - TURNS_ON_MANY_FOLDS,
-        };
+    /// Each fold's best model so far.
+    pub fn leaders(&self) -> Vec<&ExpectedCounts> {
+        self.races.iter().map(|race| &race.leader().counts).collect()
+    }
+
+    /// The mean posterior of the true state, under the leaders.
+    pub fn certainty(&self) -> f64 {
+        self.leaders().iter().map(|leader| leader.certainty() / self.races.len() as f64).sum()
+    }
+
+    /// Whether the data show the states, and the search is small enough to have found them. The
+    /// posterior is then Dirichlet, and one model at its mean is all of it.
+    pub fn is_sure(&self) -> bool {
+        self.races.len() > 1 && self.certainty() >= SURE
+    }
+
+    /// Whether it is sure, and every fold's leader has tried in vain to do better.
+    pub fn has_settled(&self) -> bool {
+        self.is_sure() && self.races.iter().all(|race| race.failures() >= SETTLED_ROUNDS)
+    }
+
+    /// Each fold's average of up to this many models.
+    pub fn trials(&self, members: usize) -> Vec<Predictor> {
+        self.races.par_iter().map(|race| average(race.members(members))).collect()
+    }
+
+    /// Fits the best models to all the data, and searches on from them if that is wanted.
+    pub fn finish(mut self, searches_on: bool) -> Result<SearchResult> {
+        let has_stalled = self.races.len() == 1 && self.on_folds.affords(self.turn) > 0;
         let finalists = match self.races.is_empty() {
             true => self.fresh_searches(0),
             false => self.races.drain(..).flat_map(Race::into_finalists).collect(),
         };
-        let mut race = self.race(self.task.data, finalists)?;
-        for _ in 0..turns {
-            race.run(self.turn, &self.progress())?;
-            self.done += self.turn;
+        let mut race = Race::new(Corpus::new(self.task.data, self.sample()), finalists)?;
+        while searches_on && !has_stalled && self.on_all.affords(0.5 * self.turn) > 0 {
+            let patience = self.patience(if race.has_agreed() { SHORT_PATIENCE } else { PATIENCE });
+            if !race.run(self.turn, patience, &self.progress())? {
+                break;
+            }
+            self.on_all.spend(self.turn);
         }
-        if self.task.data.symbols().len() > self.sample {
-            race.refit(Corpus::new(self.layout, self.task.data, usize::MAX))?;
+        if self.task.data.symbols().len() > self.sample() {
+            race.refit(Corpus::new(self.task.data, usize::MAX))?;
         }
-        let (predictor, best) = (race.average(size), &race.leader().tally);
-        let mut choice = counted(best.states(), "hidden state");
-        if best.form == Form::Transitions && best.states() > 1 {
-            choice += " that emit on transitions";
-        }
-        if let Predictor::Blend(blend) = &predictor {
-            choice += &format!(", the best of {} models that are averaged", blend.parts().len());
-        }
-        let Some((mut draws, share)) = draws else {
-            return Ok(Learned::new(predictor, trials, vec![choice]));
-        };
-        let blend = |searched, drawn| -> Predictor {
-            Blend::new([(searched, 1.0 - share), (drawn, share)], TRACKING).into()
-        };
-        let trials = trials.into_iter().zip(std::mem::take(&mut draws.trials));
-        let trials = trials.map(|(searched, drawn)| blend(searched, drawn)).collect();
-        let (drawn, description) = draws.finish(best, &self.task.progress.part(SEARCHING..1.0))?;
-        choice += &format!("; {:.0}% of that is {description} around it", 100.0 * share);
-        Ok(Learned::new(blend(predictor, drawn), trials, vec![choice]))
+        Ok(SearchResult(race))
+    }
+
+    fn sample(&self) -> usize {
+        (SAMPLE * self.task.settings.effort.scale().max(0.5)) as usize
+    }
+
+    fn patience(&self, usual: f64) -> usize {
+        (usual * self.task.settings.effort.scale().sqrt()).ceil() as usize
     }
 
     /// The progress so far, for passes to report while they run.
     fn progress(&self) -> Progress {
-        let done = SEARCHING * self.done / (self.allowed + self.turn).max(TURNS as f64 * self.turn);
-        self.task.progress.part(done..done)
-    }
-
-    fn race(&self, data: &Sequences, searches: Vec<Search>) -> Result<Race> {
-        let patience = (PATIENCE * self.task.settings.effort.scale().sqrt()) as usize;
-        Race::new(Corpus::new(self.layout, data, self.sample), patience, searches)
+        let done =
+            if self.races.is_empty() { 1.0 + self.on_all.done() } else { self.on_folds.done() };
+        self.task.progress.part(done / 2.0..done / 2.0)
     }
 
     /// A search in each form that the data has room for.
-    fn fresh_searches(&self, fold: usize) -> Vec<Search> {
-        let (layout, settings) = (self.layout, self.task.settings);
-        let search = |form: Form| {
-            let room = form.room(layout);
-            let is_distinct = form != Form::StatesAndActions || layout.shape.actions > 1;
-            let bounds = Bounds {
-                room,
-                states: settings.states.unwrap_or(MOST_STATES),
-                // Some structures only show when many states are tried at once.
-                opening: if fold % 2 == 1 || self.task.folds.len() == 1 { 16 } else { 2 },
-            };
-            let random =
-                random::stream(settings.seed, (Form::ALL.len() * fold + form as usize) as u64);
-            let search = || Search::new(Tally::new(layout, form), bounds, random, self.progress());
-            (form == Form::States || (is_distinct && room >= 32)).then(search)
+    fn fresh_searches(&self, fold: usize) -> Vec<SplitMerge> {
+        let Task { data, settings, folds, progress, .. } = self.task;
+        let is_worthwhile = |family: &Family| match family.form {
+            Factoring::States => true,
+            Factoring::StatesAndActions if family.shape.actions == 1 => false,
+            _ => family.room() >= LEAST_ROOM || self.forms.len() == 1,
         };
-        Form::ALL.into_iter().filter_map(search).collect()
+        let search = |family: Family| {
+            let bounds = Bounds {
+                room: family.room(),
+                states: settings.states.unwrap_or(MOST_STATES),
+                opening: if fold % 2 == 1 || folds.len() == 1 { WIDE_OPENING } else { 2 },
+            };
+            let stream = Factoring::ALL.len() * fold + family.form as usize;
+            let (one_state, random) =
+                (ExpectedCounts::zeros(family, 1), random::stream(settings.seed, stream as u64));
+            SplitMerge::new(one_state, bounds, random, progress.part(0.0..0.0))
+        };
+        let families = self.forms.iter().map(|&form| Family::new(form, data));
+        families.filter(is_worthwhile).map(search).collect()
     }
 }
 
-fn turns_on_folds(task: &Task) -> f64 {
-    [0, TURNS - 1].get(task.folds.len()).copied().unwrap_or(TURNS_ON_MANY_FOLDS) as f64
-}
+impl SearchResult {
+    pub fn best(&self) -> &ExpectedCounts {
+        &self.0.leader().counts
+    }
 
-/// The share of the extra work that a weight earns.
-fn stake(weight: f64) -> f64 {
-    (weight / WHOLE_WEIGHT).min(1.0).powi(8)
+    /// The average of up to this many models.
+    pub fn average(&self, members: usize) -> Predictor {
+        average(self.0.members(members))
+    }
+
+    /// That average, in a user's words.
+    pub fn describe(&self, members: usize) -> String {
+        let (best, members) = (self.best(), self.0.members(members).len());
+        let mut words = counted(best.states(), "hidden state");
+        if best.family.form == Factoring::Transitions && best.states() > 1 {
+            words += " that emit on transitions";
+        }
+        if members > 1 {
+            words += &format!(", the best of {members} models that are averaged");
+        }
+        words
+    }
 }

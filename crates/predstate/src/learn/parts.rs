@@ -1,17 +1,21 @@
-//! Fitting data that no one machine holds: choices are made on a sample, and the model is then
-//! fitted to statistics that the parts compute and that add up.
+//! Fitting data that no one machine holds: choices are made on a sample, and what was chosen is
+//! then fitted to statistics that the parts compute and that add up.
+
+use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
 pub use super::census::Census;
-use super::hmm::{BaumWelch, Run, Trainable};
+use super::hidden::Family;
+pub use super::hidden::HiddenModel;
+use super::hmm::{self, BaumWelch};
 use super::spectral::Hankel;
-use super::{Emit, Learner, Method, Training};
+use super::{Learner, Method, Training, episodes};
 use crate::data::Sequences;
 use crate::kernel::Gradient;
 use crate::model::context_tree::ContextCounts;
-use crate::model::{Hmm, Model, Predictor, Psr};
-use crate::{Error, Progress, Result, random};
+use crate::model::{Model, Predictor};
+use crate::{Error, Progress, Result};
 
 /// The most passes over all the parts, unless more are asked for. Each is a round trip.
 const MOST_PASSES: usize = 100;
@@ -25,10 +29,8 @@ pub enum Request {
     Contexts(usize),
     /// Hankel counts to this depth, or the usual one.
     Hankel(Option<usize>),
-    /// The gradient of a model that emits from states.
-    States(Hmm),
-    /// The gradient of a model that emits on transitions.
-    Transitions(Box<Psr>),
+    /// The gradient of each model.
+    Gradients(Vec<HiddenModel>),
 }
 
 /// The answer to a [`Request`].
@@ -38,20 +40,22 @@ pub enum Statistics {
     Contexts(ContextCounts),
     /// Hankel counts.
     Hankel(Hankel),
-    /// Expected counts, as a gradient.
-    Gradient(Gradient),
+    /// Each model's expected counts, as a gradient.
+    Gradients(Vec<Gradient>),
 }
 
 impl Request {
     /// Computes a part's statistics.
     pub fn answer(&self, part: &Sequences, progress: &Progress) -> Result<Statistics> {
+        let part = &*as_learned(part);
         Ok(match self {
             Self::Contexts(depth) => {
                 Statistics::Contexts(ContextCounts::of(part, *depth, progress)?)
             }
             Self::Hankel(depth) => Statistics::Hankel(Hankel::count(part, *depth, progress)?),
-            Self::States(model) => Statistics::Gradient(model.as_chain().gradient(part)),
-            Self::Transitions(model) => Statistics::Gradient(model.as_chain().gradient(part)),
+            Self::Gradients(models) => {
+                Statistics::Gradients(models.iter().map(|own| own.chain().gradient(part)).collect())
+            }
         })
     }
 }
@@ -62,7 +66,9 @@ impl Statistics {
         match (self, other) {
             (Self::Contexts(own), Self::Contexts(other)) => own.merge(other)?,
             (Self::Hankel(own), Self::Hankel(other)) => own.merge(other)?,
-            (Self::Gradient(own), Self::Gradient(other)) => *own += other,
+            (Self::Gradients(own), Self::Gradients(other)) if own.len() == other.len() => {
+                own.iter_mut().zip(other).for_each(|(own, other)| *own += other);
+            }
             _ => return Err(Error::input("these statistics answer different requests")),
         }
         Ok(())
@@ -72,17 +78,13 @@ impl Statistics {
 /// A fit that is under way. Answer each [`request`](Self::request), and then [`finish`](Self::finish).
 #[derive(Clone, Debug)]
 pub struct Gathering {
-    /// The model of the sample.
-    pilot: Model,
-    /// The part of it that is being fitted to everything.
-    part: Predictor,
+    /// The model of the sample, whose members are replaced as they are fitted to everything.
+    model: Model,
     request: Option<Request>,
-    em: BaumWelch,
+    /// One for each member with hidden states.
+    runs: Vec<BaumWelch>,
     passes: usize,
-    log_likelihoods: Vec<f64>,
-    converged: Option<bool>,
     weighted_steps: f64,
-    is_stream: bool,
 }
 
 impl Learner {
@@ -94,68 +96,46 @@ impl Learner {
             return Err(error.help("use auto, ctw, hmm or tpsr"));
         }
         let vocabulary = census.vocabulary(self.ends)?;
-        let (counts, weighted_steps) =
+        let (symbols, weighted_steps) =
             (census.symbol_counts(&vocabulary), census.weighted_steps(&vocabulary));
-        let training = Training::new(census, vocabulary, sample, None, self.seed);
-        let mut pilot = self.fit_training(&training)?;
-        let summary = pilot.summary.as_mut().expect("a fit leaves a summary");
+        let mut model =
+            self.fit_training(&Training::new(census, vocabulary, sample, None, self.seed))?;
+        let summary = model.summary.as_mut().expect("a fit leaves a summary");
         (summary.sequences, summary.events) = (census.sequences(), census.events());
-        let mut part = pilot.predictor().linear_part().unwrap_or(pilot.predictor()).clone();
-        if (self.method, self.restarts) == (Method::Hmm, Some(1)) {
-            part = self.only_start(&part, sample, counts);
-        }
+
+        let (mut runs, mut depth, data) = (Vec::new(), 0, as_learned(sample));
+        for_each_member(&mut model.predictor, &mut |member| match (self.method, &*member) {
+            (_, Predictor::ContextTree(tree)) => depth = tree.depth(),
+            (Method::Tpsr, _) => {}
+            _ => {
+                runs.extend(HiddenModel::of(member).map(|own| self.carry_on(own, &data, &symbols)))
+            }
+        });
         let request = match self.method {
             Method::Auto if sample.weighted_steps() >= weighted_steps => None,
+            Method::Ctw => Some(Request::Contexts(depth)),
             Method::Tpsr => Some(Request::Hankel(self.depth)),
-            _ => request_for(&part),
+            _ => Some(gradients(&runs)),
         };
-        let usual = BaumWelch::default();
-        Ok(Gathering {
-            pilot,
-            part,
-            request,
-            em: BaumWelch {
-                prior: self.prior.unwrap_or(usual.prior),
-                tolerance: self.tolerance.unwrap_or(usual.tolerance),
-            },
-            passes: if self.method == Method::Auto {
-                FINISHING_PASSES
-            } else {
-                self.iterations.unwrap_or(MOST_PASSES)
-            },
-            log_likelihoods: Vec::new(),
-            converged: None,
-            weighted_steps,
-            is_stream: sample.is_stream(),
-        })
+        let passes = match self.method {
+            Method::Auto => FINISHING_PASSES,
+            _ => self.iterations.unwrap_or(MOST_PASSES),
+        };
+        Ok(Gathering { model, request, runs, passes, weighted_steps })
     }
 
-    /// The random start that one machine would take, which depends only on the symbols' counts.
-    fn only_start(&self, sized: &Predictor, sample: &Sequences, counts: Vec<f64>) -> Predictor {
-        let mut tally = Sequences::new(sample.shape());
-        counts
-            .into_iter()
-            .zip(0..)
-            .for_each(|(count, symbol): (f64, u32)| tally.push([symbol], count));
-        let random = &mut random::stream(self.seed, 0);
-        match (self.emit, sized) {
-            (Emit::States, Predictor::Hmm(sized)) => {
-                Hmm::random(&tally, sized.states(), random).into()
-            }
-            (Emit::Transitions, Predictor::Psr(sized)) => {
-                Psr::random(&tally, sized.dimension(), random).into()
-            }
-            _ => sized.clone(),
+    /// The run that takes a model of the sample on to all the parts, under the prior that it had.
+    /// A single random start is made again, so that the fit is the one that one machine would make.
+    fn carry_on(&self, mut model: HiddenModel, sample: &Sequences, symbols: &[f64]) -> BaumWelch {
+        if self.method == Method::Auto {
+            return BaumWelch::new(Family::new(model.form(), sample), model, self)
+                .with_sparse_prior();
         }
-    }
-}
-
-fn request_for(part: &Predictor) -> Option<Request> {
-    match part {
-        Predictor::ContextTree(tree) => Some(Request::Contexts(tree.depth())),
-        Predictor::Hmm(model) => Some(Request::States(*model.clone())),
-        Predictor::Psr(model) => Some(Request::Transitions(model.clone())),
-        _ => None,
+        let family = hmm::family(self, sample);
+        if self.restarts == Some(1) && symbols.len() == family.shape.symbols {
+            model = hmm::random_start(family, model.start().len(), symbols, self.seed, 0);
+        }
+        BaumWelch::new(family, model, self)
     }
 }
 
@@ -167,57 +147,92 @@ impl Gathering {
 
     /// Takes the sum of the parts' answers.
     pub fn accept(&mut self, statistics: Statistics, progress: &Progress) -> Result<()> {
-        self.part = match (self.request.take(), statistics, &self.part) {
-            (_, Statistics::Contexts(counts), Predictor::ContextTree(tree)) => {
-                counts.to_tree(tree.smoothing()).into()
+        let mut outcome = Ok(());
+        match (self.request.take(), statistics) {
+            (Some(Request::Contexts(_)), Statistics::Contexts(counts)) => {
+                for_each_member(&mut self.model.predictor, &mut |member| {
+                    if let Predictor::ContextTree(tree) = member {
+                        *member = counts.clone().to_tree(tree.smoothing()).into();
+                    }
+                });
             }
-            (_, Statistics::Hankel(counts), Predictor::Psr(psr)) => {
-                counts.tpsr(psr.dimension(), progress)?.into()
+            (Some(Request::Hankel(_)), Statistics::Hankel(counts)) => {
+                for_each_member(&mut self.model.predictor, &mut |member| {
+                    if let Predictor::Psr(psr) = member {
+                        outcome =
+                            counts.tpsr(psr.dimension(), progress).map(|psr| *member = psr.into());
+                    }
+                });
             }
-            (Some(Request::States(model)), Statistics::Gradient(gradient), _) => {
-                self.pass(model, gradient)
-            }
-            (Some(Request::Transitions(model)), Statistics::Gradient(gradient), _) => {
-                self.pass(*model, gradient)
+            (Some(Request::Gradients(_)), Statistics::Gradients(sums))
+                if sums.len() == self.runs.len() =>
+            {
+                self.pass(&sums);
             }
             _ => return Err(Error::input("these statistics do not answer the request")),
-        };
-        if self.converged == Some(false) && self.log_likelihoods.len() < self.passes {
-            self.request = request_for(&self.part);
         }
-        Ok(())
+        outcome
     }
 
-    /// The model. Its held-out loss and its anomaly thresholds are those of the sample.
-    pub fn finish(self) -> Model {
-        let Self { pilot, part, log_likelihoods, converged, .. } = self;
-        let is_blend = matches!(pilot.predictor(), Predictor::Blend(_));
-        let predictor = match pilot.predictor() {
-            Predictor::Blend(_) if log_likelihoods.is_empty() => return pilot,
-            Predictor::Blend(blend) => blend.with_hidden_states(part).into(),
-            _ => part,
-        };
-        let mut model = Model::new(pilot.vocabulary().clone(), predictor, pilot.unseen());
-        (model.summary, model.calibration) = (pilot.summary, pilot.calibration);
-        if let Some(summary) = &mut model.summary {
-            let what = if is_blend { "the hidden states were" } else { "it was" };
-            summary.choices.push(format!(
-                "all that on a sample; {what} then fitted to every part of the data"
-            ));
-            (summary.log_likelihoods, summary.converged) =
-                (log_likelihoods, converged.filter(|_| !is_blend));
+    fn pass(&mut self, sums: &[Gradient]) {
+        self.runs.iter_mut().zip(sums).for_each(|(run, sum)| run.absorb(sum, self.weighted_steps));
+        let mut runs = self.runs.iter();
+        for_each_member(&mut self.model.predictor, &mut |member| {
+            if let Predictor::Hmm(_) | Predictor::Psr(_) = member {
+                *member = runs.next().expect("a run for each").model.clone().into();
+            }
+        });
+        if self.runs.iter().any(|run| !run.converged && run.log_likelihoods.len() < self.passes) {
+            self.request = Some(gradients(&self.runs));
         }
+    }
+
+    /// The model, with the members and the weights that were chosen on the sample. Its held-out
+    /// loss and its anomaly thresholds are those of that same choice, trained on the sample's folds.
+    pub fn finish(self) -> Model {
+        let (mut model, run) = (self.model, self.runs.into_iter().next());
+        let is_blend = matches!(model.predictor, Predictor::Blend(_));
+        let summary = model.summary.as_mut().expect("a fit leaves a summary");
+        let what = match run {
+            Some(run) if run.log_likelihoods.is_empty() => return model,
+            Some(_) if is_blend => "each model of hidden states",
+            Some(run) => {
+                (summary.log_likelihoods, summary.converged) =
+                    (run.log_likelihoods, Some(run.converged));
+                "it"
+            }
+            None => "it",
+        };
+        summary.choices.push(format!(
+            "all that on a sample; {what} was then fitted to every part of the data"
+        ));
         model
     }
+}
 
-    fn pass<M: Trainable>(&mut self, model: M, gradient: Gradient) -> Predictor {
-        let mut run = Run {
-            model,
-            log_likelihoods: std::mem::take(&mut self.log_likelihoods),
-            converged: false,
-        };
-        self.em.absorb(&mut run, gradient, self.weighted_steps, self.is_stream);
-        (self.log_likelihoods, self.converged) = (run.log_likelihoods, Some(run.converged));
-        run.model.into()
+/// The data as learners take it.
+fn as_learned(data: &Sequences) -> Cow<'_, Sequences> {
+    match episodes::need_flags(data.shape()) {
+        true => Cow::Owned(episodes::flagged(data)),
+        false => Cow::Borrowed(data),
+    }
+}
+
+fn gradients(runs: &[BaumWelch]) -> Request {
+    Request::Gradients(runs.iter().map(|run| run.model.clone()).collect())
+}
+
+/// Visits each model that a learner made, inside whatever blends them or gives them ends.
+fn for_each_member(predictor: &mut Predictor, visit: &mut dyn FnMut(&mut Predictor)) {
+    match predictor {
+        Predictor::Blend(blend) => {
+            blend.parts.iter_mut().for_each(|part| for_each_member(part, visit))
+        }
+        Predictor::Episodic(episodic) => {
+            let mut flagged = episodic.flagged().clone();
+            for_each_member(&mut flagged, visit);
+            *predictor = flagged.with_ends();
+        }
+        member => visit(member),
     }
 }

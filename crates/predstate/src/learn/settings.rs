@@ -127,6 +127,10 @@ pub struct Learner {
     pub trust: Vec<String>,
     /// The seed of every random choice.
     pub seed: u64,
+    /// The steps that the folds in use should hold out between them, for what learns on top.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub wanted_held_out: usize,
     /// Who hears how far the fit has come.
     #[serde(skip)]
     pub progress: Progress,

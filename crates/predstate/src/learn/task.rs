@@ -1,7 +1,14 @@
+use std::ops::Range;
+
 use super::{Fold, Learner};
 use crate::Progress;
 use crate::data::{Sequences, Vocabulary};
 use crate::model::Predictor;
+
+/// One fold serves if it holds out this many steps, to weigh a blend's parts...
+const ENOUGH_STEPS: f64 = 20_000.0;
+/// ...and this many sequences, to set a false-alarm rate of one in a thousand.
+const ENOUGH_SEQUENCES: f64 = 2_000.0;
 
 /// What a learner is given.
 #[derive(Clone)]
@@ -16,6 +23,27 @@ pub struct Task<'a> {
     pub folds: &'a [Fold],
     /// Where to report progress.
     pub progress: Progress,
+}
+
+impl<'a> Task<'a> {
+    /// The same task, as the given stretch of its progress.
+    pub(super) fn part(&self, stretch: Range<f64>) -> Self {
+        Self { progress: self.progress.part(stretch), ..self.clone() }
+    }
+
+    /// All the folds, or if the first holds out enough, as few as hold out what is wanted.
+    pub(super) fn enough_folds(&self) -> &'a [Fold] {
+        let is_enough = |Fold { held_out, .. }: &Fold| {
+            held_out.weighted_steps() >= ENOUGH_STEPS
+                && (held_out.is_stream()
+                    || held_out.weights().iter().sum::<f64>() >= ENOUGH_SEQUENCES)
+        };
+        let Some(first) = self.folds.first().filter(|fold| is_enough(fold)) else {
+            return self.folds;
+        };
+        let wanted = self.settings.wanted_held_out as f64 / first.held_out.weighted_steps();
+        &self.folds[..(wanted.ceil() as usize).clamp(1, self.folds.len())]
+    }
 }
 
 /// What a learner returns.

@@ -80,16 +80,6 @@ impl Blend {
         &self.weights
     }
 
-    /// The same blend, with one model in place of each part that has hidden states.
-    pub(crate) fn with_hidden_states(&self, model: Predictor) -> Self {
-        let replace = |part: &Predictor| part.linear_part().map_or(part, |_| &model).clone();
-        Self {
-            parts: self.parts.iter().map(replace).collect(),
-            weights: self.weights.clone(),
-            ..*self
-        }
-    }
-
     /// The parts that it runs.
     fn running(&self) -> &[Predictor] {
         &self.parts[..self.weights.len()]

@@ -31,7 +31,7 @@ pub struct Hmm {
 
 /// How often each part of an [`Hmm`] is expected to be used, given data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ExpectedCounts {
+pub struct SufficientStatistics {
     /// The weighted log-likelihood of the data.
     pub log_likelihood: f64,
     /// Starts in each state.
@@ -122,14 +122,14 @@ impl Hmm {
 
     /// Baum-Welch's E-step: the expected counts that a gradient of its [`chain`](Self::chain)
     /// amounts to. A missing event's count is shared among the events that it may have been.
-    pub fn counts(&self, gradient: Gradient) -> ExpectedCounts {
+    pub fn counts(&self, gradient: Gradient) -> SufficientStatistics {
         let size = self.states();
         let counts = |mut derivatives: Vec<f64>, values: &[f64]| {
             derivatives.iter_mut().zip(values).for_each(|(count, value)| *count *= value);
             derivatives
         };
         let transitions = gradient.operators.into_iter().zip(&self.transitions);
-        ExpectedCounts {
+        SufficientStatistics {
             log_likelihood: gradient.log_likelihood,
             start: counts(gradient.start, &self.start),
             transitions: transitions

@@ -25,7 +25,7 @@ pub use classifier::*;
 pub use context_tree::{ContextCounts, ContextState, ContextTree, Smoothing};
 pub use covariates::{Cell, Covariates, Track, Value};
 pub use episodic::{Episodic, EpisodicState};
-pub use hmm::{ExpectedCounts, Hmm, HmmState};
+pub use hmm::{Hmm, HmmState, SufficientStatistics};
 pub use mixer::{Mixer, MixerState};
 pub use named::Model;
 pub use pomdp::Pomdp;

@@ -3,88 +3,124 @@
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::{Beam, Grid, Pass, Piece, Route, TRAIL, Trail, specialized};
-use crate::kernel::lanes::Lanes;
+use super::trellis::{StateSet, Trellis};
+use super::{Beam, Branch, Grid, Shard, Totals, entry, load, specialized, sum};
+use crate::kernel::lanes::{LANES, Lanes};
 use crate::kernel::vectorized;
 
 /// A state this unlikely changes the likelihood too little to matter to a merge.
-const MERGE_THRESHOLD: f32 = 0.003;
+const LEAST_BELIEF: f32 = 0.003;
+
+/// What going back needs, when β is wanted even for the states that the beam dropped.
+struct Reversed {
+    /// Each square matrix, transposed.
+    transitions: Grid,
+    /// For each route, the states that it enters from some state with more than the threshold.
+    entered: Vec<StateSet>,
+}
 
 impl Beam<'_> {
     /// The log-likelihood lost by merging states `i` and `j` is about `found[i][j] + found[j][i]`,
-    /// where `shares[i][j]` is the part of the pair's visits that go to `i`.
-    pub fn merge_losses(self, pieces: &[Piece], shares: &Grid) -> (Grid, Pass) {
-        let (mut losses, mut pass) = (Grid::zeros(shares.rows(), shares.rows()), Pass::default());
-        let (reversed, mut trail) = (self.model.moves.transposed_squares(), TRAIL.take());
-        for piece in pieces {
-            specialized!(self.forward(piece, &mut trail, &mut pass));
-            vectorized!(simd => self.add_merge_losses(simd, piece, &trail, &reversed, shares, &mut losses));
+    /// where `shares[i][j]` is the part of the pair's visits that go to `i`. The loss is not linear
+    /// in β, so each sequence goes back alone; the totals are of that way back.
+    pub fn merge_losses(self, shard: &Shard, shares: &Grid) -> (Grid, Totals) {
+        let (mut losses, mut totals) = (shares.zeros_like(), Totals::default());
+        let reversed = specialized!(self.reversed());
+        Trellis::with(|trellis| {
+            for branch in shard.branches() {
+                specialized!(self.forward(&branch, trellis, &mut Totals::default()));
+                let rows =
+                    specialized!(self.add_losses(&branch, trellis, &reversed, shares, &mut losses));
+                totals.steps += branch.sequence.len();
+                totals.kept += rows;
+            }
+        });
+        (losses, totals)
+    }
+
+    #[inline(always)]
+    fn reversed<S: Simd, const V: usize>(self, simd: S) -> Reversed {
+        let (transitions, emissions) = (&self.model.transitions, &self.model.emissions);
+        let states = transitions.columns();
+        let mut largest = Grid::zeros(transitions.rows() / states, states);
+        transitions.fold_rows(&mut largest, &|row| row / states, f32::max);
+        let mut entered = vec![StateSet::default(); self.routes.len()];
+        for (route, entered) in self.routes.iter().zip(&mut entered) {
+            // The routes of missing events lead nowhere if the data has none.
+            let largest = largest.as_rows::<V>().get(route.transitions as usize);
+            let emission = emissions.as_rows::<V>().get(route.emissions as usize);
+            let (Some(largest), Some(emission)) = (largest, emission) else { continue };
+            let mut chances = load(simd, largest);
+            for block in 0..V {
+                chances[block] *= emission[block].load(simd);
+            }
+            *entered = StateSet::above(chances, self.threshold);
         }
-        TRAIL.set(trail);
-        (losses, pass)
+        Reversed { transitions: transitions.transposed_squares(), entered }
     }
 
     /// Merging at one time multiplies the likelihood by `1 − ((1−p)·αᵢ − p·αⱼ)·(βᵢ − βⱼ)`, where
     /// `p` is `i`'s share and `α·β = 1`. The loss is the sum of its negative logarithms.
+    /// Returns the number of rows that it worked on.
     #[inline(always)]
-    fn add_merge_losses<S: Simd>(
+    fn add_losses<S: Simd, const V: usize>(
         self,
         simd: S,
-        piece: &Piece,
-        trail: &Trail,
-        reversed: &Grid,
+        branch: &Branch,
+        trellis: &mut Trellis,
+        reversed: &Reversed,
         shares: &Grid,
         losses: &mut Grid,
-    ) {
-        let states = shares.rows();
-        let vector = |block: &Lanes| block.load(simd);
-        let (mut future, mut ahead, mut past) =
-            (Grid::zeros(1, states), Grid::zeros(1, states), Grid::zeros(1, states));
-        future.row_mut(0).fill(1.0);
-        for (time, &step) in piece.steps.iter().enumerate().rev() {
-            let Route { mover, shown } = self.routes[step as usize];
-            for ((ahead, future), show) in ahead
-                .blocks_mut(0)
-                .iter_mut()
-                .zip(future.blocks(0))
-                .zip(self.model.shows.blocks(shown as usize))
-            {
-                (vector(future) * vector(show)).store_array(&mut ahead.0);
-            }
-            future.blocks_mut(0).fill(Lanes::default());
-            for (j, &weight) in ahead.row(0).iter().enumerate() {
-                for (sum, column) in future
-                    .blocks_mut(0)
-                    .iter_mut()
-                    .zip(reversed.blocks(mover as usize * states + j))
-                {
-                    vector(column).mul_add(weight, vector(sum)).store_array(&mut sum.0);
+    ) -> usize {
+        let (states, steps, mut rows) = (shares.rows(), branch.sequence.len(), 0);
+        let (shares, losses) = (shares.as_rows::<V>(), losses.as_rows_mut::<V>());
+        let (nodes, beliefs, _) = trellis.up_to::<V>(steps);
+        let once = f32x16::splat(simd, -8.0 * branch.sequence.weight as f32);
+        let mut future = [Lanes([1.0; LANES]); V];
+        for time in (0..steps).rev() {
+            let route = self.routes[branch.route(time)];
+            let columns =
+                &reversed.transitions.as_rows::<V>()[route.transitions as usize * states..];
+            let emission = &self.model.emissions.as_rows::<V>()[route.emissions as usize];
+            let entered = reversed.entered[branch.route(time)].union(nodes[time + 1].kept);
+            let mut beta = [f32x16::splat(simd, 0.0); V];
+            for word in 0..StateSet::words(V) {
+                for j in entered.in_word(word) {
+                    let weight = entry(&future, j) * entry(emission, j);
+                    for block in 0..V {
+                        beta[block] = columns[j][block].load(simd).mul_add(weight, beta[block]);
+                    }
+                    rows += 1;
                 }
             }
-            past.blocks_mut(0).fill(Lanes::default());
-            let mut total = 0.0;
-            for (state, belief) in trail.at(time) {
-                past.row_mut(0)[state] = belief;
-                total += belief * future.row(0)[state];
+            let (mut alpha, mut posterior) = (load(simd, &beliefs[time]), beta);
+            for block in 0..V {
+                alpha[block] *= nodes[time].scale;
+                posterior[block] *= alpha[block];
             }
-            for block in future.blocks_mut(0) {
-                (vector(block) * (1.0 / total)).store_array(&mut block.0);
+            let scale = 1.0 / sum(posterior);
+            for block in 0..V {
+                beta[block] *= scale;
+                future[block] = beta[block].into();
             }
-            for (i, belief) in trail.at(time).filter(|&(_, belief)| belief > MERGE_THRESHOLD) {
-                let others = past.blocks(0).iter().zip(future.blocks(0)).zip(shares.blocks(i));
-                for (loss, ((alpha, beta), share)) in losses.blocks_mut(i).iter_mut().zip(others) {
-                    let (alpha, beta) = (vector(alpha), vector(beta));
-                    let apart = vector(share).mul_sub(alpha + belief, belief);
-                    let ratio = apart.mul_add(-beta + future.row(0)[i], 1.0).max(0.0);
-                    // ln x ≈ 8·(y − 1)/(y + 1) for y = x^¼. A pair of kept states is met twice.
-                    let root = ratio.sqrt().sqrt();
-                    let once = f32x16::splat(simd, -8.0 * piece.weight);
-                    let factor = alpha.simd_gt(MERGE_THRESHOLD).select(once * 0.5, once);
-                    ((root - 1.0) / (root + 1.0))
-                        .mul_add(factor, vector(loss))
-                        .store_array(&mut loss.0);
+            let likely = StateSet::above(alpha, LEAST_BELIEF);
+            for word in 0..StateSet::words(V) {
+                for i in likely.in_word(word) {
+                    let belief = entry(&beliefs[time], i) * nodes[time].scale;
+                    for block in 0..V {
+                        let apart =
+                            shares[i][block].load(simd).mul_sub(alpha[block] + belief, belief);
+                        let ratio = apart.mul_add(-beta[block] + entry(&future, i), 1.0).max(0.0);
+                        // ln x ≈ 8·(y − 1)/(y + 1) for y = x^¼. A pair of likely states is met twice.
+                        let root = ratio.sqrt().sqrt();
+                        let factor = alpha[block].simd_gt(LEAST_BELIEF).select(once * 0.5, once);
+                        losses[i][block].add((root - 1.0) / (root + 1.0) * factor);
+                    }
+                    // Its roots and its division cost as much as several rows.
+                    rows += 6;
                 }
             }
         }
+        rows
     }
 }

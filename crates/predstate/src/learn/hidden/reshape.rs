@@ -1,17 +1,29 @@
 //! The moves of the search: splitting states, and merging them.
 
 use rand::RngExt;
+use rand::seq::SliceRandom;
 
-use super::tally::Tally;
+use super::counts::{ExpectedCounts, busiest};
 use crate::kernel::beam::{Grid, Grids};
 use crate::random::Random;
 
-impl Tally {
-    /// Splits each chosen state in two, dealing its counts out unevenly.
+impl ExpectedCounts {
+    /// Splits states until there are this many.
+    pub fn split_to(mut self, states: usize, random: &mut Random) -> Self {
+        while self.states() < states {
+            self = self.split(states - self.states(), 0.0, random);
+        }
+        self
+    }
+
+    /// Splits up to `count` random states in two, dealing their counts out unevenly.
     ///
-    /// With `loyalty` near 1 a first half moves to first halves and a second to seconds. That adds
+    /// With `coupling` near 1 a first half moves to first halves and a second to seconds. That adds
     /// one bit of memory, which EM can then use to link events that are far apart.
-    pub(super) fn split(&self, chosen: &[usize], loyalty: f32, random: &mut Random) -> Self {
+    pub(super) fn split(&self, count: usize, coupling: f32, random: &mut Random) -> Self {
+        let mut chosen: Vec<usize> = (0..self.states()).collect();
+        chosen.shuffle(random);
+        chosen.truncate(count);
         let (old, new) = (self.states(), self.states() + chosen.len());
         let mut halves: Vec<Vec<usize>> = (0..old).map(|state| vec![state]).collect();
         chosen.iter().enumerate().for_each(|(index, &state)| halves[state].push(old + index));
@@ -28,27 +40,27 @@ impl Tally {
                 };
                 let chance: f32 = random.random_range(0.05..0.95);
                 let to_second =
-                    side.map_or(chance, |side| loyalty * side as f32 + (1.0 - loyalty) * chance);
+                    side.map_or(chance, |side| coupling * side as f32 + (1.0 - coupling) * chance);
                 (out[first], out[second]) =
                     (count * share * (1.0 - to_second), count * share * to_second);
             }
         };
-        let Grids { starts, moves, shows } = &self.counts;
-        let [starts, shows] = [starts, shows].map(|grid| {
+        let Grids { starts, transitions, emissions } = &self.grids;
+        let [starts, emissions] = [starts, emissions].map(|grid| {
             let mut dealt = Grid::zeros(grid.rows(), new);
             (0..grid.rows())
                 .for_each(|row| deal_row(grid.row(row), dealt.row_mut(row), None, random));
             dealt
         });
-        let mut dealt = Grid::zeros(moves.rows() / old * new, new);
-        for row in 0..moves.rows() {
+        let mut dealt = Grid::zeros(transitions.rows() / old * new, new);
+        for row in 0..transitions.rows() {
             let halves = &halves[row % old];
             for (side, half) in halves.iter().enumerate() {
                 let side = (halves.len() == 2).then_some(side);
-                deal_row(moves.row(row), dealt.row_mut(row / old * new + half), side, random);
+                deal_row(transitions.row(row), dealt.row_mut(row / old * new + half), side, random);
             }
         }
-        self.with_counts(Grids { starts, moves: dealt, shows })
+        self.with_grids(Grids { starts, transitions: dealt, emissions })
     }
 
     /// Adds the counts of each state to those of `into[state]`, which is its own `into`.
@@ -65,13 +77,13 @@ impl Tally {
             }
             folded
         };
-        let Grids { starts, moves, shows } = &self.counts;
-        self.with_counts(Grids {
+        let Grids { starts, transitions, emissions } = &self.grids;
+        self.with_grids(Grids {
             starts: fold(starts, starts.rows(), &|row| row),
-            moves: fold(moves, moves.rows() / old * new, &|row| {
+            transitions: fold(transitions, transitions.rows() / old * new, &|row| {
                 row / old * new + target[row % old]
             }),
-            shows: fold(shows, shows.rows(), &|row| row),
+            emissions: fold(emissions, emissions.rows(), &|row| row),
         })
     }
 }
@@ -86,7 +98,7 @@ pub(super) fn choose_merges(
     /// A state that is visited less than this is gone already.
     const UNUSED: f32 = 0.1;
     let states = visits.len();
-    let busiest = (0..states).max_by(|&i, &j| visits[i].total_cmp(&visits[j]))?;
+    let busiest = busiest(visits);
     let mut taken: Vec<bool> =
         (0..states).map(|state| state != busiest && visits[state] < UNUSED).collect();
     let mut into: Vec<usize> =

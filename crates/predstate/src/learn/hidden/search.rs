@@ -2,35 +2,39 @@
 //! evidence is about as high.
 
 use rand::RngExt;
-use rand::seq::{IndexedRandom, SliceRandom};
 
-use super::corpus::{divide, steps_in};
-use super::em::Em;
-use super::prior::Estimate;
+use super::corpus::Corpus;
+use super::counts::ExpectedCounts;
+use super::em::MomentumEm;
+use super::prior::Estimator;
 use super::reshape::choose_merges;
-use super::tally::Tally;
-use crate::kernel::beam::Piece;
+use crate::learn::budget::{Budget, SECOND, Work};
 use crate::random::Random;
 use crate::{Progress, Result};
 
 /// A difference in evidence under this many nats is no difference.
 pub(super) const LEAST_GAIN: f64 = 1.0;
+/// On large data more passes alone gain about this share of the evidence, so a round must do more.
+const LEAST_SHARE: f64 = 1e-5;
 /// A result that is worse by this many nats is still gone on from, with probability `1/e`.
 const TEMPERATURE: f64 = 10.0;
+/// In half the rounds, this share of a half's moves go to like halves.
+const SPLIT_COUPLING: f32 = 0.9;
 /// Passes after a split, growing to three times as many as rounds fail.
 const EXPLORING_PASSES: usize = 30;
 /// Passes before the first merge, after each, and after the last.
 const SETTLING_PASSES: [usize; 3] = [14, 5, 6];
-/// New states are explored on a sample of this many steps for each state.
+/// New states are explored on minibatches of this many steps for each state.
 const STEPS_FOR_A_STATE: usize = 2_000;
-/// The last fit to all the data makes about this many steps, over all its passes.
-const REFITTING_STEPS: usize = 15_000_000;
+/// The last fit to all the data gets this work, and at least three passes.
+const REFITTING_WORK: Work = SECOND;
+/// The models of different sizes that a search keeps for an average.
 const MOST_KEPT: usize = 4;
 
 /// A model with its log-evidence: its log-likelihood less the cost of stating it.
 #[derive(Clone)]
-pub(super) struct Candidate {
-    pub tally: Tally,
+pub(super) struct Hypothesis {
+    pub counts: ExpectedCounts,
     pub evidence: f64,
 }
 
@@ -45,24 +49,24 @@ pub(super) struct Bounds {
     pub opening: usize,
 }
 
-pub(super) struct Search {
-    /// The best candidates that it met, one of each size, best first.
-    pub kept: Vec<Candidate>,
+pub(super) struct SplitMerge {
+    /// The best models that it met, one of each size, best first.
+    pub kept: Vec<Hypothesis>,
     /// Rounds since the best last gained.
     pub failures: usize,
-    pub em: Em,
+    pub em: MomentumEm,
     /// Where the next round starts.
-    current: Candidate,
+    current: Hypothesis,
     /// Whether the last round grew the model by a good part, so that the next splits every state.
     is_growing: bool,
     bounds: Bounds,
     random: Random,
 }
 
-impl Search {
-    pub fn new(tally: Tally, bounds: Bounds, random: Random, progress: Progress) -> Self {
-        let em = Em::new(&tally, progress);
-        let current = Candidate { tally, evidence: f64::NEG_INFINITY };
+impl SplitMerge {
+    pub fn new(counts: ExpectedCounts, bounds: Bounds, random: Random, progress: Progress) -> Self {
+        let em = MomentumEm::new(counts.family, progress);
+        let current = Hypothesis { counts, evidence: f64::NEG_INFINITY };
         Self {
             kept: vec![current.clone()],
             failures: 0,
@@ -74,106 +78,116 @@ impl Search {
         }
     }
 
-    pub fn best(&self) -> &Candidate {
+    pub fn best(&self) -> &Hypothesis {
         &self.kept[0]
     }
 
     /// Takes up other data, refitting the best that it has found.
-    pub fn move_to(&mut self, pieces: &[Piece]) -> Result<()> {
-        let mut tally = self.kept.swap_remove(0).tally;
+    pub fn move_to(&mut self, corpus: &Corpus) -> Result<()> {
+        let mut counts = self.kept.swap_remove(0).counts;
         self.kept.clear();
-        self.em.climb(&mut tally, pieces, 1, Estimate::EXPLORING)?;
-        self.current = self.settle(tally, pieces, SETTLING_PASSES[2])?;
+        self.em.pass(&mut counts, corpus, Estimator::EXPLORING)?;
+        self.current = self.run_variational_bayes(counts, corpus, SETTLING_PASSES[2])?;
         self.failures = 0;
         Ok(())
     }
 
     /// Refits the best to more data, with no further search to follow.
-    pub fn refit(&mut self, pieces: &[Piece]) -> Result<()> {
+    pub fn refit(&mut self, corpus: &Corpus) -> Result<()> {
         self.kept.truncate(1);
-        let passes = (REFITTING_STEPS / steps_in(pieces)).clamp(3, EXPLORING_PASSES);
-        self.em.climb(&mut self.kept[0].tally, pieces, passes, Estimate::Posterior).map(drop)
+        let counts = &mut self.kept[0].counts;
+        self.em.take_work();
+        self.em.pass(counts, corpus, Estimator::Posterior)?;
+        let passes = Budget::of(REFITTING_WORK).affords(self.em.take_work());
+        self.em
+            .run(counts, corpus, passes.clamp(2, EXPLORING_PASSES), Estimator::Posterior)
+            .map(drop)
     }
 
     /// Tries one change of structure.
-    pub fn round(&mut self, pieces: &[Piece]) -> Result<()> {
+    pub fn round(&mut self, corpus: &Corpus) -> Result<()> {
         let record = self.best().evidence;
-        let grown = self.grow(pieces)?;
-        let found = self.shrink(grown, pieces)?;
+        let grown = self.grow(corpus)?;
+        let found = self.shrink(grown, corpus)?;
         let gain = found.evidence - self.current.evidence;
-        self.is_growing = gain > 0.0 && 4 * found.tally.states() >= 5 * self.current.tally.states();
-        self.failures =
-            if self.best().evidence > record + LEAST_GAIN { 0 } else { self.failures + 1 };
+        self.is_growing =
+            gain > 0.0 && 4 * found.counts.states() >= 5 * self.current.counts.states();
+        let has_gained = self.best().evidence > record + LEAST_GAIN - LEAST_SHARE * record;
+        self.failures = if has_gained { 0 } else { self.failures + 1 };
         if gain > TEMPERATURE * self.random.random::<f64>().ln() {
             self.current = found;
         }
         Ok(())
     }
 
-    /// Splits some states, and lets EM find a use for the halves.
-    fn grow(&mut self, pieces: &[Piece]) -> Result<Candidate> {
-        let mut tally = self.current.tally.clone();
+    /// Splits some states, and lets EM find a use for the halves. How many and how is left to
+    /// chance, since no one way finds every structure.
+    fn grow(&mut self, corpus: &Corpus) -> Result<Hypothesis> {
+        let mut counts = self.current.counts.clone();
         let share = if self.is_growing { 1.0 } else { self.random.random_range(0.1..1.2) };
         let passes = EXPLORING_PASSES * (5 + self.failures.min(10)) / 5;
         let opening = std::mem::take(&mut self.bounds.opening).min(self.bounds.room);
         loop {
-            let mut chosen: Vec<usize> = (0..tally.states()).collect();
-            chosen.shuffle(&mut self.random);
-            chosen.truncate(
-                ((share * chosen.len() as f32).ceil() as usize)
-                    .min(self.bounds.room - chosen.len()),
-            );
-            let loyalty = if self.random.random() { 0.9 } else { 0.0 };
-            tally = tally.split(&chosen, loyalty, &mut self.random);
-            let enough =
-                if self.is_growing { STEPS_FOR_A_STATE * (4 + tally.states()) } else { usize::MAX };
-            let samples = divide(pieces, steps_in(pieces) / enough);
-            let sample = samples.choose(&mut self.random).unwrap_or(&pieces);
-            self.em.climb(&mut tally, sample, passes, Estimate::EXPLORING)?;
-            if tally.states() >= opening {
-                self.em.climb(&mut tally, pieces, 1, Estimate::EXPLORING)?;
-                return self.settle(tally, pieces, SETTLING_PASSES[0] / samples.len().clamp(1, 3));
+            let count = (share * counts.states() as f32).ceil() as usize;
+            let coupling = if self.random.random() { SPLIT_COUPLING } else { 0.0 };
+            let room = self.bounds.room - counts.states();
+            counts = counts.split(count.min(room), coupling, &mut self.random);
+            let minibatches =
+                corpus.minibatches(corpus.steps / (STEPS_FOR_A_STATE * (4 + counts.states())));
+            self.em.run_in_turn(&mut counts, &minibatches, passes, Estimator::EXPLORING)?;
+            if counts.states() >= opening {
+                self.em.pass(&mut counts, corpus, Estimator::EXPLORING)?;
+                let passes = SETTLING_PASSES[0] / minibatches.len().min(3);
+                return self.run_variational_bayes(counts, corpus, passes);
             }
         }
     }
 
-    /// Merges the pairs of states that lose less likelihood than `boldness` times what they save,
-    /// for as long as that raises the evidence.
-    fn shrink(&mut self, mut found: Candidate, pieces: &[Piece]) -> Result<Candidate> {
-        let mut boldness = self.random.random_range(0.3..1.2);
+    /// Merges the pairs of states that lose less likelihood than `merge_threshold` times what they
+    /// save, for as long as that raises the evidence. Both are estimates, so the threshold is drawn
+    /// anew in each round, and a high one that fails is tried again lower.
+    fn shrink(&mut self, mut found: Hypothesis, corpus: &Corpus) -> Result<Hypothesis> {
+        let mut merge_threshold = self.random.random_range(0.3..1.2);
         loop {
-            let (costs, losses) = (found.tally.costs(), self.em.merge_losses(&found.tally, pieces));
+            let (costs, losses) =
+                (found.counts.costs(), self.em.merge_losses(&found.counts, corpus));
             let gain = |i: usize, j: usize| {
-                boldness * costs[i].min(costs[j]) - f64::from(losses.row(i)[j])
+                merge_threshold * costs[i].min(costs[j]) - f64::from(losses.row(i)[j])
             };
-            let surplus = found.tally.states().saturating_sub(self.bounds.states);
-            let Some(into) = choose_merges(&found.tally.visits(), surplus, gain) else { break };
-            let merged = self.settle(found.tally.merge(&into), pieces, SETTLING_PASSES[1])?;
+            let surplus = found.counts.states().saturating_sub(self.bounds.states);
+            let Some(into) = choose_merges(&found.counts.visits(), surplus, gain) else { break };
+            let merged =
+                self.run_variational_bayes(found.counts.merge(&into), corpus, SETTLING_PASSES[1])?;
             if merged.evidence > found.evidence || surplus > 0 {
                 found = merged;
-            } else if boldness > 0.6 {
-                boldness *= 0.4;
+            } else if merge_threshold > 0.6 {
+                merge_threshold *= 0.4;
             } else {
                 break;
             }
         }
-        self.settle(found.tally, pieces, SETTLING_PASSES[2])
+        self.run_variational_bayes(found.counts, corpus, SETTLING_PASSES[2])
     }
 
-    fn settle(&mut self, mut tally: Tally, pieces: &[Piece], passes: usize) -> Result<Candidate> {
-        let evidence =
-            self.em.climb_and_weigh(&mut tally, pieces, passes, Estimate::SETTLING)? - tally.cost();
-        let found = Candidate { tally, evidence };
+    fn run_variational_bayes(
+        &mut self,
+        mut counts: ExpectedCounts,
+        corpus: &Corpus,
+        passes: usize,
+    ) -> Result<Hypothesis> {
+        let evidence = self.em.run_and_weigh(&mut counts, corpus, passes, Estimator::SETTLING)?
+            - counts.cost();
+        let found = Hypothesis { counts, evidence };
         self.remember(&found);
         Ok(found)
     }
 
-    /// Keeps a candidate if it is among the best, and the best of its size.
-    fn remember(&mut self, found: &Candidate) {
-        let is_same_size = |kept: &Candidate| kept.tally.states() == found.tally.states();
+    /// Keeps a model if it is among the best, and the best of its size.
+    fn remember(&mut self, found: &Hypothesis) {
+        let is_same_size = |kept: &Hypothesis| kept.counts.states() == found.counts.states();
         let is_beaten =
             self.kept.iter().any(|kept| is_same_size(kept) && kept.evidence >= found.evidence);
-        if found.tally.states() <= self.bounds.states && !is_beaten {
+        if found.counts.states() <= self.bounds.states && !is_beaten {
             self.kept.retain(|kept| !is_same_size(kept));
             self.kept.insert(
                 self.kept.partition_point(|kept| kept.evidence > found.evidence),

@@ -1,79 +1,86 @@
-//! EM from one start.
+//! Plain EM on the exact pass, whose E-step may be summed over several machines.
 
-use super::Trainable;
 use crate::data::Sequences;
 use crate::kernel::Gradient;
+use crate::learn::Learner;
+use crate::learn::hidden::{Estimator, ExpectedCounts, Family, HiddenModel};
 use crate::{Progress, Result};
 
-/// The settings of a run of EM.
-#[derive(Clone, Copy, Debug)]
-pub struct BaumWelch {
-    /// The pseudo-count added to each row.
-    pub prior: f64,
-    /// A run has converged when a pass gains less than this, in nats a step, and no more than the
-    /// pass before it did: a small gain that is growing is the way out of a plateau.
-    pub tolerance: f64,
-}
+/// The pseudo-count of each row, and the gain in nats a step that ends a run, unless they are given.
+const PRIOR: f64 = 1.0;
+const TOLERANCE: f64 = 1e-5;
+/// The passes in a row that must gain less than the tolerance. While its states are alike, EM
+/// slows down as if it had converged, and only then gathers speed.
+const QUIET_PASSES: usize = 10;
 
-/// A model, and how it got there.
+/// A run of EM from one start.
 #[derive(Clone, Debug)]
-pub struct Run<M> {
+pub struct BaumWelch {
+    family: Family,
+    /// The pseudo-count of each row; or none, for the search's own prior.
+    prior: Option<f64>,
+    tolerance: f64,
     /// The model after the last pass.
-    pub model: M,
+    pub model: HiddenModel,
     /// The data's log-likelihood as each pass found it, before that pass's M-step.
     pub log_likelihoods: Vec<f64>,
     /// Whether the tolerance was met, rather than the passes used up.
     pub converged: bool,
 }
 
-impl<M> Run<M> {
-    /// A run that has made no pass yet.
-    pub fn starting_at(model: M) -> Self {
-        Self { model, log_likelihoods: Vec::new(), converged: false }
-    }
-}
-
-impl Default for BaumWelch {
-    fn default() -> Self {
-        Self { prior: 1.0, tolerance: 1e-5 }
-    }
-}
-
 impl BaumWelch {
-    /// Carries a run on until it converges, or has made `passes` in all.
-    pub fn train<M: Trainable>(
-        self,
-        mut run: Run<M>,
-        data: &Sequences,
-        passes: usize,
-        progress: &Progress,
-    ) -> Result<Run<M>> {
-        let steps = data.weighted_steps();
-        while !run.converged && run.log_likelihoods.len() < passes {
-            let done = run.log_likelihoods.len() as f64 / passes as f64;
-            let chain = run.model.as_chain();
-            let gradient =
-                chain.watched(&progress.part(done..done), "training hidden states", |chain| {
-                    chain.gradient(data)
-                })?;
-            self.absorb(&mut run, gradient, steps, data.is_stream());
+    /// A run with the user's prior and tolerance.
+    pub(in crate::learn) fn new(family: Family, model: HiddenModel, settings: &Learner) -> Self {
+        Self {
+            family,
+            prior: Some(settings.prior.unwrap_or(PRIOR)),
+            tolerance: settings.tolerance.unwrap_or(TOLERANCE),
+            model,
+            log_likelihoods: Vec::new(),
+            converged: false,
         }
-        Ok(run)
     }
 
-    /// Finishes a pass whose E-step gave `gradient`, perhaps as a sum over several machines.
-    pub fn absorb<M: Trainable>(
-        self,
-        run: &mut Run<M>,
-        gradient: Gradient,
-        weighted_steps: f64,
-        is_stream: bool,
-    ) {
-        run.log_likelihoods.push(gradient.log_likelihood);
-        run.model = run.model.improved(gradient, self.prior, is_stream);
-        if let [.., first, second, third] = run.log_likelihoods[..] {
-            let (before, gain) = (second - first, third - second);
-            run.converged = gain.abs() < self.tolerance * weighted_steps && gain <= before.abs();
+    /// Takes posterior means under the prior that the search finishes its models with.
+    pub fn with_sparse_prior(self) -> Self {
+        Self { prior: None, ..self }
+    }
+
+    /// The log-likelihood at the last pass.
+    pub fn log_likelihood(&self) -> f64 {
+        self.log_likelihoods.last().copied().unwrap_or(f64::NEG_INFINITY)
+    }
+
+    /// Carries on until it converges, or has made `passes` in all.
+    pub fn train(mut self, data: &Sequences, passes: usize, progress: &Progress) -> Result<Self> {
+        let steps = data.weighted_steps();
+        while !self.converged && self.log_likelihoods.len() < passes {
+            let done = self.log_likelihoods.len() as f64 / passes as f64;
+            let (chain, progress) = (self.model.chain(), progress.part(done..done));
+            let gradient = chain
+                .watched(&progress, "training hidden states", |own| own.rough_gradient(data))?;
+            self.absorb(&gradient, steps);
+        }
+        Ok(self)
+    }
+
+    /// Finishes a pass over this many steps, by weight, whose E-step gave `gradient`.
+    pub fn absorb(&mut self, gradient: &Gradient, steps: f64) {
+        let mut counts = ExpectedCounts::of_gradient(self.family, &self.model, gradient);
+        self.model = match self.prior {
+            Some(prior) => counts.with_prior(prior).model(Estimator::Plain),
+            None => {
+                counts.gather_ends();
+                counts.model(Estimator::Posterior)
+            }
+        };
+        self.log_likelihoods.push(gradient.log_likelihood);
+        if let Some(last) = self.log_likelihoods.last_chunk::<{ QUIET_PASSES + 1 }>() {
+            let gains: Vec<f64> = last.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
+            let (least, now) = (self.tolerance * steps, gains[QUIET_PASSES - 1]);
+            // A small gain that grows is the way out of a plateau, unless it is only rounding.
+            let is_growing = now > gains[QUIET_PASSES - 2] && now > 1e-9 * steps;
+            self.converged = gains.iter().all(|&gain| gain < least) && !is_growing;
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::pieces::{self, Piece};
+use super::chunks::{self, Chunk};
 use super::screen::Screen;
 use crate::data::Sequences;
 use crate::kernel::vectorized;
@@ -10,7 +10,7 @@ use crate::learn::Learner;
 use crate::model::mixer::{Context, ContextSet, Digest};
 use crate::random;
 
-/// The lengths of the chain's contexts. They grow apart, since a long match seldom ends soon.
+/// The lengths of the back-off contexts. They grow apart, since a long match seldom ends soon.
 const ORDERS: [u16; 10] = [0, 1, 2, 3, 4, 6, 9, 14, 22, 32];
 /// Each summary proposed, with the number of last steps that go with it.
 const SUMMARIES: [(Digest, u16); 16] = [
@@ -39,7 +39,7 @@ const SAMPLE: usize = 100_000;
 const WORTHWHILE_SHARE: f32 = 1e-3;
 /// ...and by this much, which chance alone seldom does.
 const WORTHWHILE_NATS: f32 = 4.0;
-/// The most contexts beside the chain.
+/// The most contexts beside those of the back-off.
 const MOST_EXTRAS: usize = 6;
 /// The longest period looked for.
 const LONGEST_PERIOD: usize = 2048;
@@ -48,9 +48,9 @@ const LONG: usize = 100;
 
 pub(super) fn choose(data: &Sequences, settings: &Learner) -> ContextSet {
     let mut random = random::stream(settings.seed, 0);
-    let pieces = pieces::cut(data, &mut random);
-    let copies = pieces::copies(&pieces, &mut random);
-    let sample = pieces::take(&mut &copies[..], SAMPLE);
+    let chunks = chunks::cut(data, &mut random);
+    let copies = chunks::copies(&chunks, &mut random);
+    let sample = chunks::take(&mut &copies[..], SAMPLE);
     let are_long = data.is_stream() || data.symbols().len() >= LONG * data.len();
 
     let depth = settings.depth.unwrap_or(usize::MAX);
@@ -62,7 +62,7 @@ pub(super) fn choose(data: &Sequences, settings: &Learner) -> ContextSet {
     let proposed = ContextSet::new(data, proposed, orders, are_long);
 
     let mut screen = Screen::new(&proposed, sample);
-    let longest = lengthen_chain(&mut screen, orders);
+    let longest = lengthen_backoff(&mut screen, orders);
     // Without actions, the context of no steps is the table's base.
     let shortest = usize::from(data.shape().actions == 1).min(longest);
     let extras = add_extras(&mut screen, (orders..proposed.contexts.len()).collect());
@@ -74,8 +74,8 @@ fn pays(before: f32, after: f32) -> bool {
     before - after > (WORTHWHILE_SHARE * before).max(WORTHWHILE_NATS)
 }
 
-/// The chain goes one order past the last that pays, since all the data holds more than a sample.
-fn lengthen_chain(screen: &mut Screen, orders: usize) -> usize {
+/// The back-off goes one order past the last that pays, since all the data holds more than a sample.
+fn lengthen_backoff(screen: &mut Screen, orders: usize) -> usize {
     let mut longest = 0;
     for order in 0..orders {
         if pays(screen.loss(), screen.try_context(order).0) {
@@ -114,17 +114,17 @@ fn extras(period: Option<u16>) -> impl Iterator<Item = Context> {
 }
 
 /// The distance back at which a change of symbol is most often found already made.
-fn period(sample: &[Piece]) -> Option<u16> {
-    let longest = sample.iter().map(|piece| piece.steps.len()).max()?.min(2 * LONGEST_PERIOD) / 2;
+fn period(sample: &[Chunk]) -> Option<u16> {
+    let longest = sample.iter().map(|chunk| chunk.steps.len()).max()?.min(2 * LONGEST_PERIOD) / 2;
     let matches = |lag: usize| -> u32 {
-        let of_piece = |piece: &Piece| {
-            let symbols = piece.steps.symbols;
+        let of_chunk = |chunk: &Chunk| {
+            let symbols = chunk.steps.symbols;
             let steps = symbols[lag..].iter().zip(&symbols[lag - 1..]).zip(symbols);
             vectorized!(_simd => {
                 steps.map(|((now, last), then)| u32::from((now == then) & (now != last))).sum::<u32>()
             })
         };
-        sample.iter().filter(|piece| piece.steps.len() > lag).map(of_piece).sum()
+        sample.iter().filter(|chunk| chunk.steps.len() > lag).map(of_chunk).sum()
     };
     let lags = (3..longest).into_par_iter().map(|lag| (matches(lag), std::cmp::Reverse(lag)));
     lags.max().map(|(_, lag)| lag.0 as u16)

@@ -3,20 +3,20 @@
 use crate::data::Vocabulary;
 use crate::model::mixer::{Context, ContextSet, Digest};
 
-pub(super) fn layout(layout: &ContextSet, vocabulary: &Vocabulary) -> String {
-    let (chain, others) = layout.contexts.split_at(layout.backoff);
-    let mut parts = vec![match chain[layout.backoff - 1].lags.len() {
+pub(super) fn contexts(set: &ContextSet, vocabulary: &Vocabulary) -> String {
+    let (backoff, others) = set.contexts.split_at(set.backoff);
+    let mut parts = vec![match backoff[set.backoff - 1].lags.len() {
         0 => "no recent step".to_owned(),
         1 => "the last step".to_owned(),
         order => format!("up to the last {order} steps"),
     }];
-    let commonest = vocabulary.events.names().nth(layout.symbols[0] as usize).unwrap_or_default();
+    let commonest = vocabulary.events.names().nth(set.symbols[0] as usize).unwrap_or_default();
     for part in others.iter().map(|context| describe(context, commonest)) {
         if !parts.contains(&part) {
             parts.push(part);
         }
     }
-    if layout.has_cache {
+    if set.has_cache {
         parts.push("repeats within the sequence".to_owned());
     }
     format!("a mix of contexts: {}", parts.join(", "))

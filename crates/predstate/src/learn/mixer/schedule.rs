@@ -1,9 +1,10 @@
 //! When a network's training ends: its steps or its work run out, or it stops improving.
 //!
 //! Each step is predicted before it is learned, from counts that lack it, so its loss is a held-out
-//! loss. The chain's loss on the same step takes most of the noise out of it.
+//! loss. The back-off model's loss on the same step takes most of the noise out of it.
 
 use crate::kernel::lanes::ln;
+use crate::learn::budget::{Budget, Work};
 
 /// The first review. Each later one comes after twice the steps.
 const FIRST_REVIEW: usize = 1 << 14;
@@ -16,12 +17,11 @@ const WINDING_DOWN: f64 = 0.5;
 pub(super) struct Schedule {
     steps: usize,
     most_steps: usize,
-    most_work: f64,
-    work: f64,
+    budget: Budget,
     /// How far it has come in winding down, and how much further each step takes it.
     wound: f64,
     winding: f64,
-    /// The losses of the network and of the chain since the last review.
+    /// The losses of the network and of the back-off model since the last review.
     losses: (f64, f64),
     /// Their ratio at the last review.
     ratio: f64,
@@ -29,37 +29,27 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(most_steps: usize, most_work: f64) -> Self {
-        let (work, wound, winding, losses, last_review_failed) = Default::default();
+    pub fn new(most_steps: usize, budget: Budget) -> Self {
+        let (wound, winding, losses, last_review_failed) = Default::default();
         let (steps, ratio) = (0, f64::INFINITY);
-        Self {
-            steps,
-            most_steps,
-            most_work,
-            work,
-            wound,
-            winding,
-            losses,
-            ratio,
-            last_review_failed,
-        }
+        Self { steps, most_steps, budget, wound, winding, losses, ratio, last_review_failed }
     }
 
     /// The share done, which reaches 1 at the end.
     pub fn done(&self) -> f64 {
-        (self.steps as f64 / self.most_steps as f64).max(self.work / self.most_work).max(self.wound)
+        (self.steps as f64 / self.most_steps as f64).max(self.budget.done()).max(self.wound)
     }
 
-    /// Counts a step, to which the network and the chain gave these probabilities.
-    pub fn note(&mut self, weight: f32, of_network: f32, of_chain: f32, work: usize) {
+    /// Counts a step, to which the network and the back-off model gave these probabilities.
+    pub fn note(&mut self, weight: f32, of_network: f32, of_backoff: f32, work: Work) {
         self.steps += 1;
-        self.work += work as f64;
+        self.budget.spend(work);
         self.wound += self.winding;
         self.losses.0 -= f64::from(weight * ln(of_network));
-        self.losses.1 -= f64::from(weight * ln(of_chain));
+        self.losses.1 -= f64::from(weight * ln(of_backoff));
         if self.steps >= FIRST_REVIEW && self.steps.is_power_of_two() && self.winding == 0.0 {
-            let (network, chain) = std::mem::take(&mut self.losses);
-            let before = std::mem::replace(&mut self.ratio, network / chain);
+            let (network, backoff) = std::mem::take(&mut self.losses);
+            let before = std::mem::replace(&mut self.ratio, network / backoff);
             let failed = self.ratio > before * (1.0 - WORTHWHILE_SHARE);
             if std::mem::replace(&mut self.last_review_failed, failed) && failed {
                 self.wound = self.done();
@@ -74,9 +64,9 @@ mod tests {
     use super::*;
 
     fn steps_taken(probability: impl Fn(f32) -> f32) -> usize {
-        let mut schedule = Schedule::new(1_000_000, f64::INFINITY);
+        let mut schedule = Schedule::new(1_000_000, Budget::of(f64::INFINITY));
         while schedule.done() < 1.0 {
-            schedule.note(1.0, probability(schedule.steps as f32), 0.1, 1);
+            schedule.note(1.0, probability(schedule.steps as f32), 0.1, 1.0);
         }
         schedule.steps
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use foldhash::fast::FixedState;
 use rayon::prelude::*;
 
-use super::pieces::{Piece, walk};
+use super::chunks::{Chunk, walk};
 use crate::kernel::lanes::ln;
 use crate::model::mixer::ContextSet;
 
@@ -16,14 +16,14 @@ const LEAST_PROBABILITY: f32 = 1e-20;
 
 /// What had followed a step's key before that step.
 #[derive(Clone, Copy)]
-struct Tally {
+struct Precedents {
     /// How often the symbol that came had.
     hits: f32,
     total: f32,
     kinds: f32,
 }
 
-impl Tally {
+impl Precedents {
     /// `(hits + α·prior) / (total + α)`.
     fn smooth(self, strength: f32, prior: f32) -> f32 {
         let alpha = strength * self.kinds;
@@ -33,24 +33,24 @@ impl Tally {
 
 /// A prediction of each step of a sample, which contexts can refine one on top of another.
 pub(super) struct Screen {
-    /// For each context of the layout, a tally for each step.
-    tallies: Vec<Vec<Tally>>,
+    /// For each context, the precedents of each step.
+    precedents: Vec<Vec<Precedents>>,
     probabilities: Vec<f32>,
 }
 
 impl Screen {
     /// Starts from the uniform prediction.
-    pub fn new(layout: &ContextSet, sample: &[Piece]) -> Self {
-        let (mut keys, mut ranks) = (vec![Vec::new(); layout.contexts.len()], Vec::new());
-        for &piece in sample {
-            walk(layout, piece, |_, _, found, rank| {
+    pub fn new(contexts: &ContextSet, sample: &[Chunk]) -> Self {
+        let (mut keys, mut ranks) = (vec![Vec::new(); contexts.contexts.len()], Vec::new());
+        for &chunk in sample {
+            walk(contexts, chunk, |_, _, found, rank| {
                 keys.iter_mut().zip(found).for_each(|(keys, &key)| keys.push(key));
                 ranks.push(rank);
             });
         }
         Self {
-            tallies: keys.into_par_iter().map(|keys| tally(&keys, &ranks)).collect(),
-            probabilities: vec![1.0 / layout.shape.symbols as f32; ranks.len()],
+            precedents: keys.into_par_iter().map(|keys| count_precedents(&keys, &ranks)).collect(),
+            probabilities: vec![1.0 / contexts.shape.symbols as f32; ranks.len()],
         }
     }
 
@@ -67,31 +67,32 @@ impl Screen {
 
     pub fn adopt(&mut self, context: usize) {
         let (_, strength) = self.try_context(context);
-        for (probability, tally) in self.probabilities.iter_mut().zip(&self.tallies[context]) {
-            *probability = tally.smooth(strength, *probability);
+        for (probability, own) in self.probabilities.iter_mut().zip(&self.precedents[context]) {
+            *probability = own.smooth(strength, *probability);
         }
     }
 
     fn loss_with(&self, context: usize, strength: f32) -> f32 {
         // A sum for each lane lets the loop vectorize.
         let mut sums = [0.0; 16];
-        for (tallies, priors) in self.tallies[context].chunks(16).zip(self.probabilities.chunks(16))
+        for (precedents, priors) in
+            self.precedents[context].chunks(16).zip(self.probabilities.chunks(16))
         {
-            for ((sum, tally), &prior) in sums.iter_mut().zip(tallies).zip(priors) {
-                *sum -= ln(tally.smooth(strength, prior));
+            for ((sum, own), &prior) in sums.iter_mut().zip(precedents).zip(priors) {
+                *sum -= ln(own.smooth(strength, prior));
             }
         }
         sums.iter().sum()
     }
 }
 
-fn tally(keys: &[u32], ranks: &[u32]) -> Vec<Tally> {
+fn count_precedents(keys: &[u32], ranks: &[u32]) -> Vec<Precedents> {
     let mut totals: HashMap<u32, (f32, f32), FixedState> = HashMap::default();
     let mut counts: HashMap<(u32, u32), f32, FixedState> = HashMap::default();
     let count = |(&key, &rank)| {
         let ((total, kinds), hits) =
             (totals.entry(key).or_default(), counts.entry((key, rank)).or_default());
-        let before = Tally { hits: *hits, total: *total, kinds: kinds.max(1.0) };
+        let before = Precedents { hits: *hits, total: *total, kinds: kinds.max(1.0) };
         *kinds += f32::from(*hits == 0.0);
         *total += 1.0;
         *hits += 1.0;

@@ -1,13 +1,14 @@
 //! Counts the data, and trains a network on predictions that did not see their own data: a group
-//! of pieces is taken out of the counts, predicted from the rest, and put back.
+//! of chunks is taken out of the counts, predicted from the rest, and put back.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rand::seq::SliceRandom;
 
-use super::pieces::{self, Piece, walk};
+use super::chunks::{self, Chunk, walk};
 use super::schedule::Schedule;
 use crate::data::Sequences;
+use crate::learn::budget::{Budget, Work};
 use crate::model::Mixer;
 use crate::model::mixer::{Activations, ContextSet, CountTable, Network, Trainer, Votes};
 use crate::random::Random;
@@ -20,8 +21,10 @@ const GROUPS: usize = 10;
 const GROUP_STEPS: usize = 1 << 14;
 /// The most steps counted.
 const COUNTED_STEPS: usize = 4_000_000;
-/// More passes than this only learn the data by heart.
-const PASSES: usize = 4;
+/// The passes over the distinct steps, and at least two over their copies. Small data gets more,
+/// since a network still gains until it has seen this many steps.
+const PASSES: [usize; 2] = [4, 8];
+const WELL_TRAINED_STEPS: usize = 100_000;
 /// The data is passed over again only until this many steps have been trained on.
 const REPEATED_STEPS: usize = 500_000;
 /// Small data is learned in smaller batches, so as to make about this many updates.
@@ -30,6 +33,9 @@ const FEWEST_UPDATES: usize = 128;
 const BATCH: usize = 32;
 /// How far the first update moves a weight. The rate then falls in a line to 0.
 const FIRST_RATE: f64 = 0.004;
+
+/// The work of each vector that `Votes::work` counts, over a whole step of training, as timed.
+const WORK_A_VECTOR: Work = 10.0;
 
 /// The progress of several jobs at once.
 pub(super) struct Meter<'a> {
@@ -50,83 +56,84 @@ impl<'a> Meter<'a> {
     }
 }
 
-/// Trains a mixer of one network, in at most the given work.
+/// Trains a mixer of one network, within a budget.
 pub(super) fn train(
-    layout: &ContextSet,
+    contexts: &ContextSet,
     data: &Sequences,
-    most_work: f64,
+    budget: Budget,
     mut random: Random,
     meter: &Meter,
 ) -> Result<Mixer> {
-    let pieces = pieces::cut(data, &mut random);
-    let mut table = CountTable::new(layout, data);
-    let counted = count(layout, &mut table, &pieces, meter)?;
-    let mut copies = pieces::copies(counted, &mut random);
-    let steps = pieces::steps(&copies);
+    let chunks = chunks::cut(data, &mut random);
+    let mut table = CountTable::new(contexts, data);
+    let counted = count(contexts, &mut table, &chunks, meter)?;
+    let mut copies = chunks::copies(counted, &mut random);
+    let steps = chunks::steps(&copies);
     let mean_weight =
         copies.iter().map(|copy| copy.steps.weight).sum::<f64>() / copies.len() as f64;
 
-    let most_steps = (PASSES * steps).min(steps.max(REPEATED_STEPS)).max(1);
-    let mut schedule = Schedule::new(most_steps, most_work);
-    let mut network = Network::new(layout, &mut random);
+    let distinct = chunks::steps(counted).max(1);
+    let passes = (WELL_TRAINED_STEPS / distinct).clamp(PASSES[0], PASSES[1]);
+    let most_steps = (passes * distinct).max(2 * steps).min(steps.max(REPEATED_STEPS));
+    let mut schedule = Schedule::new(most_steps, budget);
+    let mut network = Network::new(contexts, &mut random);
     let mut trainer = Trainer::new(&network, (most_steps / FEWEST_UPDATES).clamp(1, BATCH));
-    let (mut evidence, mut activations) = (Votes::default(), Activations::default());
+    let (mut votes, mut activations) = (Votes::default(), Activations::default());
     for _pass in 0..most_steps.div_ceil(steps.max(1)) {
         copies.shuffle(&mut random);
         let mut left = &copies[..];
         while !left.is_empty() && schedule.done() < 1.0 {
-            let group = pieces::take(&mut left, (steps / GROUPS).min(GROUP_STEPS));
+            let group = chunks::take(&mut left, (steps / GROUPS).min(GROUP_STEPS));
             let before = schedule.done();
-            add(layout, &mut table, group, -1);
-            for &piece in group {
-                let weight = (piece.steps.weight / mean_weight) as f32;
-                walk(layout, piece, |history, action, keys, rank| {
+            add(contexts, &mut table, group, -1);
+            for &chunk in group {
+                let weight = (chunk.steps.weight / mean_weight) as f32;
+                walk(contexts, chunk, |history, action, keys, rank| {
                     if schedule.done() >= 1.0 {
                         return;
                     }
-                    evidence.gather(layout, &table, history, action, keys);
-                    history.cache(layout, keys, rank);
-                    network.forward(&evidence, &mut activations);
-                    let (target, _) = evidence.candidates.locate(&table, rank);
+                    votes.gather(contexts, &table, history, action, keys);
+                    history.cache(contexts, keys, rank);
+                    network.forward(&votes, &mut activations);
+                    let (target, _) = votes.candidates.locate(&table, rank);
                     trainer.rate = (FIRST_RATE * (1.0 - schedule.done())) as f32;
-                    let own =
-                        trainer.learn(&mut network, &evidence, &mut activations, target, weight);
+                    let own = trainer.learn(&mut network, &votes, &mut activations, target, weight);
                     schedule.note(
                         weight,
                         own,
-                        evidence.backoff_probability(target),
-                        evidence.work(),
+                        votes.backoff_probability(target),
+                        WORK_A_VECTOR * votes.work() as Work,
                     );
                 });
             }
-            add(layout, &mut table, group, 1);
+            add(contexts, &mut table, group, 1);
             meter.advance(schedule.done() - before)?;
         }
     }
-    Ok(Mixer::new(layout.clone(), table, network))
+    Ok(Mixer::new(contexts.clone(), table, network))
 }
 
-/// Counts pieces while the table has room, and returns those counted.
+/// Counts chunks while the table has room, and returns those counted.
 fn count<'s, 'a>(
-    layout: &ContextSet,
+    contexts: &ContextSet,
     table: &mut CountTable,
-    pieces: &'s [Piece<'a>],
+    chunks: &'s [Chunk<'a>],
     meter: &Meter,
-) -> Result<&'s [Piece<'a>]> {
-    let (mut left, mut steps) = (pieces, 0);
+) -> Result<&'s [Chunk<'a>]> {
+    let (mut left, mut steps) = (chunks, 0);
     while !left.is_empty() && !table.is_full() && steps < COUNTED_STEPS {
-        let group = pieces::take(&mut left, GROUP_STEPS);
-        add(layout, table, group, 1);
-        steps += pieces::steps(group);
+        let group = chunks::take(&mut left, GROUP_STEPS);
+        add(contexts, table, group, 1);
+        steps += chunks::steps(group);
         meter.advance(0.0)?;
     }
-    Ok(&pieces[..pieces.len() - left.len()])
+    Ok(&chunks[..chunks.len() - left.len()])
 }
 
-/// Puts pieces into the counts, or with a sign of −1 takes them out.
-fn add(layout: &ContextSet, table: &mut CountTable, pieces: &[Piece], sign: i32) {
-    for &piece in pieces {
-        let amount = sign * table.amount(piece.steps.weight);
-        walk(layout, piece, |_, _, keys, rank| table.add(layout, keys, rank, amount));
+/// Puts chunks into the counts, or with a sign of −1 takes them out.
+fn add(contexts: &ContextSet, table: &mut CountTable, chunks: &[Chunk], sign: i32) {
+    for &chunk in chunks {
+        let amount = sign * table.amount(chunk.steps.weight);
+        walk(contexts, chunk, |_, _, keys, rank| table.add(contexts, keys, rank, amount));
     }
 }

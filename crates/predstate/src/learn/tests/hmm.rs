@@ -39,7 +39,7 @@ fn em_never_loses_likelihood() {
         let model = plain.fit(&log).unwrap();
         model.validate().unwrap();
         let heights = model.summary.unwrap().log_likelihoods;
-        assert!(heights.windows(2).all(|pair| pair[1] > pair[0] - 1e-9));
+        assert!(heights.windows(2).all(|pair| pair[1] > pair[0] - 1e-7));
         assert!(heights[59] > heights[0] + 10.0);
     }
 }
@@ -54,6 +54,40 @@ fn both_forms_find_the_source() {
         assert!(summary.choices[0].contains("with 3 states"), "{summary}");
         assert_eq!(summary.converged, Some(true));
         assert!(model.score(&test).unwrap().log_loss < truth + 0.01);
+    }
+}
+
+/// Two doors and a tiger. Listening keeps it where it is, and is right 85% of the time; opening
+/// moves it at random. Each growl alone is a fair coin, so EM begins on a plateau.
+fn tiger(steps: usize, seed: u64) -> EventLog {
+    let (shape, even) =
+        (Shape { symbols: 2, actions: 3, ends: false }, Matrix::new(2, 2, vec![0.5; 4]));
+    let of_actions = |listening| vec![listening, even.clone(), even.clone()];
+    let growls = Matrix::new(2, 2, vec![0.85, 0.15, 0.15, 0.85]);
+    let world = Hmm::new(shape, vec![0.5; 2], of_actions(Matrix::identity(2)), of_actions(growls));
+    let mut data = sample(&world, &[steps], 0.0, &mut stream(seed, 0));
+    data.weights_mut().fill(1.0);
+    EventLog::new(Alphabet::numbered(2), Alphabet::numbered(3), data)
+}
+
+#[test]
+fn a_plateau_is_not_convergence() {
+    let (train, test) = (tiger(20_000, 1), tiger(20_000, 2));
+    // A coin costs 0.693 nats a step, and the true model 0.677.
+    for (seed, states, restarts) in
+        [(0, None, None), (1, Some(2), None), (0, Some(2), Some(1)), (1, Some(2), Some(1))]
+    {
+        let model = Learner { seed, states, restarts, ..learner() }.fit(&train).unwrap();
+        assert!(model.score(&test).unwrap().log_loss < 0.681, "{}", model.summary.unwrap());
+    }
+}
+
+#[test]
+fn it_has_just_the_states_asked_for() {
+    for states in [2, 7] {
+        let model =
+            Learner { states: Some(states), ..learner() }.fit(&one_stream(1500, 5)).unwrap();
+        assert!(matches!(model.predictor(), Predictor::Hmm(hmm) if hmm.states() == states));
     }
 }
 

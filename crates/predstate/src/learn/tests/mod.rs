@@ -3,5 +3,6 @@
 mod contexts;
 mod fit;
 mod hmm;
+mod parts;
 mod search;
 mod spectral;
