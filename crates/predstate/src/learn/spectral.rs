@@ -17,6 +17,7 @@ mod tpsr;
 mod trie;
 mod validation;
 
+pub use deconfound::is_blind;
 pub use hankel::Hankel;
 pub use psr::psr;
 

@@ -12,7 +12,10 @@ use crate::kernel::{add_scaled, dot, is_distribution, normalize};
 /// some hundred steps to change its mind, and keeps a thousandth of its weight spread evenly.
 const ADAPTING: Tracking = Tracking { rate: 0.01, share_rate: 1e-5 };
 
-/// A weighted average of models. A part of weight 0 is kept but never run.
+/// The weight with which an idle part joins in, when nothing else in the blend can learn.
+const WAKING_WEIGHT: f64 = 0.01;
+
+/// A weighted average of models. A part of weight 0 is idle: it is run only if it is needed to learn.
 #[derive(Clone, Debug)]
 pub struct Blend {
     pub(crate) parts: Vec<Predictor>,
@@ -80,6 +83,25 @@ impl Blend {
         &self.weights
     }
 
+    /// Makes sure that a part that learns is running, in the blend and in a state that began before.
+    fn wake(&mut self, state: &mut BlendState) {
+        let join = |weights: &mut Vec<f64>| {
+            weights.push(WAKING_WEIGHT);
+            normalize(weights);
+        };
+        let running = self.weights.len();
+        if let Some(idle) =
+            self.parts.iter().position(Predictor::adapts).filter(|&part| part >= running)
+        {
+            self.parts.swap(running, idle);
+            join(&mut self.weights);
+        }
+        for part in &self.running()[state.parts.len()..] {
+            state.parts.push(part.start());
+            join(&mut state.weights);
+        }
+    }
+
     /// The parts that it runs.
     fn running(&self) -> &[Predictor] {
         &self.parts[..self.weights.len()]
@@ -129,6 +151,7 @@ impl Process for Blend {
         if !self.adapts() {
             return self.advance(state, step);
         }
+        self.wake(state);
         let count = state.parts.len();
         with_scratch(2 * count, |scratch| {
             let (probabilities, even) = scratch.split_at_mut(count);
@@ -145,7 +168,7 @@ impl Process for Blend {
     }
 
     fn adapts(&self) -> bool {
-        self.running().iter().any(Predictor::adapts)
+        self.parts.iter().any(Predictor::adapts)
     }
 
     fn repairs(&self, state: &BlendState) -> u64 {

@@ -26,8 +26,8 @@ fn a_model_that_says_it_adapts_does() {
     }
     assert!(adapted_loss(&tree, &changed) < 0.5 * tree.score(&changed).unwrap().log_loss);
 
-    // With fixed weights, a part of weight 0.01 could bring the loss no lower than about 2.
-    let parts = [(hmm.predictor().clone(), 0.99), (tree.predictor().clone(), 0.01)];
+    // The tree is idle. Had it joined in with a fixed weight of 0.01, the loss would stay over 2.
+    let parts = [(hmm.predictor().clone(), 1.0), (tree.predictor().clone(), 0.0)];
     let blend = Model::new(hmm.vocabulary().clone(), Blend::new(parts, Tracking::default()), 0.0);
     assert!(adapted_loss(&blend, &changed) < 1.0);
 }

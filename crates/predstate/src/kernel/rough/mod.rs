@@ -2,7 +2,7 @@
 //!
 //! The data is dealt to the lanes as it lies, in stretches of equal length. One that begins or ends
 //! inside a sequence also runs over some steps beyond, in which the chain forgets that it was cut.
-//! The two lanes at such a seam must agree on the posterior there.
+//! The two lanes at such a seam must agree on the posteriors there.
 
 mod products;
 mod schedule;

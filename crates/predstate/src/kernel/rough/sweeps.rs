@@ -28,7 +28,7 @@ pub struct RoundedModel {
     pub emissions: Emissions,
 }
 
-/// A place at which to note each state's posterior.
+/// A place at which to note each state's posterior: first the filtered, and then the smoothed.
 pub struct Probe {
     pub time: Option<usize>,
     pub lane: usize,
@@ -162,8 +162,9 @@ impl Probe {
     #[cold]
     fn note(&mut self, u: &[Lanes], betas: &[Lanes], ends: &Lanes) {
         let (lane, scale) = (self.lane, u[betas.len()].0[self.lane]);
-        let posterior =
-            |(u, beta): (&Lanes, &Lanes)| u.0[lane] * scale * (beta.0[lane] + ends.0[lane]);
-        self.posterior = u.iter().zip(betas).map(posterior).collect();
+        let alphas = u[..betas.len()].iter().map(|u| u.0[lane] * scale);
+        let smoothed =
+            alphas.clone().zip(betas).map(|(alpha, beta)| alpha * (beta.0[lane] + ends.0[lane]));
+        self.posterior = alphas.chain(smoothed).collect();
     }
 }

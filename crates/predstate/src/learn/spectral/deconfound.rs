@@ -10,24 +10,24 @@ use rayon::prelude::*;
 use super::basis::Basis;
 use super::hankel::Hankel;
 use super::validation::Validator;
-use crate::Result;
 use crate::data::{Sequences, Step};
 use crate::learn::{Fold, Learned, Learner, Task, hidden};
 use crate::model::{Predictor, Process};
 use crate::random::{draw, stream};
+use crate::{Progress, Result};
 
 /// The share of the usual work that the search for hidden states is given.
 const SEARCH_SCALE: f64 = 0.5;
 /// The steps in which to look for a policy, and the steps to simulate: enough that their noise is
 /// small beside that of most logs.
 const STEPS: usize = 300_000;
-/// The steps with which to validator, as a multiple of the usual.
+/// The steps with which to judge, as a multiple of the usual.
 const CARE: usize = 25;
 
 /// Runs a learner on the log. If its policy was not blind, runs it on blind simulations too, and
 /// keeps what predicts held-out data better.
 pub(super) fn learn(task: &Task, learner: fn(&Task) -> Result<Learned>) -> Result<Learned> {
-    if task.folds.is_empty() || is_blind(task)? {
+    if task.folds.is_empty() || is_blind(task.data, &task.progress)? {
         return learner(task);
     }
     let part = |stretch| Task { progress: task.progress.part(stretch), ..task.clone() };
@@ -53,11 +53,12 @@ pub(super) fn learn(task: &Task, learner: fn(&Task) -> Result<Learned>) -> Resul
     Ok(simulated)
 }
 
-fn is_blind(task: &Task) -> Result<bool> {
-    if task.data.shape().actions == 1 {
+/// Whether the actions were chosen without a look at the past.
+pub fn is_blind(data: &Sequences, progress: &Progress) -> Result<bool> {
+    if data.shape().actions == 1 {
         return Ok(true);
     }
-    let counts = Hankel::count(&task.data.first_steps(STEPS), None, &task.progress)?;
+    let counts = Hankel::count(&data.first_steps(STEPS), None, progress)?;
     Ok(Basis::new(&counts, 1).policy.memory == 0)
 }
 
