@@ -79,6 +79,7 @@ pub fn predict(
         kept.remove("label");
         reading.read_for(&kept, data, printer)?
     };
+    classifier.pooled().check_events(&log)?;
     classifier.pooled().unknown_events(&log).iter().for_each(|note| printer.note(note));
     printer.sheet(&predicting.labels(classifier, &log)?)
 }
@@ -94,6 +95,7 @@ pub fn score(
 ) -> Result<()> {
     let reader = Reader { label: flags.label.clone(), ..reading.reader_for(classifier.reading()) };
     let log = read_log(reader, data, printer)?;
+    classifier.pooled().check_events(&log)?;
     let scored = classifier.score(&log, flags.ended, &printer.progress())?;
     let unknown = classifier.pooled().unknown_events(&log);
     unknown.iter().chain(&scored.notes).for_each(|note| printer.note(note));

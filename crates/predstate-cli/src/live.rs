@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
-use predstate::infer::{Arrival, Detecting, LiveJob, Predicting};
+use predstate::infer::{Arrival, Carried, Detecting, LiveJob, Predicting};
 use predstate::plan::Policy;
 use predstate::{Error, Model, Result};
 use predstate_formats::Reader;
@@ -34,7 +34,7 @@ pub fn predict(
     reading: &LogFlags,
     printer: &Printer,
 ) -> Result<()> {
-    let (reader, job) = (reading.reader_for(&model.reading), predicting.live(model)?);
+    let (reader, job) = (reader(&model, reading), predicting.live(model)?);
     answer(job, &listen(reader)?.1, flags, printer)
 }
 
@@ -46,9 +46,17 @@ pub fn anomalies(
     reading: &LogFlags,
     printer: &Printer,
 ) -> Result<()> {
+    let (carried, arrivals) = listen(reader(&model, reading))?;
+    answer(detecting.live_with(model, carried)?, &arrivals, flags, printer)
+}
+
+/// How to read a stream for a model. Times order nothing there, so one without times needs none.
+fn reader(model: &Model, reading: &LogFlags) -> Reader {
     let reader = reading.reader_for(&model.reading);
-    let (tells_ends, arrivals) = listen(reader)?;
-    answer(detecting.live_with_ends(model, tells_ends)?, &arrivals, flags, printer)
+    match model.covariates().and_then(|own| own.time_unit()) {
+        Some(_) => reader,
+        None => Reader { time: Some("none".into()), ..reader },
+    }
 }
 
 /// Says what to do after each step, as it arrives.
@@ -58,17 +66,17 @@ pub fn act(
     reading: &LogFlags,
     printer: &Printer,
 ) -> Result<()> {
-    let (reader, job) = (reading.reader_for(&policy.model().reading), policy.live()?);
+    let (reader, job) = (reader(policy.model(), reading), policy.live()?);
     answer(job, &listen(reader)?.1, flags, printer)
 }
 
 /// Reads standard input on a thread of its own, so that the caller can tell whether more has
-/// arrived without waiting for it. Also returns whether the stream says when a case ends.
-fn listen(reader: Reader) -> Result<(bool, Receiver<Result<Arrival>>)> {
+/// arrived without waiting for it. Also returns what the stream carries.
+fn listen(reader: Reader) -> Result<(Carried, Receiver<Result<Arrival>>)> {
     let ((opened, opening), (sender, arrivals)) = (mpsc::channel(), mpsc::sync_channel(BATCH));
     thread::Builder::new().spawn(move || match reader.live(Path::new("-")) {
         Ok(mut live) => {
-            _ = opened.send(Ok(live.tells_ends()));
+            _ = opened.send(Ok(live.carries()));
             _ = live.try_for_each(|arrival| sender.send(arrival).map_err(drop));
         }
         Err(error) => _ = opened.send(Err(error)),

@@ -4,15 +4,16 @@ use std::borrow::Cow;
 use std::io::Read;
 
 pub use predstate::infer::Arrival;
+use predstate::infer::Carried;
 use predstate::{Error, Result};
 
-use crate::log::EventFields;
+use crate::log::{EventFields, RowInputs};
 use crate::rows::{self, Previewed, Purpose, Row, Rows};
 use crate::sequences::{self, plain};
 use crate::source::{Bytes, Lines};
 use crate::{Format, Reader, cells};
 
-/// The events of a stream, in the order that they arrive: a time column is not read.
+/// The events of a stream, in the order that they arrive, whatever their times say.
 pub struct Live {
     source: String,
     feed: Feed,
@@ -21,7 +22,7 @@ pub struct Live {
 }
 
 enum Feed {
-    Rows { rows: Previewed<'static>, layout: Box<EventFields>, row: Row },
+    Rows { rows: Previewed<'static>, fields: Box<EventFields>, inputs: Box<RowInputs>, row: Row },
     Lines { lines: Lines, splitter: plain::Splitter, case: usize, line: String, read: usize },
     Bytes(std::io::Bytes<Bytes>),
 }
@@ -48,12 +49,9 @@ impl Live {
             Format::Csv | Format::Jsonl if !reader.is_wide() => {
                 let rows = rows::open(reader, format, bytes, Purpose::Live, &mut Vec::new())?;
                 let mut rows = Previewed::new(rows, Purpose::Live)?;
-                let untimed = Reader { time: Some("none".into()), ..reader.clone() };
-                Feed::Rows {
-                    layout: Box::new(EventFields::new(&untimed, &mut rows)?),
-                    rows,
-                    row: Row::new(),
-                }
+                let fields = Box::new(EventFields::new(reader, &mut rows)?);
+                let inputs = Box::new(RowInputs::new(&fields)?);
+                Feed::Rows { rows, fields, inputs, row: Row::new() }
             }
             _ => {
                 let error = Error::input("a live stream is csv, jsonl, lines, chars or bytes");
@@ -67,9 +65,14 @@ impl Live {
         Ok(Self { source, feed, end_events: end_events.collect(), is_open: reader.open })
     }
 
-    /// Whether the stream says when a case ends: by its end events, or by the end of a line.
-    pub fn tells_ends(&self) -> bool {
-        !self.is_open && (matches!(self.feed, Feed::Lines { .. }) || !self.end_events.is_empty())
+    /// What its events come with. It says when a case ends by its end events, or by the end of a line.
+    pub fn carries(&self) -> Carried {
+        let ends = !self.is_open
+            && (matches!(self.feed, Feed::Lines { .. }) || !self.end_events.is_empty());
+        let Feed::Rows { fields, inputs, .. } = &self.feed else {
+            return Carried { ends, ..Carried::default() };
+        };
+        Carried { ends, times: fields.has_times(), attributes: inputs.has_attributes() }
     }
 }
 
@@ -92,10 +95,10 @@ impl Iterator for Live {
 impl Feed {
     fn next(&mut self) -> Result<Option<Arrival>> {
         match self {
-            Self::Rows { rows, layout, row } => {
+            Self::Rows { rows, fields, inputs, row } => {
                 while rows.read(row)? {
-                    if let Some(found) =
-                        arrival(layout, row, rows.sequence()).map_err(|e| e.at(rows.place()))?
+                    if let Some(found) = arrival(fields, inputs, row, rows.sequence())
+                        .map_err(|e| e.at(rows.place()))?
                     {
                         return Ok(Some(found));
                     }
@@ -108,7 +111,7 @@ impl Feed {
                     *read = line.len() - rest.len();
                     let is_last = splitter.next_event(&mut rest).is_none();
                     let (case, event) = (case.to_string(), event.into_owned());
-                    return Ok(Some(Arrival { case, action: None, event, is_last }));
+                    return Ok(Some(Arrival { case, event, is_last, ..Arrival::default() }));
                 }
                 if !lines.advance()? {
                     return Ok(None);
@@ -118,22 +121,29 @@ impl Feed {
             },
             Self::Bytes(bytes) => Ok(bytes.next().transpose()?.map(|byte| Arrival {
                 case: "1".into(),
-                action: None,
                 event: plain::byte_name(byte),
-                is_last: false,
+                ..Arrival::default()
             })),
         }
     }
 }
 
-fn arrival(layout: &EventFields, row: &Row, sequence: Option<usize>) -> Result<Option<Arrival>> {
-    if !layout.holds_data(row)? || !layout.holds_event(row) {
+fn arrival(
+    fields: &EventFields,
+    inputs: &mut RowInputs,
+    row: &Row,
+    sequence: Option<usize>,
+) -> Result<Option<Arrival>> {
+    if !fields.holds_data(row)? || !fields.holds_event(row) {
         return Ok(None);
     }
+    let (time, attributes) = inputs.read(fields, row)?;
     Ok(Some(Arrival {
-        case: layout.case(row)?.map_or_else(|| sequence.unwrap_or(1).to_string(), Cow::into_owned),
-        action: layout.action(row)?.map(Cow::into_owned),
-        event: layout.event(row).into_owned(),
+        time,
+        attributes,
+        case: fields.case(row)?.map_or_else(|| sequence.unwrap_or(1).to_string(), Cow::into_owned),
+        action: fields.action(row)?.map(Cow::into_owned),
+        event: fields.event(row).into_owned(),
         is_last: false,
     }))
 }

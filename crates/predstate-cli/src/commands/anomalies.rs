@@ -85,6 +85,7 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
         return live::anomalies(model, &detecting, &args.stream, reading, printer);
     }
     let log = reading.read_for(&model.reading, data, printer)?;
+    model.check_events(&log)?;
     let found = detecting.anomalies(&model, &log)?;
     model.misfit(&log).iter().for_each(|note| printer.note(note));
     model.unknown_events(&log).iter().chain(&found.notes).for_each(|note| printer.note(note));

@@ -39,6 +39,10 @@ impl EventFields {
         Ok(Self { empty: reader.empty_texts(), reader, header, roles, grouped, time })
     }
 
+    pub fn has_times(&self) -> bool {
+        self.time.is_some()
+    }
+
     /// Whether a row is data. A blank one is not, nor the header again where files were joined.
     /// With one column, an empty cell is a missing event.
     #[inline]
@@ -159,6 +163,10 @@ impl RowInputs {
         };
         let attributes = fields.roles.attributes.iter().filter_map(kept).collect();
         Ok(Self { times: TimeColumn::new(&fields.reader)?, attributes })
+    }
+
+    pub fn has_attributes(&self) -> bool {
+        !self.attributes.is_empty()
     }
 
     /// The times and the attributes of a log of this one step.

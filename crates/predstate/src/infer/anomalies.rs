@@ -4,13 +4,17 @@
 //! predictions made without them. So the false-alarm rate holds even if the model is wrong.
 
 mod calibrate;
+mod calibrate_inputs;
 mod finding;
+mod inputs;
 mod live;
 mod reliability;
 mod stretches;
 mod surprise;
+mod threshold;
 mod training_steps;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use calibrate::{FoldModel, STREAM_STEPS, calibrate};
@@ -21,10 +25,10 @@ use crate::data::{Column, EventLog, Fingerprint, Sequence, Sequences, Sheet};
 use crate::model::Calibration;
 use crate::{Error, Model, Progress, Result};
 use finding::Finding;
+use inputs::InputTest;
 use stretches::Stretch;
-use surprise::{CaseSurprise, Surprise, fingerprints};
-
-const DEFAULT_FALSE_ALARMS: f64 = 0.001;
+use surprise::{CaseSurprise, StepSurprise, fingerprints};
+use threshold::{Testable, Threshold, percent};
 
 /// How to look for anomalies.
 ///
@@ -59,7 +63,8 @@ pub struct Detecting {
 pub struct Anomalies {
     /// A row a case: `case`, `flagged`, `p_value`, `surprise`; the `position`, `event` and
     /// `probability` of its worst step; the `expected` event there and its `expected_probability`;
-    /// and any odd `counts`. A stretch has `from` and `to` in place of `counts`.
+    /// and any odd `counts`. A stretch has `from` and `to` in place of `counts`. If waits or
+    /// attributes are judged, `detail` says what is odd about them.
     pub sheet: Sheet,
     /// What the user should know about it.
     pub notes: Vec<String>,
@@ -76,24 +81,29 @@ pub struct SurprisingCase {
     pub events: Vec<(String, f64)>,
 }
 
-/// The settings, checked against a model.
-#[derive(Clone, Copy, Debug)]
-struct Threshold {
-    rate: f64,
-    by_stretch: bool,
-}
-
 impl Detecting {
     /// Judges a log by the model's calibration. See also [`Model::calibration_on`].
     pub fn anomalies(&self, model: &Model, log: &EventLog) -> Result<Anomalies> {
         let calibration = calibration_of(model)?;
         let data = model.vocabulary().encode(log)?;
-        let whole = log.running.contains(&false);
-        let (threshold, mut notes) = self.threshold(calibration, whole, 1.0)?;
+        let has_attributes = model
+            .covariates()
+            .is_some_and(|own| own.attributes().any(|name| log.attributes.column(name).is_some()));
+        let inputs = InputTest::all(calibration, log.times.is_some(), has_attributes);
+        let testable =
+            Testable { has_whole_cases: log.running.contains(&false), ends: false, inputs };
+        let (threshold, mut notes) = self.threshold(calibration, testable)?;
+        let of_inputs = self.of_inputs(model, log, &data, &threshold)?;
         let mut findings = match threshold.by_stretch {
             true => self.of_stretches(model, &data, calibration, threshold.rate)?,
             false => self.of_cases(model, log, &data, calibration, threshold.rate)?,
         };
+        if threshold.by_stretch {
+            findings.extend(of_inputs);
+            findings.sort_by_key(|own| (own.case, own.stretch.start));
+        } else {
+            of_inputs.into_iter().for_each(|own| findings[own.case].take_if_odder(own));
+        }
         let held_out = findings.iter().filter(|own| own.flagged && own.step.surprise.is_held_out);
         let held_out = held_out.count();
         if !self.all {
@@ -101,7 +111,7 @@ impl Detecting {
             findings.sort_by(Finding::worst_first);
         }
         let flagged = findings.iter().filter(|finding| finding.flagged).count();
-        let percent = percent(threshold.rate);
+        let percent = percent(threshold.rate * threshold.tests());
         notes.push(match threshold.by_stretch {
             true => format!("stretches flagged: {flagged}, at {percent} false alarms a step"),
             false => {
@@ -122,43 +132,52 @@ impl Detecting {
         let events = Column::Text(
             model.names_at(log, findings.iter().map(|own| (own.case, own.step.position))),
         );
-        let sheet = finding::sheet(model, &findings, cases, events, threshold.by_stretch);
+        let sheet = finding::sheet(model, &findings, cases, events, &threshold);
         Ok(Anomalies { sheet, notes })
     }
 
-    /// The rate for each of the `tests` that a case is put to.
-    fn threshold(
+    /// Each case's oddest wait or value, or every odd one if stretches are judged.
+    fn of_inputs(
         &self,
-        calibration: &Calibration,
-        whole: bool,
-        tests: f64,
-    ) -> Result<(Threshold, Vec<String>)> {
-        let asked = self.false_alarms.unwrap_or(DEFAULT_FALSE_ALARMS);
-        if !(asked > 0.0 && asked < 1.0) {
-            let error = Error::setting(hint!("{false_alarms} must be between 0 and 1"));
-            return Err(error.help("one in a thousand is 0.001"));
-        }
-        let by_stretch = self.stretches || calibration.running.weight() == 0.0;
-        let (reference, units) = match by_stretch {
-            true => (&calibration.stretches, "steps"),
-            false if whole && calibration.finished.weight() > 0.0 => {
-                (&calibration.finished, "cases")
-            }
-            false => (&calibration.running, "cases"),
+        model: &Model,
+        log: &EventLog,
+        data: &Sequences,
+        threshold: &Threshold,
+    ) -> Result<Vec<Finding>> {
+        let Threshold { rate, by_stretch, inputs: tests, .. } = threshold;
+        let source = model.source(log)?.filter(|_| !tests.is_empty());
+        let Some((covariates, source)) = model.covariates().zip(source) else {
+            return Ok(Vec::new());
         };
-        let smallest = tests * reference.p_value(f64::INFINITY);
-        let rate = self.false_alarms.unwrap_or(asked.max(smallest));
-        let note = (asked < smallest).then(|| {
-            let so = if rate < smallest { "nothing can be flagged" } else { "that is used" };
-            format!(
-                "{:.0} normal {units} are too few for {} false alarms; the smallest rate that they \
-                 support is {}, so {so}. Fit on more, or set the threshold on more",
-                reference.weight(),
-                percent(asked),
-                percent(smallest),
-            )
-        });
-        Ok((Threshold { rate: rate / tests, by_stretch }, note.into_iter().collect()))
+        let calibration = calibration_of(model)?;
+        let of_case = |case: usize| {
+            let (mut found, mut worst) = (Vec::new(), None::<(Finding, _)>);
+            for step in inputs::steps_of(covariates, &source, (log, data), case) {
+                for own in
+                    tests.iter().filter_map(|test| test.judge(calibration, &step, *by_stretch))
+                {
+                    if *by_stretch {
+                        found.extend((own.0.p_value <= *rate).then_some(own));
+                    } else if worst
+                        .as_ref()
+                        .is_none_or(|worst| Finding::worst_first(&own.0, &worst.0).is_lt())
+                    {
+                        worst = Some(own);
+                    }
+                }
+            }
+            found.into_iter().chain(worst).map(move |(own, cause)| Finding {
+                case,
+                flagged: own.p_value <= *rate,
+                detail: cause.spell(
+                    covariates,
+                    &log.attributes,
+                    log.steps_of(case).start + own.step.position,
+                ),
+                ..own
+            })
+        };
+        Ok((0..data.len()).into_par_iter().flat_map_iter(of_case).collect())
     }
 
     fn of_cases(
@@ -172,7 +191,7 @@ impl Detecting {
         let answers = self.walk(model, data).map(|cursor, case| {
             let surprise = case_surprise(cursor, case, Some(calibration))?;
             let mut findings =
-                [false, true].map(|own| Finding::new(surprise.verdict(calibration, own), rate));
+                [false, true].map(|own| Finding::new(surprise.ranking(calibration, own), rate));
             // A model with ends shows by its steps whether a case is running.
             let has_ended = data.shape().end().map(|end| case.symbols.last() == Some(&end));
             let needed =
@@ -231,18 +250,20 @@ impl Detecting {
         let oddest = &data.with(ranked.iter().map(|&(case, _)| data.get(case)));
         let steps =
             self.walk(model, oddest).map(|cursor, case| surprises(cursor, case, calibration))?;
-        let in_steps = |(&(case, surprise), steps): (&(usize, &CaseSurprise), &Vec<Surprise>)| {
-            let names = model.names_at(log, (0..steps.len()).map(|position| (case, position)));
-            SurprisingCase {
-                case: log.cases[case].clone(),
-                p_value: calibration.map(|own| surprise.verdict(own, log.running[case]).p_value),
-                events: steps
-                    .iter()
-                    .zip(0..)
-                    .map(|(own, t)| (names.get(t).into(), own.nats))
-                    .collect(),
-            }
-        };
+        let in_steps =
+            |(&(case, surprise), steps): (&(usize, &CaseSurprise), &Vec<StepSurprise>)| {
+                let names = model.names_at(log, (0..steps.len()).map(|position| (case, position)));
+                SurprisingCase {
+                    case: log.cases[case].clone(),
+                    p_value: calibration
+                        .map(|own| surprise.ranking(own, log.running[case]).p_value),
+                    events: steps
+                        .iter()
+                        .zip(0..)
+                        .map(|(own, t)| (names.get(t).into(), own.nats))
+                        .collect(),
+                }
+            };
         Ok(ranked.iter().zip(steps.iter()).map(in_steps).collect())
     }
 
@@ -256,8 +277,8 @@ fn surprises(
     cursor: &mut Cursor,
     case: Sequence,
     calibration: Option<&Calibration>,
-) -> Result<Vec<Surprise>> {
-    let mut steps = Surprise::of_steps(cursor, case)?;
+) -> Result<Vec<StepSurprise>> {
+    let mut steps = StepSurprise::of_steps(cursor, case)?;
     if let Some(Calibration { training_steps, .. }) = calibration {
         for (step, so_far) in steps.iter_mut().zip(fingerprints(Fingerprint::default(), case)) {
             *step = step.or_held_out(training_steps, so_far);
@@ -288,10 +309,4 @@ fn calibration_of(model: &Model) -> Result<&Calibration> {
         Error::input("the model has no record of how surprising normal data is")
             .help(hint!("give a log of normal cases with {normal} FILE"))
     })
-}
-
-/// A share as a percentage, rounded up to three digits so that it can be asked for.
-fn percent(share: f64) -> String {
-    let scale = 10_f64.powi(2 - (100.0 * share).log10().floor() as i32);
-    format!("{}%", (100.0 * share * scale * (1.0 - f64::EPSILON)).ceil() / scale)
 }

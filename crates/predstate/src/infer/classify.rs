@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::predict::{Predicting, Prediction, ROWS, top_outcomes};
 use super::walk::named;
 use crate::data::{Column, EventLog, Sequence, Sheet};
+use crate::model::covariates::Source;
 use crate::model::{Classifier, LabelScore};
 use crate::{Error, Progress, Result};
 
@@ -87,16 +88,28 @@ impl Classifier {
             if done.is_multiple_of(CASES_BETWEEN_REPORTS) {
                 progress.report("labelling", done as f64 / distinct.len() as f64)?;
             }
-            let (((symbols, actions), has_ended), mut reading) = (distinct[index], sources.start());
+            let (((symbols, actions), has_ended), mut filter) = (distinct[index], sources.start());
             Sequence { symbols, actions, weight: 1.0 }
                 .steps()
-                .for_each(|step| reading.advance(step));
+                .for_each(|step| filter.advance(step));
             let stack = if has_ended { &self.ended } else { &self.running };
-            Ok(stack.posterior(&shares, &reading.evidence.features()))
+            Ok(stack.posterior(&shares, &filter.evidence.features()))
         };
         let answers: Vec<_> =
             (0..distinct.len()).into_par_iter().map(answer).collect::<Result<_>>()?;
-        Ok(of_case.into_iter().map(|index| answers[index].clone()).collect())
+        let trees = self.trees.as_ref();
+        let source = trees.map(|own| Source::new(&own.inputs, log)).transpose()?;
+        let corrected = |(case, &index): (usize, &usize)| {
+            let (mut posterior, steps) = (answers[index].clone(), log.steps_of(case));
+            if let Some((trees, source)) = trees.zip(source.as_ref()).filter(|_| !steps.is_empty())
+            {
+                let events = data.get(case).symbols;
+                let track = source.track(steps.start, &events[..steps.len().min(events.len())]);
+                trees.correct(&mut posterior, &track, distinct[index].1);
+            }
+            posterior
+        };
+        Ok(of_case.par_iter().enumerate().map(corrected).collect())
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a fit measures for anomalies, and the search of a log that has no model.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -9,8 +10,8 @@ use super::{Learner, Training, episodes, ngram};
 use crate::data::{EventLog, Fingerprint, Sequence};
 use crate::infer::anomalies::{FoldModel, STREAM_STEPS, calibrate};
 use crate::infer::{Anomalies, Detecting};
-use crate::model::Calibration;
-use crate::{Model, Result};
+use crate::model::{Calibration, Covariates};
+use crate::{Error, Model, Result};
 
 /// Where the learner has not predicted every step held out, trigrams do, each of half the data.
 const STAND_IN_ORDER: usize = 3;
@@ -20,7 +21,24 @@ const STAND_IN_STEPS: usize = 500_000;
 impl Detecting {
     /// Learns what is normal from a log, and judges each of its cases by the others.
     pub fn search(&self, learner: &Learner, log: &EventLog) -> Result<Anomalies> {
-        self.anomalies(&learner.fit(log)?, log)
+        let log = &*learner.weighted(log);
+        let training = learner.prepare(log, None)?;
+        // Nothing is predicted from the attributes, so none can give an outcome away, and no trees
+        // are needed.
+        let trust = log.attributes.columns.iter().map(|(name, _)| name.clone()).collect();
+        let trusting = Learner { trust, ..learner.clone() };
+        let inputs = trusting.inputs(log, &training.vocabulary.encode(log)?)?;
+        let mut model = learner.fit_training(&training)?;
+        model.covariates = inputs.map(|inputs| {
+            let (design, next, wait, time_left, prospects) = Default::default();
+            Arc::new(Covariates { inputs, design, next, wait, time_left, prospects })
+        });
+        model.calibrate_inputs(log)?;
+        if model.calibration.is_none() {
+            let error = Error::input("there is too little to judge any case by the others");
+            return Err(error.at(&log.source).help("fit a model on more data, and name it first"));
+        }
+        self.anomalies(&model, log)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Learns to tell labels apart: evidence for each, and then its weight on held-out cases.
 
 mod stack;
+mod trees;
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
@@ -9,13 +10,15 @@ use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
 use super::folds::{self, FOLDS, Fold};
-use super::{Learner, Method, Training, ngram};
+use super::{Learner, Method, Training, covariates, ngram};
 use crate::data::{EventLog, Sequence, Sequences};
 use crate::limits::Limit;
 use crate::model::classifier::{Contrasts, Sources, Stack};
-use crate::model::{Class, Classifier, Model};
+use crate::model::covariates::Inputs;
+use crate::model::{Class, Classifier, LabelScore, Model};
 use crate::{Error, Result};
 use stack::Example;
+use trees::Answered;
 
 /// Every answer takes time for each label.
 const LABELS: Limit = Limit { of: "labels", most: 10_000 };
@@ -24,10 +27,10 @@ const MODELLED_LABELS: usize = 12;
 /// The steps that n-grams are counted in, which bounds the file.
 const COUNTED_STEPS: f64 = 2e6;
 /// The held-out steps that are read, and those times the labels, which bounds the memory.
-const HELD_OUT_STEPS: f64 = 2e5;
+const HELD_OUT_STEPS: f64 = 1.2e5;
 const HELD_OUT_CELLS: f64 = 4e6;
 /// The share of the time that the labels' own models take.
-const MODELS_SHARE: f64 = 0.9;
+const MODELS_SHARE: f64 = 0.7;
 
 /// The labelled cases of a log, dealt into folds.
 struct Labelled {
@@ -83,6 +86,7 @@ impl Learner {
         let share = |own: &Sequences| (own.weights().iter().sum::<f64>() / total).min(1.0);
         let shares: Vec<_> = whole.iter().map(share).collect();
 
+        let inputs = self.inputs(log, &labelled.all)?;
         let folds: Vec<_> = (0..FOLDS).map(|fold| labelled.fold(fold, self.seed)).collect();
         let has_models = names.len() <= MODELLED_LABELS || self.method != Method::Auto;
         let models = (0..names.len()).filter(|_| has_models);
@@ -90,12 +94,37 @@ impl Learner {
         let models = models.collect::<Result<Vec<_>>>()?;
         self.progress.report("weighing the evidence", MODELS_SHARE)?;
         let examples = labelled.examples(log, &folds, &models);
-        let (ended, running): (Vec<_>, Vec<_>) =
-            examples.into_iter().partition(|own| own.has_ended);
+        let (ended, running): (Vec<&Example>, Vec<_>) =
+            examples.iter().partition(|own| own.has_ended);
         let on_running = stack::fit(&running, &shares, Stack::bayes(has_models));
         let on_ended = match ended.is_empty() {
             true => on_running,
             false => stack::fit(&ended, &shares, Stack::bayes(has_models)),
+        };
+        let answer = |own: &Example| {
+            let stack = if own.has_ended { &on_ended } else { &on_running };
+            stack.posterior(&shares, &own.evidence.features())
+        };
+        let mut posteriors: Vec<_> = examples.par_iter().map(answer).collect();
+        let of_events = || Inputs {
+            common: covariates::common_symbols(&labelled.all),
+            clock: None,
+            attributes: Vec::new(),
+        };
+        let trees = self.fit_label_trees(
+            inputs.unwrap_or_else(of_events),
+            (log, &labelled.all),
+            &shares,
+            Answered { examples: &examples, posteriors: &mut posteriors },
+            self.progress.part(MODELS_SHARE..1.0),
+        )?;
+        let score = |has_ended: bool| {
+            let answers =
+                examples.iter().zip(&posteriors).filter(|own| own.0.has_ended == has_ended);
+            LabelScore::of(
+                &shares,
+                answers.map(|(own, posterior)| (posterior, own.label, own.weight)),
+            )
         };
         let class = |(label, &share): (&&str, &f64)| Class { label: label.to_string(), share };
         Ok(Classifier {
@@ -105,8 +134,9 @@ impl Learner {
             contrasts: contrasts(&whole),
             running: on_running,
             ended: on_ended,
-            held_out_running: stack::score(&running, &shares, &on_running),
-            held_out_ended: stack::score(&ended, &shares, &on_ended),
+            trees,
+            held_out_running: score(false),
+            held_out_ended: score(true),
         })
     }
 
@@ -207,14 +237,26 @@ impl Labelled {
                 Sources { labels: self.labels, models, contrasts: &contrasts(&folds[fold].train) };
             let read: Vec<_> = held_out(fold).enumerate().filter(|own| is_read(own.0)).collect();
             let of_case = |&(_, ((case, label), weight)): &(usize, ((usize, usize), f64))| {
-                let (mut reading, mut examples) = (sources.start(), Vec::new());
-                let example = |evidence, has_ended| Example { evidence, label, weight, has_ended };
+                let (mut filter, mut examples) = (sources.start(), Vec::new());
+                let example = |events, evidence, has_ended| Example {
+                    case,
+                    events,
+                    evidence,
+                    label,
+                    weight,
+                    has_ended,
+                };
                 for (position, step) in self.all.get(case).steps().enumerate() {
-                    reading.advance(step);
+                    filter.advance(step);
                     let is_event = position < log.steps_of(case).len();
-                    examples.extend(is_event.then(|| example(reading.evidence.clone(), false)));
+                    examples.extend(
+                        is_event.then(|| example(position + 1, filter.evidence.clone(), false)),
+                    );
                 }
-                examples.extend((!log.running[case]).then(|| example(reading.evidence, true)));
+                examples.extend(
+                    (!log.running[case])
+                        .then(|| example(log.steps_of(case).len(), filter.evidence, true)),
+                );
                 examples
             };
             read.par_iter().flat_map_iter(of_case).collect::<Vec<_>>()

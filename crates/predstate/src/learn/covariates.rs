@@ -172,7 +172,7 @@ impl Learned {
     }
 }
 
-fn common_symbols(cases: &Sequences) -> Vec<u32> {
+pub(super) fn common_symbols(cases: &Sequences) -> Vec<u32> {
     let counts = cases.symbol_counts();
     let least = COMMON.0.max(COMMON.1 * counts.iter().sum::<f64>());
     let mut common: Vec<u32> =

@@ -26,6 +26,7 @@ impl Learner {
             false => self.fit_with_covariates(log, validation)?,
         };
         self.learn_rewards(log, &mut model)?;
+        model.calibrate_inputs(log)?;
         model.reading.clone_from(&log.reading);
         if let Some(summary) = model.summary.as_mut().filter(|summary| summary.sequences > 1.0) {
             summary.last_events = log.last_events().into_iter().take(LAST_EVENTS_SHOWN).collect();

@@ -3,10 +3,14 @@
 mod counts;
 mod reference;
 mod training_steps;
+mod values;
+mod waits;
 
 pub(crate) use counts::{CASES_READ, CountProfile, Nearest};
 pub(crate) use reference::Reference;
 pub(crate) use training_steps::{HeldOutSurprise, TrainingSteps};
+pub(crate) use values::{EventValues, ValueNorms};
+pub(crate) use waits::{Tail, Wait, WaitNorms};
 
 use crate::Result;
 use crate::data::Shape;
@@ -34,8 +38,34 @@ pub struct Calibration {
     pub(crate) novelty: Option<Novelty>,
     /// What the oddest steps of the training data were to a model that had not seen them.
     pub(crate) training_steps: TrainingSteps,
+    /// How long steps normally take, if the model has times.
+    pub(crate) waits: Option<StepTest<WaitNorms>>,
+    /// For each of the model's attributes, the values that normally go with each event.
+    pub(crate) values: Option<StepTest<Vec<ValueNorms>>>,
     /// Held-out predictions grouped by their probability, lowest first. No bin is empty.
     pub reliability: Vec<ReliabilityBin>,
+}
+
+/// A test of single steps by something other than their events.
+#[derive(Clone, Debug)]
+pub(crate) struct StepTest<Norms> {
+    pub(crate) norms: Norms,
+    pub(crate) normal: NormalScores,
+}
+
+/// What normal data scored in a [`StepTest`].
+#[derive(Clone, Debug)]
+pub(crate) struct NormalScores {
+    /// The highest score of each case.
+    pub(crate) cases: Reference,
+    /// The surprise of each step.
+    pub(crate) steps: Reference,
+}
+
+impl<Norms> StepTest<Norms> {
+    fn is_sound(&self, are_sound: impl Fn(&Norms) -> bool) -> bool {
+        are_sound(&self.norms) && self.normal.cases.is_sound() && self.normal.steps.is_sound()
+    }
 }
 
 /// The least that an unseen event counts for: enough to be as rare among normal scores as unseen
@@ -75,6 +105,11 @@ impl Calibration {
                 .novelty
                 .is_none_or(|own| own.score.abs() + own.surprise.abs() < LARGEST_SETTING)
             && self.training_steps.is_sound()
+            && self.waits.iter().all(|own| own.is_sound(WaitNorms::is_sound))
+            && self
+                .values
+                .iter()
+                .all(|own| own.is_sound(|all| all.iter().all(ValueNorms::is_sound)))
             && self.counts.as_ref().is_none_or(|counts| counts.is_sound(shape))
             && self.reliability.iter().all(is_sound);
         ensure(sound, "the calibration does not fit the model")

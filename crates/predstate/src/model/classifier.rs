@@ -3,12 +3,14 @@
 mod contrasts;
 mod evidence;
 mod summary;
+mod trees;
 
 use std::collections::BTreeMap;
 
 pub(crate) use contrasts::Contrasts;
 pub(crate) use evidence::{FEATURES, LabelEvidence, Sources, Stack};
 pub use summary::{ClassifierSummary, LabelScore};
+pub(crate) use trees::LabelTrees;
 
 use super::Model;
 use crate::Result;
@@ -26,6 +28,8 @@ pub struct Classifier {
     /// How to weigh the evidence of a case that is running, and of one that has ended.
     pub(crate) running: Stack,
     pub(crate) ended: Stack,
+    /// What corrects that, if anything held up on held-out cases.
+    pub(crate) trees: Option<LabelTrees>,
     /// How it did on held-out cases: after each of their steps, and at their ends.
     pub(crate) held_out_running: Option<LabelScore>,
     pub(crate) held_out_ended: Option<LabelScore>,
@@ -51,6 +55,7 @@ impl Classifier {
             contrasts: Contrasts::default(),
             running: Stack::bayes(true),
             ended: Stack::bayes(true),
+            trees: None,
             held_out_running: None,
             held_out_ended: None,
         })
@@ -103,6 +108,8 @@ impl Classifier {
             && self.running.is_sound()
             && self.ended.is_sound();
         ensure(fits, "a classifier's parts do not fit its labels")?;
+        let shape = self.pooled.vocabulary().shape();
+        self.trees.iter().try_for_each(|own| own.validate(shape, labels))?;
         self.models.iter().chain([&self.pooled]).try_for_each(|model| {
             let shared = model.vocabulary() == self.pooled.vocabulary();
             ensure(shared, "the labels' models differ in their events")?;

@@ -81,7 +81,7 @@ pub struct LiveActions {
 impl LiveJob for LiveActions {
     /// With the action `(start)` and no observation, the case starts afresh, and its row has the
     /// first action.
-    fn take(&mut self, Arrival { case, action, event, is_last }: &Arrival) -> Result<()> {
+    fn take(&mut self, Arrival { case, action, event, is_last, .. }: &Arrival) -> Result<()> {
         let model = self.start.policy().model();
         let step = match action.as_deref() {
             Some(START) if event.is_empty() => None,

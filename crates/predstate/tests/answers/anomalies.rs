@@ -1,3 +1,5 @@
+mod inputs;
+
 use predstate::infer::Detecting;
 use predstate::{EventLog, Learner, Method, Model, Stored};
 use rand::RngExt;

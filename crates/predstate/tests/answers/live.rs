@@ -1,4 +1,4 @@
-use predstate::infer::{Arrival, Detecting, LiveJob, Predicting};
+use predstate::infer::{Arrival, Carried, Detecting, LiveJob, Predicting};
 use predstate::{EventLog, Learner, Method};
 
 use crate::anomalies::{at_rate, fit, orders};
@@ -58,7 +58,8 @@ fn a_running_case_that_is_dropped_is_named_and_not_flagged() {
 #[test]
 fn a_case_that_ends_is_judged_whole_at_the_asked_rate() {
     let model = fit(&EventLog::from_cases(orders(5_000, 0)));
-    let mut live = at_rate(0.02).live_with_ends(model, true).unwrap();
+    let mut live =
+        at_rate(0.02).live_with(model, Carried { ends: true, ..Carried::default() }).unwrap();
     orders(5_000, 1).iter().enumerate().for_each(|(case, own)| take(&mut live, case, own, true));
     let alarms = live.rows().rows();
     assert!(alarms <= 130, "{alarms}");

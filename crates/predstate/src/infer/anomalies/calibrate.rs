@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::reliability::reliability;
 use super::stretches::accumulate;
-use super::surprise::{CaseSurprise, Surprise};
+use super::surprise::{CaseSurprise, StepSurprise};
 use super::training_steps;
 use crate::data::{EventLog, Fingerprint, Sequences, rescale_weights};
 use crate::infer::walk::Walk;
@@ -82,18 +82,20 @@ impl Model {
         let mut data = self.vocabulary().encode(normal)?;
         rescale_weights(data.weights_mut(), false);
         let is_stream = data.weights().iter().sum::<f64>() <= 1.0;
-        let Calibration { counts, reliability, training_steps, .. } =
+        let Calibration { counts, reliability, training_steps, waits, values, .. } =
             self.calibration.clone().unwrap_or_default();
         let cases = NormalCase::all(self, None, &data, counts.as_ref(), progress)?;
         let found = references(&cases.iter().collect::<Vec<_>>(), is_stream);
-        Ok(Calibration { counts, reliability, training_steps, ..found })
+        let mut found = Calibration { counts, reliability, training_steps, waits, values, ..found };
+        self.recalibrate_inputs(&mut found, normal)?;
+        Ok(found)
     }
 }
 
 /// What a model made of a normal case, or of a cut of a stream.
 pub(super) struct NormalCase {
     pub surprise: CaseSurprise,
-    pub steps: Vec<Surprise>,
+    pub steps: Vec<StepSurprise>,
     pub weight: f64,
 }
 
@@ -110,13 +112,14 @@ impl NormalCase {
     ) -> Result<Vec<Self>> {
         let walk = Walk { model, data, adapt: false, progress, stage: "calibrating" };
         let answers = walk.map(|cursor, case| {
-            let mut steps = Surprise::of_steps(cursor, case)?;
+            let mut steps = StepSurprise::of_steps(cursor, case)?;
             let may_be_shared = steps.iter().all(|own| own.nats < SHARED_SURPRISE);
             if let Some(whole) = whole.filter(|_| may_be_shared) {
                 let mut state = whole.start();
                 for (own, step) in steps.iter_mut().zip(case.steps()) {
-                    own.nats =
-                        own.nats.max(Surprise::new(whole.advance(&mut state, step), false).nats);
+                    own.nats = own
+                        .nats
+                        .max(StepSurprise::new(whole.advance(&mut state, step), false).nats);
                 }
             }
             Ok((CaseSurprise::new(data.shape(), case, &steps, profile), steps))
@@ -155,7 +158,9 @@ fn references(all: &[&NormalCase], is_stream: bool) -> Calibration {
 }
 
 /// Every step with its case's weight.
-pub(super) fn steps<'a>(cases: &'a [&NormalCase]) -> impl Iterator<Item = (Surprise, f64)> + 'a {
+pub(super) fn steps<'a>(
+    cases: &'a [&NormalCase],
+) -> impl Iterator<Item = (StepSurprise, f64)> + 'a {
     cases.iter().flat_map(|case| case.steps.iter().map(|&step| (step, case.weight)))
 }
 

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::stretches::Stretch;
-use super::surprise::{Scored, Verdict};
+use super::surprise::{Ranking, ScoredStep};
+use super::threshold::Threshold;
 use crate::data::{Column, MISSING, Sequence, Sheet};
 use crate::infer::walk::Cursor;
 use crate::kernel::likeliest;
@@ -23,16 +24,18 @@ pub(super) struct Finding {
     pub flagged: bool,
     pub p_value: f64,
     /// The worst step, with the score of the whole.
-    pub step: Scored,
+    pub step: ScoredStep,
     /// The likeliest outcome there, and its probability.
     pub expected: Option<(u32, f64)>,
     pub counts: String,
+    /// What is odd about a wait or a value.
+    pub detail: String,
     pub stretch: Range<usize>,
 }
 
 impl Finding {
-    /// A case's verdict, at a false-alarm rate.
-    pub fn new(Verdict { p_value, step }: Verdict, rate: f64) -> Self {
+    /// A case's ranking, at a false-alarm rate.
+    pub fn new(Ranking { p_value, step }: Ranking, rate: f64) -> Self {
         Self { flagged: p_value <= rate, p_value, step, ..Self::default() }
     }
 
@@ -40,9 +43,20 @@ impl Finding {
         Self {
             flagged: true,
             p_value: calibration.stretches.p_value(stretch.excess),
-            step: Scored { score: stretch.excess, ..stretch.worst },
+            step: ScoredStep { score: stretch.excess, ..stretch.worst },
             stretch: stretch.from..stretch.to,
             ..Self::default()
+        }
+    }
+
+    /// Takes the finding of another test of its case, if that is odder. If both flag it, the
+    /// row tells of both.
+    pub fn take_if_odder(&mut self, other: Self) {
+        if self.flagged && other.flagged {
+            self.p_value = self.p_value.min(other.p_value);
+            self.detail = format!("position {}: {}", other.step.position + 1, other.detail);
+        } else if other.p_value < self.p_value {
+            *self = other;
         }
     }
 
@@ -69,6 +83,13 @@ pub(super) fn add_expected(
         cursor.follow(case.slice(position..finding.step.position))?;
         position = finding.step.position;
         cursor.distribution(case.step(position).action, &mut next);
+        // The model has learned this very step, so it would expect it.
+        if let Some(own) = next
+            .get_mut(case.symbols[position] as usize)
+            .filter(|_| finding.step.surprise.is_held_out)
+        {
+            *own = own.min((-finding.step.surprise.nats).exp());
+        }
         finding.expected = Some(expected(&next));
     }
     Ok(())
@@ -89,31 +110,34 @@ pub(super) fn sheet(
     findings: &[Finding],
     cases: Column,
     events: Column,
-    by_stretch: bool,
+    threshold: &Threshold,
 ) -> Sheet {
+    let p_values = findings.iter().map(|own| (own.p_value * threshold.tests()).min(1.0));
     let numbers = |of: fn(&Finding) -> f64| Column::Number(findings.iter().map(of).collect());
     let positions = |of: fn(&Finding) -> usize| {
         Column::Integer(findings.iter().map(|finding| of(finding) as i64).collect())
     };
     let expected = findings.iter().map(|own| own.expected.map_or(MISSING, |(outcome, _)| outcome));
     let mut sheet = Sheet::default().with("case", cases);
-    if by_stretch {
+    if threshold.by_stretch {
         sheet = sheet.with("from", positions(|own| own.stretch.start + 1));
         sheet = sheet.with("to", positions(|own| own.stretch.end));
     }
     sheet = sheet
         .with("flagged", Column::Flag(findings.iter().map(|own| own.flagged).collect()))
-        .with("p_value", numbers(|own| own.p_value))
+        .with("p_value", Column::Number(p_values.collect()))
         .with("surprise", numbers(|own| own.step.score))
         .with("position", positions(|own| own.step.position + 1))
         .with("event", events)
         .with("probability", numbers(|own| (-own.step.surprise.nats).exp()))
         .with("expected", Column::Text(expected.map(|own| model.outcome_name(own)).collect()))
         .with("expected_probability", numbers(|own| own.expected.map_or(f64::NAN, |(_, p)| p)));
-    match by_stretch {
-        true => sheet,
-        false => {
-            sheet.with("counts", Column::Text(findings.iter().map(|own| &own.counts).collect()))
-        }
+    let texts = |of: fn(&Finding) -> &String| Column::Text(findings.iter().map(of).collect());
+    if !threshold.by_stretch {
+        sheet = sheet.with("counts", texts(|own| &own.counts));
     }
+    if !threshold.inputs.is_empty() {
+        sheet = sheet.with("detail", texts(|own| &own.detail));
+    }
+    sheet
 }

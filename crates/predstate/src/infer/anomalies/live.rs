@@ -3,21 +3,21 @@
 use std::sync::Arc;
 
 use super::finding::{self, Finding};
+use super::inputs::{InputTest, LastEvent};
 use super::stretches::Stretch;
-use super::surprise::{CaseSurprise, Scored, Surprise, Verdict, WorstSteps};
-use super::{Detecting, Threshold, calibration_of};
+use super::surprise::{CaseSurprise, Ranking, ScoredStep, StepSurprise, WorstSteps};
+use super::threshold::{Testable, Threshold};
+use super::{Detecting, calibration_of};
 use crate::data::{Column, Fingerprint, MISSING, Sheet, Step};
-use crate::infer::live::{Advanced, Arrival, HeapBytes, LiveJob, OpenCases};
+use crate::infer::live::{Advanced, Arrival, Carried, HeapBytes, LiveJob, OpenCases};
 use crate::model::{Calibration, State};
 use crate::{Error, Model, Result};
 
 /// Judges interleaved running cases, or one stream, an event at a time.
 #[derive(Debug)]
 pub struct LiveAnomalies {
-    cases: OpenCases<Watch, Expectation>,
+    cases: OpenCases<Watch, Forecast>,
     threshold: Threshold,
-    /// Whether a case that is known to have ended is also judged whole.
-    judges_ends: bool,
     next: Vec<f64>,
     /// Each alarm with its case and its event.
     waiting: Vec<(Finding, String, String)>,
@@ -27,7 +27,7 @@ pub struct LiveAnomalies {
 
 /// The probability that a step had, and the outcome that was likeliest with its own.
 #[derive(Clone, Copy, Debug, Default)]
-struct Expectation {
+struct Forecast {
     probability: f64,
     likeliest: (u32, f64),
 }
@@ -39,6 +39,7 @@ struct Watch {
     steps: WorstSteps,
     stretch: Stretch,
     counts: Vec<u32>,
+    last: LastEvent,
     /// What happened at the worst step, and what was expected.
     event: String,
     expected: (u32, f64),
@@ -46,7 +47,7 @@ struct Watch {
     is_settled: bool,
 }
 
-impl HeapBytes for Expectation {
+impl HeapBytes for Forecast {
     fn heap_bytes(&self) -> usize {
         0
     }
@@ -59,32 +60,28 @@ impl HeapBytes for Watch {
 }
 
 impl Detecting {
-    /// Starts to judge a live stream that does not say when a case ends.
+    /// Starts to judge a live stream of events alone.
     pub fn live(&self, model: impl Into<Arc<Model>>) -> Result<LiveAnomalies> {
-        self.live_with_ends(model, false)
+        self.live_with(model, Carried::default())
     }
 
-    /// The same for a stream that may say so, by [`Arrival::is_last`]. If it `tells_ends`, half of
-    /// the false alarms go to the steps of running cases, and half to each case as it ends.
-    pub fn live_with_ends(
+    /// The same for a stream that carries more. Its ends, its waits and its attributes are each a
+    /// test of their own, and the tests share the false alarms equally.
+    pub fn live_with(
         &self,
         model: impl Into<Arc<Model>>,
-        tells_ends: bool,
+        carried: Carried,
     ) -> Result<LiveAnomalies> {
         let model = model.into();
         let calibration = calibration_of(&model)?;
-        let judges_ends = tells_ends && !self.stretches && calibration.counts.is_some();
-        let (threshold, notes) =
-            self.threshold(calibration, false, if judges_ends { 2.0 } else { 1.0 })?;
+        let testable = Testable {
+            has_whole_cases: false,
+            ends: carried.ends && calibration.counts.is_some(),
+            inputs: InputTest::all(calibration, carried.times, carried.attributes),
+        };
+        let (threshold, notes) = self.threshold(calibration, testable)?;
         let (next, waiting) = (vec![0.0; model.outcomes()], Vec::new());
-        Ok(LiveAnomalies {
-            cases: OpenCases::new(model, true),
-            threshold,
-            judges_ends,
-            next,
-            waiting,
-            notes,
-        })
+        Ok(LiveAnomalies { cases: OpenCases::new(model, true), threshold, next, waiting, notes })
     }
 }
 
@@ -100,23 +97,18 @@ impl LiveAnomalies {
         self.take(&Arrival::new(case, action, event)).map(|()| self.rows())
     }
 
-    fn judge(&mut self, case: &str, step: Step, event: &str) -> Result<()> {
-        let Self {
-            cases,
-            threshold: Threshold { rate, by_stretch },
-            judges_ends,
-            next,
-            waiting,
-            ..
-        } = self;
+    fn judge(&mut self, arrival: &Arrival, step: Step) -> Result<()> {
+        let Self { cases, threshold, next, waiting, .. } = self;
+        let (Arrival { case, event, .. }, Threshold { rate, by_stretch, .. }) =
+            (arrival, &*threshold);
         let expect = |model: &mut Arc<Model>, state: &mut State| {
             model.distribution(state, step.action, next);
-            Ok(Expectation {
+            Ok(Forecast {
                 likeliest: finding::expected(next),
                 probability: model.advance(state, step),
             })
         };
-        let Advanced { model, answer, kept: watch, progress } =
+        let Advanced { model, answer, kept: watch, progress, .. } =
             cases.advance(case, step, expect)?;
         // Without its first steps, a normal case would look odd.
         if progress.is_partial && !*by_stretch {
@@ -124,7 +116,7 @@ impl LiveAnomalies {
         }
         let (calibration, vocabulary) = (calibration_of(model)?, model.vocabulary());
         watch.so_far = watch.so_far.then(step);
-        let surprise = Surprise::new(answer.probability, step.symbol == vocabulary.unseen())
+        let surprise = StepSurprise::new(answer.probability, step.symbol == vocabulary.unseen())
             .or_held_out(&calibration.training_steps, watch.so_far);
         let position = watch.steps.steps;
         watch.steps.push(surprise);
@@ -148,13 +140,24 @@ impl LiveAnomalies {
             watch.expected = answer.likeliest;
         }
         watch.is_settled |= alarm.is_some() || step.symbol == MISSING;
-        if let Some(profile) = calibration.counts.as_ref().filter(|_| *judges_ends) {
+        if let Some(profile) = calibration.counts.as_ref().filter(|_| threshold.ends) {
             profile.count(&mut watch.counts, step.symbol);
         }
         let expected = Some(watch.expected);
         waiting.extend(
             alarm.map(|own| (Finding { expected, ..own }, case.into(), watch.event.clone())),
         );
+        let Some(covariates) = model.covariates().filter(|_| !threshold.inputs.is_empty()) else {
+            return Ok(());
+        };
+        let (time, cells) = (arrival.time_for(covariates)?.0, arrival.cells(covariates));
+        let step = watch.last.step(position, step.symbol, time, cells);
+        let found =
+            threshold.inputs.iter().filter_map(|test| test.judge(calibration, &step, *by_stretch));
+        for (own, cause) in found.filter(|(own, _)| own.p_value <= *rate) {
+            let detail = cause.spell(covariates, &arrival.attributes, 0);
+            waiting.push((Finding { flagged: true, detail, ..own }, case.clone(), event.clone()));
+        }
         Ok(())
     }
 
@@ -170,12 +173,12 @@ impl LiveAnomalies {
         let (profile, end) = (calibration.counts.as_ref()?, model.vocabulary().shape().end()?);
         model.distribution(&mut state, action, &mut self.next);
         let (so_far, mut steps) = (watch.so_far.then(Step { action, symbol: end }), watch.steps);
-        let of_end = Surprise::new(self.next[end as usize], false);
+        let of_end = StepSurprise::new(self.next[end as usize], false);
         steps.push(of_end.or_held_out(&calibration.training_steps, so_far));
         let counts = Some(profile.nearest(watch.counts.clone()));
         let mut whole = CaseSurprise { steps, counts, is_whole: true };
         whole.hold_out_counts(&calibration.training_steps, so_far);
-        let found = Finding::new(whole.verdict(calibration, false), self.threshold.rate);
+        let found = Finding::new(whole.ranking(calibration, false), self.threshold.rate);
         let found = Some(found).filter(|own| own.flagged)?;
         let (event, expected) = match found.step.position == watch.steps.steps {
             true => (model.outcome_name(end).into_owned(), finding::expected(&self.next)),
@@ -189,25 +192,27 @@ impl LiveAnomalies {
 /// The alarm that one step of a running case raises, if any.
 fn alarm_at(
     position: usize,
-    surprise: Surprise,
+    surprise: StepSurprise,
     calibration: &Calibration,
     rate: f64,
 ) -> Option<Finding> {
     let least = calibration.novelty.filter(|_| surprise.is_unseen).map(|own| own.score);
     let score =
         (surprise.nats - (position as f64 + 1.0).ln()).max(least.unwrap_or(f64::NEG_INFINITY));
-    let verdict = Verdict {
+    let ranking = Ranking {
         p_value: calibration.running.p_value(score),
-        step: Scored { position, surprise, score },
+        step: ScoredStep { position, surprise, score },
     };
-    (verdict.p_value <= rate).then(|| Finding::new(verdict, rate))
+    (ranking.p_value <= rate).then(|| Finding::new(ranking, rate))
 }
 
 impl LiveJob for LiveAnomalies {
-    fn take(&mut self, Arrival { case, action, event, is_last }: &Arrival) -> Result<()> {
+    fn take(&mut self, arrival: &Arrival) -> Result<()> {
+        let Arrival { case, action, event, is_last, .. } = arrival;
         let (model, here) = (&self.cases.model, |error: Error| error.at(format!("case {case}")));
         let action = model.action_or_only(action.as_deref()).map_err(here)?;
-        self.judge(case, Step { action, symbol: model.vocabulary().symbol(event) }, event)?;
+        self.judge(arrival, Step { action, symbol: model.vocabulary().symbol(event) })
+            .map_err(here)?;
         if *is_last {
             let alarm = self.judge_whole(case, action);
             self.waiting.extend(alarm);
@@ -219,7 +224,7 @@ impl LiveJob for LiveAnomalies {
         let cases = Column::Text(self.waiting.iter().map(|own| &own.1).collect());
         let events = Column::Text(self.waiting.iter().map(|own| &own.2).collect());
         let findings: Vec<_> = self.waiting.drain(..).map(|own| own.0).collect();
-        finding::sheet(&self.cases.model, &findings, cases, events, self.threshold.by_stretch)
+        finding::sheet(&self.cases.model, &findings, cases, events, &self.threshold)
     }
 
     fn notes(&mut self) -> Vec<String> {

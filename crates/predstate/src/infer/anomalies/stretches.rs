@@ -1,6 +1,6 @@
 //! The stretches of a stream that do not fit.
 
-use super::surprise::{Scored, Surprise};
+use super::surprise::{ScoredStep, StepSurprise};
 use crate::model::Calibration;
 
 /// Alarms with no more than this many steps between them are one stretch.
@@ -13,26 +13,31 @@ pub(super) struct Stretch {
     pub from: usize,
     pub to: usize,
     /// Its worst step, scored by what it added.
-    pub worst: Scored,
+    pub worst: ScoredStep,
     /// Its surprise beyond the allowance, in nats.
     pub excess: f64,
 }
 
 /// Page's cumulative sum, `S ← max(0, S + surprise − allowance)`. One very odd step raises it, and
 /// so do many slightly odd ones.
-pub(super) fn accumulate(sum: f64, surprise: Surprise, calibration: &Calibration) -> f64 {
+pub(super) fn accumulate(sum: f64, surprise: StepSurprise, calibration: &Calibration) -> f64 {
     (sum + surprise.in_stretch(calibration.novelty) - calibration.allowance).max(0.0)
 }
 
 impl Stretch {
     fn starting(from: usize) -> Self {
-        Self { from, to: from, worst: Scored { position: from, ..Scored::default() }, excess: 0.0 }
+        Self {
+            from,
+            to: from,
+            worst: ScoredStep { position: from, ..ScoredStep::default() },
+            excess: 0.0,
+        }
     }
 
-    fn add(&mut self, surprise: Surprise, calibration: &Calibration) {
+    fn add(&mut self, surprise: StepSurprise, calibration: &Calibration) {
         let score = surprise.in_stretch(calibration.novelty);
         if score > self.worst.score {
-            self.worst = Scored { position: self.to, surprise, score };
+            self.worst = ScoredStep { position: self.to, surprise, score };
         }
         self.to += 1;
         self.excess = accumulate(self.excess, surprise, calibration);
@@ -42,7 +47,7 @@ impl Stretch {
     /// normal steps after an alarm raise none.
     pub fn push(
         &mut self,
-        surprise: Surprise,
+        surprise: StepSurprise,
         calibration: &Calibration,
         rate: f64,
     ) -> Option<Self> {
@@ -56,7 +61,7 @@ impl Stretch {
     }
 
     /// Every flagged stretch of a sequence, in order.
-    pub fn all(surprises: &[Surprise], calibration: &Calibration, rate: f64) -> Vec<Self> {
+    pub fn all(surprises: &[StepSurprise], calibration: &Calibration, rate: f64) -> Vec<Self> {
         let mut open = Self::default();
         let alarms = surprises.iter().filter_map(|&own| open.push(own, calibration, rate));
         let alarms: Vec<_> = alarms.collect();

@@ -8,7 +8,7 @@ use crate::model::calibration::{CountProfile, HeldOutSurprise, Nearest, Novelty,
 
 /// How odd one step is.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Surprise {
+pub(super) struct StepSurprise {
     /// `−ln P`, kept finite for an impossible step.
     pub nats: f64,
     pub is_unseen: bool,
@@ -16,7 +16,7 @@ pub(super) struct Surprise {
     pub is_held_out: bool,
 }
 
-impl Surprise {
+impl StepSurprise {
     pub fn new(probability: f64, is_unseen: bool) -> Self {
         Self { nats: -probability.max(f64::MIN_POSITIVE).ln(), is_unseen, is_held_out: false }
     }
@@ -56,9 +56,9 @@ pub(super) fn fingerprints(
 
 /// A step, and how odd it makes its case.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Scored {
+pub(super) struct ScoredStep {
     pub position: usize,
-    pub surprise: Surprise,
+    pub surprise: StepSurprise,
     pub score: f64,
 }
 
@@ -67,33 +67,33 @@ pub(super) struct Scored {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct WorstSteps {
     pub steps: usize,
-    worst: Scored,
-    peak: Scored,
-    first_unseen: Option<Scored>,
+    worst: ScoredStep,
+    peak: ScoredStep,
+    first_unseen: Option<ScoredStep>,
 }
 
 impl WorstSteps {
-    pub fn push(&mut self, surprise: Surprise) {
-        let own = Scored { position: self.steps, surprise, score: 0.0 };
+    pub fn push(&mut self, surprise: StepSurprise) {
+        let own = ScoredStep { position: self.steps, surprise, score: 0.0 };
         self.steps += 1;
         self.first_unseen = self.first_unseen.or(surprise.is_unseen.then_some(own));
         if surprise.nats > self.worst.surprise.nats {
             self.worst = own;
             let score = surprise.nats - (self.steps as f64).ln();
             if score > self.peak.score {
-                self.peak = Scored { score, ..own };
+                self.peak = ScoredStep { score, ..own };
             }
         }
     }
 
     /// The worst step, scored among all the steps.
-    pub fn worst(&self, novelty: Option<Novelty>) -> Scored {
+    pub fn worst(&self, novelty: Option<Novelty>) -> ScoredStep {
         let score = self.worst.surprise.nats - (self.steps.max(1) as f64).ln();
-        self.or_unseen(Scored { score, ..self.worst }, novelty)
+        self.or_unseen(ScoredStep { score, ..self.worst }, novelty)
     }
 
     /// The step that scored highest among the steps up to it.
-    pub fn peak(&self, novelty: Option<Novelty>) -> Scored {
+    pub fn peak(&self, novelty: Option<Novelty>) -> ScoredStep {
         self.or_unseen(self.peak, novelty)
     }
 
@@ -102,19 +102,21 @@ impl WorstSteps {
     }
 
     /// The steps that any score depends on.
-    pub fn decisive(&self) -> impl Iterator<Item = Scored> {
+    pub fn decisive(&self) -> impl Iterator<Item = ScoredStep> {
         [self.worst, self.peak].into_iter().chain(self.first_unseen)
     }
 
-    fn or_unseen(&self, known: Scored, novelty: Option<Novelty>) -> Scored {
-        let unseen =
-            self.first_unseen.zip(novelty).map(|(own, least)| Scored { score: least.score, ..own });
+    fn or_unseen(&self, known: ScoredStep, novelty: Option<Novelty>) -> ScoredStep {
+        let unseen = self
+            .first_unseen
+            .zip(novelty)
+            .map(|(own, least)| ScoredStep { score: least.score, ..own });
         unseen.filter(|unseen| unseen.score > known.score).unwrap_or(known)
     }
 }
 
-impl FromIterator<Surprise> for WorstSteps {
-    fn from_iter<Steps: IntoIterator<Item = Surprise>>(steps: Steps) -> Self {
+impl FromIterator<StepSurprise> for WorstSteps {
+    fn from_iter<Steps: IntoIterator<Item = StepSurprise>>(steps: Steps) -> Self {
         let mut worst = Self::default();
         steps.into_iter().for_each(|surprise| worst.push(surprise));
         worst
@@ -132,16 +134,16 @@ pub(super) struct CaseSurprise {
 
 /// How a case ranks among normal ones, and for which step.
 #[derive(Clone, Copy)]
-pub(super) struct Verdict {
+pub(super) struct Ranking {
     pub p_value: f64,
-    pub step: Scored,
+    pub step: ScoredStep,
 }
 
 impl CaseSurprise {
     pub fn new(
         shape: Shape,
         case: Sequence,
-        steps: &[Surprise],
+        steps: &[StepSurprise],
         profile: Option<&CountProfile>,
     ) -> Self {
         let has_ended = CountProfile::applies(shape, case);
@@ -163,19 +165,22 @@ impl CaseSurprise {
     }
 
     /// The worst step, with the score of the whole case.
-    pub fn whole(&self, calibration: &Calibration) -> Scored {
+    pub fn whole(&self, calibration: &Calibration) -> ScoredStep {
         let worst = self.steps.worst(calibration.novelty);
-        Scored { score: worst.score + calibration.count_weight * self.count_surprise(), ..worst }
+        ScoredStep {
+            score: worst.score + calibration.count_weight * self.count_surprise(),
+            ..worst
+        }
     }
 
     /// A case that is not whole is set beside the prefixes of normal cases.
-    pub fn verdict(&self, calibration: &Calibration, is_running: bool) -> Verdict {
+    pub fn ranking(&self, calibration: &Calibration, is_running: bool) -> Ranking {
         let Calibration { finished, running, novelty, .. } = calibration;
         let (reference, step) = match (is_running, self.is_whole && finished.weight() > 0.0) {
             (true, _) => (running, self.steps.peak(*novelty)),
             (false, true) => (finished, self.whole(calibration)),
             (false, false) => (running, self.steps.worst(*novelty)),
         };
-        Verdict { p_value: reference.p_value(step.score), step }
+        Ranking { p_value: reference.p_value(step.score), step }
     }
 }

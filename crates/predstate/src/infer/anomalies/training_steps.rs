@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::calibrate::{FoldModel, NormalCase, STREAM_STEPS, steps};
 use super::stretches::Stretch;
-use super::surprise::{CaseSurprise, Surprise, fingerprints};
+use super::surprise::{CaseSurprise, StepSurprise, fingerprints};
 use crate::data::{Fingerprint, Sequence, Sequences};
 use crate::model::Calibration;
 use crate::model::calibration::{
@@ -53,8 +53,9 @@ pub(super) fn by_stand_ins(
     let of_stand_in = |fold: &FoldModel| {
         let surprises = |case: Sequence| -> Vec<_> {
             let (mut state, unseen) = (fold.model.start(), fold.model.vocabulary().unseen());
-            let surprise =
-                |step| Surprise::new(fold.model.advance(&mut state, step), step.symbol == unseen);
+            let surprise = |step| {
+                StepSurprise::new(fold.model.advance(&mut state, step), step.symbol == unseen)
+            };
             case.steps().map(surprise).collect()
         };
         let sample = fold.judged.first_steps(STREAM_STEPS);
@@ -112,11 +113,11 @@ impl<'a> Selection<'a> {
         &self,
         fold: &FoldModel,
         index: usize,
-        steps: &[Surprise],
+        steps: &[StepSurprise],
         case: &CaseSurprise,
     ) -> Vec<Kept> {
         let Self { calibration, is_stream, rate } = *self;
-        let is_odd = |is_running| case.verdict(calibration, is_running).p_value <= rate;
+        let is_odd = |is_running| case.ranking(calibration, is_running).p_value <= rate;
         let positions: Vec<_> = if is_stream {
             let stretches = Stretch::all(steps, calibration, rate).into_iter();
             let adds = |&position: &usize| {
@@ -131,7 +132,7 @@ impl<'a> Selection<'a> {
         let start = fold.starts.get(index).copied().unwrap_or_default();
         let so_far: Vec<_> = fingerprints(start, fold.held_out.get(index)).collect();
         let of_step = |position: usize| {
-            let Surprise { nats, is_unseen, .. } = steps[position];
+            let StepSurprise { nats, is_unseen, .. } = steps[position];
             (so_far[position], HeldOutSurprise { nats, is_unseen })
         };
         let of_counts = case.counts.as_ref().zip(so_far.last()).map(|(counts, &whole)| {

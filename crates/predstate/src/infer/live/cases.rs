@@ -52,7 +52,7 @@ pub(in crate::infer) struct OpenCases<Keeps, Answer> {
 
 #[derive(Debug)]
 struct OpenCase<Keeps> {
-    place: Place,
+    history: History,
     kept: Keeps,
     progress: CaseProgress,
     last_seen: u64,
@@ -70,7 +70,7 @@ pub(in crate::infer) struct CaseProgress {
 }
 
 #[derive(Debug)]
-enum Place {
+enum History {
     Shared(usize),
     Own(Box<State>),
 }
@@ -85,6 +85,7 @@ struct SharedHistory<Answer> {
 /// A case just after a step.
 pub(in crate::infer) struct Advanced<'a, Keeps, Answer: Clone> {
     pub model: &'a Model,
+    pub state: &'a State,
     pub answer: Cow<'a, Answer>,
     pub kept: &'a mut Keeps,
     pub progress: CaseProgress,
@@ -123,11 +124,11 @@ impl<Keeps: Default + HeapBytes, Answer: Clone + Default + HeapBytes> OpenCases<
         }
         let index = self.open.get_index_of(name).unwrap_or_else(|| self.start(name));
         let case = &mut self.open[index];
-        let answer = match &mut case.place {
-            Place::Own(state) => Cow::Owned(answer(&mut self.model, state)?),
-            &mut Place::Shared(before) => match self.following.get(&(before, step)).copied() {
+        let answer = match &mut case.history {
+            History::Own(state) => Cow::Owned(answer(&mut self.model, state)?),
+            &mut History::Shared(before) => match self.following.get(&(before, step)).copied() {
                 Some(Some(after)) => {
-                    case.place = Place::Shared(after);
+                    case.history = History::Shared(after);
                     Cow::Borrowed(&self.shared[after].answer)
                 }
                 sighting => {
@@ -142,24 +143,34 @@ impl<Keeps: Default + HeapBytes, Answer: Clone + Default + HeapBytes> OpenCases<
                     if let Some(after) = after {
                         self.shared_bytes += state.bytes() + answer.heap_bytes() + OVERHEAD;
                         self.shared.push(SharedHistory { state, answer, seems_finished: None });
-                        case.place = Place::Shared(after);
+                        case.history = History::Shared(after);
                         Cow::Borrowed(&self.shared[after].answer)
                     } else {
-                        case.place = Place::Own(Box::new(state));
+                        case.history = History::Own(Box::new(state));
                         Cow::Owned(answer)
                     }
                 }
             },
         };
         let of_state =
-            if let Place::Own(state) = &case.place { state.bytes() + OVERHEAD } else { 0 };
+            if let History::Own(state) = &case.history { state.bytes() + OVERHEAD } else { 0 };
         let bytes =
             size_of_val(case) + 2 * OVERHEAD + name.len() + of_state + case.kept.heap_bytes();
         self.bytes = self.bytes + bytes - std::mem::replace(&mut case.bytes, bytes);
         self.clock += 1;
         (case.last_seen, case.seems_finished) = (self.clock, None);
         case.progress.steps += 1;
-        Ok(Advanced { model: &self.model, answer, kept: &mut case.kept, progress: case.progress })
+        let state = match &case.history {
+            History::Own(state) => state,
+            History::Shared(index) => &self.shared[*index].state,
+        };
+        Ok(Advanced {
+            model: &self.model,
+            state,
+            answer,
+            kept: &mut case.kept,
+            progress: case.progress,
+        })
     }
 
     /// Marks a case as finished, so that it is among the first to be dropped. Until then it may still
@@ -167,9 +178,9 @@ impl<Keeps: Default + HeapBytes, Answer: Clone + Default + HeapBytes> OpenCases<
     pub fn finish(&mut self, name: &str) -> Option<(State, &mut Keeps)> {
         let case = self.open.get_mut(name)?;
         case.seems_finished = Some(true);
-        let state = match &case.place {
-            Place::Own(state) => state,
-            Place::Shared(index) => &self.shared[*index].state,
+        let state = match &case.history {
+            History::Own(state) => state,
+            History::Shared(index) => &self.shared[*index].state,
         };
         Some((state.clone(), &mut case.kept))
     }
@@ -191,7 +202,7 @@ impl<Keeps: Default + HeapBytes, Answer: Clone + Default + HeapBytes> OpenCases<
             ));
         }
         let case = OpenCase {
-            place: Place::Shared(0),
+            history: History::Shared(0),
             kept: Keeps::default(),
             progress: CaseProgress { steps: 0, is_partial },
             last_seen: self.clock,
@@ -213,9 +224,9 @@ impl<Keeps: Default + HeapBytes, Answer: Clone + Default + HeapBytes> OpenCases<
             })
         };
         for case in self.open.values_mut().filter(|case| case.seems_finished.is_none()) {
-            case.seems_finished = Some(match &mut case.place {
-                Place::Own(state) => seems_finished(state),
-                Place::Shared(index) => {
+            case.seems_finished = Some(match &mut case.history {
+                History::Own(state) => seems_finished(state),
+                History::Shared(index) => {
                     let SharedHistory { state, seems_finished: known, .. } =
                         &mut self.shared[*index];
                     *known.get_or_insert_with(|| seems_finished(state))

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::{Advanced, Arrival, HeapBytes, LiveJob, OpenCases};
 use crate::data::{Alphabet, Column, Sheet, Step, Texts};
-use crate::infer::continuations::likeliest_continuations;
+use crate::infer::continuations::Continuations;
 use crate::infer::plan::Plan;
-use crate::infer::predict::{Predicting, spell, top_outcomes};
-use crate::model::State;
+use crate::infer::predict::{Predicting, spell};
+use crate::infer::standing::Tilt;
+use crate::model::covariates::Outlook;
+use crate::model::{Covariates, State, Track};
 use crate::{Error, Model, Result};
 
 /// Predicts for interleaved cases, an event at a time.
@@ -23,7 +25,7 @@ use crate::{Error, Model, Result};
 /// ```
 #[derive(Debug)]
 pub struct LivePredictions {
-    cases: OpenCases<(), Vec<Outcome>>,
+    cases: OpenCases<Option<Box<Track>>, Foreseen>,
     asking: Asking,
     waiting: WaitingRows,
 }
@@ -33,12 +35,21 @@ pub struct LivePredictions {
 struct Asking {
     settings: Predicting,
     plans: Vec<Plan>,
-    next: Vec<f64>,
+    /// Whether times or attributes can change the answer.
+    tracks: bool,
+}
+
+/// What the events alone say will follow.
+#[derive(Clone, Debug, Default)]
+struct Foreseen {
+    candidates: Vec<Candidate>,
+    /// The next event's distribution, if times or attributes may change it.
+    base: Vec<f64>,
 }
 
 /// An event or a continuation that may follow an action.
 #[derive(Clone, Debug)]
-struct Outcome {
+struct Candidate {
     action: u32,
     name: String,
     probability: f64,
@@ -54,15 +65,16 @@ struct WaitingRows {
     probabilities: Vec<f64>,
 }
 
-impl HeapBytes for () {
+impl HeapBytes for Option<Box<Track>> {
     fn heap_bytes(&self) -> usize {
-        0
+        self.as_ref().map_or(0, |track| track.bytes())
     }
 }
 
-impl HeapBytes for Vec<Outcome> {
+impl HeapBytes for Foreseen {
     fn heap_bytes(&self) -> usize {
-        self.iter().map(|own| 2 * size_of_val(own) + own.name.len()).sum()
+        let candidates = self.candidates.iter().map(|own| 2 * size_of_val(own) + own.name.len());
+        candidates.sum::<usize>() + size_of_val(&self.base[..])
     }
 }
 
@@ -73,11 +85,16 @@ impl Predicting {
         if self.adapt {
             model.check_adapts()?;
         }
+        if self.suffix || self.now.is_some() {
+            return Err(Error::setting(hint!("{suffix} and {now} do not apply to a live stream")));
+        }
         self.top(&model)?;
         let plans = Plan::named_or_each(&model, &self.action)?;
+        let tilts = |own: &Covariates| own.adjusts() || (self.steps > 1 && own.prospects.is_some());
+        let tracks = model.covariates().is_some_and(tilts);
         Ok(LivePredictions {
             cases: OpenCases::new(model, !self.adapt),
-            asking: Asking { settings: self.clone(), plans, next: Vec::new() },
+            asking: Asking { settings: self.clone(), plans, tracks },
             waiting: WaitingRows::default(),
         })
     }
@@ -97,36 +114,47 @@ impl LivePredictions {
 }
 
 impl Asking {
-    fn outcomes(&mut self, model: &Model, state: &mut State) -> Result<Vec<Outcome>> {
-        let (Predicting { steps, progress, .. }, top) = (&self.settings, self.settings.top(model)?);
-        let mut outcomes = Vec::new();
+    fn foresee(&self, model: &Model, state: &mut State) -> Result<Foreseen> {
+        let (mut candidates, mut base) = (Vec::new(), vec![0.0; model.outcomes()]);
         for plan in &self.plans {
-            let action = plan.action(0);
-            if *steps == 1 {
-                self.next.resize(model.outcomes(), 0.0);
-                model.distribution(state, action, &mut self.next);
-                outcomes.extend(top_outcomes(&self.next, top).into_iter().map(
-                    |(own, probability)| Outcome {
-                        action,
-                        name: model.outcome_name(own).into_owned(),
-                        probability,
-                    },
-                ));
-            } else {
-                let ahead = likeliest_continuations(model, state, plan, *steps, top, progress)?;
-                outcomes.extend(ahead.into_iter().map(|(own, probability)| Outcome {
-                    action,
-                    name: spell(model, &own),
-                    probability,
-                }));
-            }
+            model.distribution(state, plan.action(0), &mut base);
+            candidates.extend(self.candidates(model, (state, plan), &base, None)?);
         }
-        Ok(outcomes)
+        Ok(Foreseen { candidates, base: if self.tracks { base } else { Vec::new() } })
+    }
+
+    /// What is likeliest under a plan, where the events alone predict `base`.
+    fn candidates(
+        &self,
+        model: &Model,
+        (state, plan): (&State, &Plan),
+        base: &[f64],
+        outlook: Option<Outlook>,
+    ) -> Result<Vec<Candidate>> {
+        let (Predicting { steps, progress, .. }, top) = (&self.settings, self.settings.top(model)?);
+        let candidate = |name, probability| Candidate { action: plan.action(0), name, probability };
+        if *steps == 1 {
+            let next = outlook.map(|own| own.next());
+            let likeliest = self.settings.likeliest(model, next.as_deref().unwrap_or(base), top);
+            return Ok(likeliest
+                .into_iter()
+                .map(|(own, p)| candidate(model.outcome_name(own).into(), p))
+                .collect());
+        }
+        let tilt = outlook.map(|own| Tilt { next: own.next(), prospects: own.prospects() });
+        let found =
+            Continuations::find(model, (state, plan), (*steps, top), tilt.is_some(), progress)?;
+        Ok(found
+            .likeliest(base, tilt, top)
+            .into_iter()
+            .map(|(own, p)| candidate(spell(model, &own), p))
+            .collect())
     }
 }
 
 impl LiveJob for LivePredictions {
-    fn take(&mut self, Arrival { case, action, event, is_last }: &Arrival) -> Result<()> {
+    fn take(&mut self, arrival: &Arrival) -> Result<()> {
+        let Arrival { case, action, event, is_last, .. } = arrival;
         let Self { cases, asking, waiting } = self;
         let (adapt, here) =
             (asking.settings.adapt, |error: Error| error.at(format!("case {case}")));
@@ -143,13 +171,31 @@ impl LiveJob for LivePredictions {
             if probability <= 0.0 {
                 return Err(model.impossible(Some(event)));
             }
-            asking.outcomes(model, state)
+            asking.foresee(model, state)
         };
-        let Advanced { answer, progress, .. } = cases.advance(case, step, answer).map_err(here)?;
+        let Advanced { model, state, answer, kept, progress } =
+            cases.advance(case, step, answer).map_err(here)?;
+        let mut informed = None;
+        if let Some(covariates) = model.covariates().filter(|_| asking.tracks) {
+            let track = kept.get_or_insert_with(|| Box::new(covariates.start()));
+            let time = arrival.time_for(covariates).map_err(here)?;
+            covariates.record(track, step.symbol, time, arrival.cells(covariates));
+            if arrival.has_inputs() || !track.time().is_nan() {
+                let outlook = Outlook::new(covariates, track, &answer.base);
+                informed = Some(asking.candidates(
+                    model,
+                    (state, &asking.plans[0]),
+                    &answer.base,
+                    Some(outlook),
+                )?);
+            }
+        }
         if waiting.cases.names.last() != Some(case) {
             waiting.cases.names.push(case.clone());
         }
-        for Outcome { action, name, probability } in answer.iter() {
+        for Candidate { action, name, probability } in
+            informed.as_ref().unwrap_or(&answer.candidates)
+        {
             waiting.cases.codes.push(waiting.cases.names.len() as u32 - 1);
             waiting.positions.push(progress.steps as i64 + 1);
             waiting.actions.push(*action);
@@ -157,7 +203,7 @@ impl LiveJob for LivePredictions {
             waiting.probabilities.push(*probability);
         }
         if *is_last
-            && let Some((mut state, ())) = cases.finish(case)
+            && let Some((mut state, _)) = cases.finish(case)
             && let Some(symbol) = cases.model.vocabulary().shape().end().filter(|_| adapt)
         {
             Arc::make_mut(&mut cases.model).learn(&mut state, Step { action, symbol });

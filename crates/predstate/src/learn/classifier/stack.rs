@@ -1,10 +1,7 @@
 //! The weights of the evidence that best label held-out cases: a conditional logit.
 
-use rayon::prelude::*;
-
 use crate::Matrix;
 use crate::kernel::add_scaled;
-use crate::model::LabelScore;
 use crate::model::classifier::{FEATURES, LabelEvidence, Stack};
 
 /// The examples times the labels that a fit reads: ample for a dozen weights.
@@ -18,6 +15,9 @@ const CONVERGED: f64 = 1e-3;
 
 /// A held-out case at one of its steps.
 pub(super) struct Example {
+    pub case: usize,
+    /// How many events it has had.
+    pub events: usize,
     pub evidence: LabelEvidence,
     pub label: usize,
     pub weight: f64,
@@ -33,15 +33,15 @@ struct Objective<'a> {
 
 /// Maximizes the posterior by projected Newton steps. No weight is below 0, so more evidence for a
 /// label never counts against it.
-pub(super) fn fit(examples: &[Example], shares: &[f64], prior: Stack) -> Stack {
+pub(super) fn fit(examples: &[&Example], shares: &[f64], prior: Stack) -> Stack {
     let share = (FITTED_CELLS as f64 / (examples.len() * shares.len()) as f64).min(1.0);
     // A stride could fall in step with the cases' lengths; the golden ratio's multiples cannot.
     let is_read = |&(index, _): &(usize, _)| (index as f64 * 0.618_033_988_749_895).fract() < share;
     // The steps of a case are not independent, so together they count as about one case.
-    let cases = examples.iter().filter(|own| own.has_ended || own.evidence.steps() == 1).count();
+    let cases = examples.iter().filter(|own| own.has_ended || own.events == 1).count();
     let scale = cases as f64 / (share * examples.len().max(1) as f64);
     let read =
-        |(_, own): (usize, &Example)| (own.evidence.features(), own.label, scale * own.weight);
+        |(_, own): (usize, &&Example)| (own.evidence.features(), own.label, scale * own.weight);
     let examples = examples.iter().enumerate().filter(is_read).map(read).collect();
     let objective = Objective { examples, shares, prior };
     // At Bayes' rule long cases are labelled with certainty, which leaves no curvature to go by.
@@ -62,12 +62,6 @@ pub(super) fn fit(examples: &[Example], shares: &[f64], prior: Stack) -> Stack {
         }
     }
     stack
-}
-
-pub(super) fn score(examples: &[Example], shares: &[f64], stack: &Stack) -> Option<LabelScore> {
-    let answer =
-        |own: &Example| (stack.posterior(shares, &own.evidence.features()), own.label, own.weight);
-    LabelScore::of(shares, examples.par_iter().map(answer).collect::<Vec<_>>().into_iter())
 }
 
 impl Objective<'_> {

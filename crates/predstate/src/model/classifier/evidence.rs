@@ -32,8 +32,8 @@ pub(crate) struct LabelEvidence {
     steps: usize,
 }
 
-/// A case being read.
-pub(crate) struct Reading<'a> {
+/// Follows a case, a step at a time.
+pub(crate) struct LabelFilter<'a> {
     sources: &'a Sources<'a>,
     states: Vec<State>,
     recent: Recent,
@@ -41,9 +41,9 @@ pub(crate) struct Reading<'a> {
 }
 
 impl Sources<'_> {
-    /// Starts to read a case.
-    pub fn start(&self) -> Reading<'_> {
-        Reading {
+    /// Starts a case.
+    pub fn start(&self) -> LabelFilter<'_> {
+        LabelFilter {
             sources: self,
             states: self.models.iter().map(|model| model.start()).collect(),
             recent: Recent::default(),
@@ -52,7 +52,7 @@ impl Sources<'_> {
     }
 }
 
-impl Reading<'_> {
+impl LabelFilter<'_> {
     pub fn advance(&mut self, step: Step) {
         let Sources { labels, models, contrasts } = self.sources;
         let (of_models, of_orders) = self.evidence.sums.split_at_mut(*labels);
@@ -70,11 +70,6 @@ impl Reading<'_> {
 }
 
 impl LabelEvidence {
-    /// The number of steps that it comes from.
-    pub fn steps(&self) -> usize {
-        self.steps
-    }
-
     /// Each label's features.
     pub fn features(&self) -> Vec<[f64; FEATURES]> {
         let labels = self.sums.len() / SOURCES;

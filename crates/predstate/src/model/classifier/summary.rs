@@ -69,6 +69,8 @@ pub struct ClassifierSummary {
     pub base_log_loss: Option<f64>,
     /// The same four for held-out cases that had ended.
     pub ended: Option<LabelScore>,
+    /// The times and attributes that it uses, each with the share of the held-out loss that it saved.
+    pub inputs: IndexMap<String, f64>,
     /// Each label that has a model of its own, with that model's summary.
     pub labels: IndexMap<String, Summary>,
 }
@@ -82,7 +84,15 @@ impl Classifier {
         let summaries =
             self.models().filter_map(|(label, own)| Some((label.to_owned(), own.summary.clone()?)));
         let running = self.held_out_running;
+        let inputs = self.trees.iter().flat_map(|trees| {
+            trees
+                .used()
+                .map(|input| (trees.inputs.name(input).to_owned(), trees.ensemble.gains[input]))
+        });
+        let mut inputs: IndexMap<_, _> = inputs.collect();
+        inputs.sort_by(|_, a, _, b| b.total_cmp(a));
         ClassifierSummary {
+            inputs,
             shares,
             held_out_accuracy: running.map(|own| own.accuracy),
             held_out_log_loss: running.map(|own| own.log_loss),
@@ -119,6 +129,11 @@ impl fmt::Display for ClassifierSummary {
             let accuracy = format!("{accuracy:.1}% ({base:.1}%)");
             write!(f, "\n  {when:26}{accuracy:23}{:.4} ({:.4})", own.log_loss, own.base_log_loss)?;
         }
-        Ok(())
+        if !self.inputs.is_empty() {
+            write!(f, "\nThe share of the log loss that each input saved:")?;
+        }
+        self.inputs
+            .iter()
+            .try_for_each(|(name, gain)| write!(f, "\n  {:5.1}%  {name}", 100.0 * gain))
     }
 }

@@ -180,7 +180,7 @@ impl Inputs {
         }
     }
 
-    pub(super) fn validate(&self, shape: Shape) -> Result<()> {
+    pub fn validate(&self, shape: Shape) -> Result<()> {
         let are_symbols = self.common.iter().all(|&symbol| !shape.is_missing(symbol));
         ensure(
             are_symbols && self.common.len() < MOST_OUTPUTS,

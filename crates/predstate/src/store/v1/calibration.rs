@@ -13,7 +13,7 @@ wire! {
         counts: Option<CountProfile>,
         count_weight: f64,
         reliability: Vec<ReliabilityBin>,
-        ..novelty, training_steps
+        ..novelty, training_steps, waits, values
     }
 }
 

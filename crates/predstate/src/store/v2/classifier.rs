@@ -1,5 +1,6 @@
 //! The evidence for labels, and its weights.
 
+use super::covariates::{Design, Ensemble, Inputs};
 use super::model::Model;
 use crate::model::{self, classifier};
 use crate::store::wire::wire;
@@ -12,6 +13,7 @@ wire! {
         contrasts: Contrasts,
         running: Stack,
         ended: Stack,
+        trees: Option<LabelTrees>,
         held_out_running: Option<LabelScore>,
         held_out_ended: Option<LabelScore>,
     }
@@ -41,5 +43,15 @@ wire! {
         log_loss: f64,
         base_accuracy: f64,
         base_log_loss: f64,
+    }
+}
+
+wire! {
+    struct LabelTrees = classifier::LabelTrees {
+        inputs: Inputs,
+        design: Design,
+        ensemble: Ensemble,
+        outputs: Vec<u8>,
+        strengths: [f64; 2],
     }
 }
