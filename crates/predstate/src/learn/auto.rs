@@ -101,7 +101,7 @@ fn learn_hidden_states(
         let drawn = std::mem::take(&mut draws.trials);
         trials =
             trials.into_iter().zip(drawn).map(|(searched, drawn)| blend(searched, drawn)).collect();
-        let (drawn, description) = draws.finish(found.best(), &task.progress.part(0.8..1.0))?;
+        let (drawn, description) = draws.finish(found.leader())?;
         predictor = blend(predictor, drawn);
         choice += &format!("; {:.0}% of that is {description} around it", 100.0 * share);
     }

@@ -16,7 +16,6 @@ mod prior;
 mod pruned;
 mod race;
 mod reshape;
-mod sampler;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -30,7 +29,7 @@ pub(super) use exact::work as exact_work;
 pub use family::HiddenModel;
 pub(super) use family::{Factoring, Family};
 pub(super) use prior::Estimator;
-use race::{Race, average};
+use race::Race;
 pub(super) use race::{TRACKING, TURNS_TO_CATCH_UP};
 use search::{Bounds, SplitMerge};
 
@@ -38,7 +37,6 @@ use super::budget::{Budget, SECOND, Work};
 use super::{Fold, Learned, Task};
 use crate::kernel::beam::MOST_STATES;
 use crate::model::Predictor;
-use crate::wording::counted;
 use crate::{Progress, Result, random};
 
 const STAGE: &str = "searching for hidden states";
@@ -88,9 +86,6 @@ pub(super) struct HiddenSearch<'a> {
     on_all: Budget,
 }
 
-/// The best models of all the data.
-pub(super) struct SearchResult(Race);
-
 impl<'a> HiddenSearch<'a> {
     pub fn new(task: &'a Task<'a>, forms: &'a [Factoring], scale: f64) -> Result<Self> {
         let none = Budget::default();
@@ -130,7 +125,7 @@ impl<'a> HiddenSearch<'a> {
 
     /// Each fold's best model so far.
     pub fn leaders(&self) -> Vec<&ExpectedCounts> {
-        self.races.iter().map(|race| &race.leader().counts).collect()
+        self.races.iter().map(Race::leader).collect()
     }
 
     /// The mean posterior of the true state, under the leaders.
@@ -151,11 +146,11 @@ impl<'a> HiddenSearch<'a> {
 
     /// Each fold's average of up to this many models.
     pub fn trials(&self, members: usize) -> Vec<Predictor> {
-        self.races.par_iter().map(|race| average(race.members(members))).collect()
+        self.races.par_iter().map(|race| race.average(members)).collect()
     }
 
     /// Fits the best models to all the data, and searches on from them if that is wanted.
-    pub fn finish(mut self, searches_on: bool) -> Result<SearchResult> {
+    pub fn finish(mut self, searches_on: bool) -> Result<Race> {
         let has_stalled = self.races.len() == 1 && self.on_folds.affords(self.turn) > 0;
         let finalists = match self.races.is_empty() {
             true => self.fresh_searches(0),
@@ -172,7 +167,7 @@ impl<'a> HiddenSearch<'a> {
         if self.task.data.symbols().len() > self.sample() {
             race.refit(Corpus::new(self.task.data, usize::MAX))?;
         }
-        Ok(SearchResult(race))
+        Ok(race)
     }
 
     fn sample(&self) -> usize {
@@ -211,29 +206,5 @@ impl<'a> HiddenSearch<'a> {
         };
         let families = self.forms.iter().map(|&form| Family::new(form, data));
         families.filter(is_worthwhile).map(search).collect()
-    }
-}
-
-impl SearchResult {
-    pub fn best(&self) -> &ExpectedCounts {
-        &self.0.leader().counts
-    }
-
-    /// The average of up to this many models.
-    pub fn average(&self, members: usize) -> Predictor {
-        average(self.0.members(members))
-    }
-
-    /// That average, in a user's words.
-    pub fn describe(&self, members: usize) -> String {
-        let (best, members) = (self.best(), self.0.members(members).len());
-        let mut words = counted(best.states(), "hidden state");
-        if best.family.form == Factoring::Transitions && best.states() > 1 {
-            words += " that emit on transitions";
-        }
-        if members > 1 {
-            words += &format!(", the best of {members} models that are averaged");
-        }
-        words
     }
 }

@@ -12,14 +12,15 @@ use super::hidden::{
 };
 use super::{Emit, Fold, Learned, Learner, Task};
 use crate::data::Sequences;
+use crate::random::{self, Random};
 use crate::wording::counted;
-use crate::{Progress, Result, limits, random};
+use crate::{Progress, Result, limits};
 
 /// The share of the default learner's work that the search gets. It has fewer forms to try.
 const SEARCH_SCALE: f64 = 0.4;
 /// The most work for Baum-Welch on all the data at the usual effort. The folds share half as much.
 const WORK: Work = 4.0 * SECOND;
-/// Random starts are compared, and folds trained, on at most this many steps at the usual effort.
+/// Starts are compared, and folds trained, on at most this many steps at the usual effort.
 const SAMPLE_STEPS: f64 = 200_000.0;
 /// The passes of a run, whatever its budget. With fewer, a start says little of where it will end.
 const PASSES: [usize; 2] = [40, 1000];
@@ -35,33 +36,31 @@ pub fn learn(task: &Task) -> Result<Learned> {
     let size = family.size(settings.states.unwrap_or(1));
     limits::PARAMETERS.check(size).map_err(|error| error.help(&fewer))?;
 
-    let is_spelled_out = settings.iterations.is_some()
-        && (settings.states.is_some(), settings.tolerance, settings.restarts)
-            == (true, Some(0.0), Some(1));
+    let Learner { states, iterations, tolerance, restarts, .. } = *settings;
+    let is_spelled_out =
+        states.and(iterations).is_some() && (tolerance, restarts) == (Some(0.0), Some(1));
     let folds = if is_spelled_out { &[] } else { task.enough_folds() };
-    let (found, progress) = match (settings.states, settings.restarts) {
+    let (found, progress) = match (states, restarts) {
         (Some(_), Some(_)) => (Vec::new(), task.progress.clone()),
         _ => (search(&Task { folds, ..task.part(0.0..0.7) })?, task.progress.part(0.7..1.0)),
     };
-    let states = settings.states.unwrap_or_else(|| found[0].states());
-    let budget = Budget::at(settings.effort, WORK);
-    let fit = |job: usize, data: &Sequences, budget, progress: &Progress| match settings.restarts {
-        Some(restarts) => best_of_random_starts(settings, data, states, restarts, budget, progress),
-        None => {
+    let states = states.unwrap_or_else(|| found[0].states());
+    let fit = |job: usize, data: &Sequences, share: f64, progress: Progress| {
+        let budget = Budget::at(settings.effort, share * WORK);
+        let runs = &Runs { settings, family, states, budget, progress };
+        let Some(starts) = restarts else {
             let random = &mut random::stream(settings.seed, 0);
             let start = found[job].clone().split_to(settings.states.unwrap_or(0), random);
-            let passes = passes(settings, data, start.states(), budget, FINISHING_PASSES);
-            BaumWelch::new(family, start.model(Estimator::EXPLORING), settings)
-                .train(data, passes, progress)
-        }
+            return runs.train(start.model(Estimator::EXPLORING), data, 1.0, FINISHING_PASSES);
+        };
+        runs.best_of_random_starts(data, starts)
     };
     let on_fold = |(index, fold): (usize, &Fold)| {
-        let (train, budget) =
-            (sample(settings, &fold.train), budget.share(0.5 / folds.len() as f64));
-        Ok(fit(1 + index, &train, budget, &progress.part(0.0..0.0))?.model.into())
+        let train = sample(settings, &fold.train);
+        Ok(fit(1 + index, &train, 0.5 / folds.len() as f64, progress.part(0.0..0.0))?.model.into())
     };
     let trials = folds.par_iter().enumerate().map(on_fold).collect::<Result<_>>()?;
-    let run = fit(0, task.data, budget, &progress)?;
+    let run = fit(0, task.data, 1.0, progress)?;
     let choices = describe(task, states, &run);
     Ok(Learned {
         log_likelihoods: run.log_likelihoods,
@@ -78,16 +77,14 @@ pub(super) fn family(settings: &Learner, data: &Sequences) -> Family {
     }
 }
 
-/// One of the seed's random starts. It depends on the data only by the counts of its symbols.
+/// A random start. It depends on the data only by the counts of its symbols.
 pub(super) fn random_start(
     family: Family,
     states: usize,
     symbols: &[f64],
-    seed: u64,
-    index: usize,
+    random: &mut Random,
 ) -> HiddenModel {
-    let random = &mut random::stream(seed, index as u64);
-    ExpectedCounts::random(family, states, symbols, random).model(Estimator::Plain)
+    ExpectedCounts::random(family, states, symbols, random).model(Estimator::PLAIN)
 }
 
 /// The best model that a search finds for all the data, and then for each fold.
@@ -99,77 +96,67 @@ fn search(task: &Task) -> Result<Vec<ExpectedCounts>> {
     let mut search = HiddenSearch::new(task, forms, SEARCH_SCALE)?;
     while search.take_turn()? {}
     let mut found: Vec<_> = search.leaders().into_iter().cloned().collect();
-    found.insert(0, search.finish(true)?.best().clone());
+    found.insert(0, search.finish(true)?.leader().clone());
     Ok(found)
 }
 
-/// Races the starts on a sample with half the work, and finishes the best on all the data.
-fn best_of_random_starts(
-    settings: &Learner,
-    data: &Sequences,
+/// Runs of one size, within one budget.
+struct Runs<'a> {
+    settings: &'a Learner,
+    family: Family,
     states: usize,
-    starts: usize,
     budget: Budget,
-    progress: &Progress,
-) -> Result<BaumWelch> {
-    let (family, symbols) = (family(settings, data), data.symbol_counts());
-    let start = |states, index| {
-        BaumWelch::new(
-            family,
-            random_start(family, states, &symbols, settings.seed, index),
-            settings,
-        )
-    };
-    // States that explain no more than one does, but for a nat a parameter, have stayed alike. EM
-    // can rest on that plateau for any number of passes, so such a start is drawn again.
-    let run = |index, data: &Sequences, passes, progress: &Progress| {
-        let mut run = start(states, index).train(data, passes, progress)?;
-        if run.converged && states > 1 {
-            let plain = start(1, 0).train(data, 2, progress)?.log_likelihood();
-            let is_stuck =
-                |run: &BaumWelch| run.log_likelihood() < plain + family.size(states) as f64;
-            for again in 1..=REDRAWS {
-                if is_stuck(&run) {
-                    run = start(states, index + again * starts).train(data, passes, progress)?;
-                }
-            }
-        }
-        Ok(run)
-    };
-    if starts == 1 {
-        return run(0, data, passes(settings, data, states, budget, PASSES[0]), progress);
-    }
-    let sample = sample(settings, data);
-    let each = passes(settings, &sample, states, budget.share(0.5 / starts as f64), PASSES[0]);
-    let race = |index| run(index, &sample, each, &progress.part(0.0..0.5));
-    let better = |a: BaumWelch, b: BaumWelch| {
-        Ok(if b.log_likelihood() > a.log_likelihood() { b } else { a })
-    };
-    let mut best = (0..starts)
-        .into_par_iter()
-        .map(race)
-        .try_reduce_with(better)
-        .expect("one start or more")?;
-    if sample.symbols().len() < data.symbols().len() {
-        best = BaumWelch::new(family, best.model, settings);
-    }
-    best.train(
-        data,
-        passes(settings, data, states, budget, FINISHING_PASSES),
-        &progress.part(0.5..1.0),
-    )
+    progress: Progress,
 }
 
-/// The passes that were asked for, or else those that the budget affords.
-fn passes(
-    settings: &Learner,
-    data: &Sequences,
-    states: usize,
-    budget: Budget,
-    least: usize,
-) -> usize {
-    let pass = exact_work(family(settings, data), states, data.symbols().len(), data.len());
-    settings.iterations.unwrap_or(budget.affords(pass).clamp(least, PASSES[1]))
+impl Runs<'_> {
+    /// The passes that were asked for, or else those that a share of the budget affords.
+    fn train(
+        &self,
+        start: HiddenModel,
+        data: &Sequences,
+        share: f64,
+        least: usize,
+    ) -> Result<BaumWelch> {
+        let pass = exact_work(self.family, self.states, data);
+        let passes = self.budget.share(share).affords(pass).clamp(least, PASSES[1]);
+        let run = BaumWelch::new(self.family, start, self.settings);
+        run.train(data, self.settings.iterations.unwrap_or(passes), &self.progress)
+    }
+
+    /// Races the starts on a sample, and finishes the best on all the data.
+    fn best_of_random_starts(&self, data: &Sequences, starts: usize) -> Result<BaumWelch> {
+        if starts == 1 {
+            return self.train_random_start(data, 0, 1.0);
+        }
+        let sample = sample(self.settings, data);
+        let race = |index| self.train_random_start(&sample, index, 1.0 / starts as f64);
+        let better = |a: BaumWelch, b: BaumWelch| {
+            Ok(if b.log_likelihood() > a.log_likelihood() { b } else { a })
+        };
+        let best =
+            (0..starts).into_par_iter().map(race).try_reduce_with(better).expect("a start")?;
+        let is_whole = sample.symbols().len() == data.symbols().len();
+        if is_whole { Ok(best) } else { self.train(best.model, data, 1.0, FINISHING_PASSES) }
+    }
+
+    /// States that explain no more than one does, but for a nat a parameter, have stayed alike. EM
+    /// can rest on that plateau for any number of passes, so such a start is drawn again.
+    fn train_random_start(&self, data: &Sequences, index: usize, share: f64) -> Result<BaumWelch> {
+        let (family, symbols) = (self.family, data.symbol_counts());
+        let random = &mut random::stream(self.settings.seed, index as u64);
+        let mut run = |states| {
+            self.train(random_start(family, states, &symbols, random), data, share, PASSES[0])
+        };
+        let mut found = run(self.states)?;
+        if found.converged && self.states > 1 {
+            let plateau = run(1)?.log_likelihood() + family.size(self.states) as f64;
+            for _ in 0..REDRAWS {
+                found = if found.log_likelihood() < plateau { run(self.states)? } else { found };
+            }
+        }
+        Ok(found)
+    }
 }
 
 /// The first steps of data that is already shuffled.

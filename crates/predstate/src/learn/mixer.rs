@@ -31,13 +31,8 @@ pub fn learn(task: &Task) -> Result<Learned> {
     let meter = training::Meter::new(&task.progress, jobs.len());
     let budget = Budget::at(task.settings.effort, WORK).share(1.0 / jobs.len() as f64);
     let train = |(index, data)| {
-        training::train(
-            &chosen,
-            data,
-            budget,
-            random::stream(task.settings.seed, index as u64),
-            &meter,
-        )
+        let random = random::stream(task.settings.seed, index as u64);
+        training::train(&chosen, data, budget, random, &meter)
     };
     let mut trials: Vec<Mixer> =
         jobs.into_par_iter().with_max_len(1).enumerate().map(train).collect::<Result<_>>()?;

@@ -6,8 +6,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 pub use super::census::Census;
-use super::hidden::Family;
 pub use super::hidden::HiddenModel;
+use super::hidden::{Estimator, Family};
 use super::hmm::{self, BaumWelch};
 use super::spectral::Hankel;
 use super::{Learner, Method, Training, episodes};
@@ -15,6 +15,7 @@ use crate::data::Sequences;
 use crate::kernel::Gradient;
 use crate::model::context_tree::ContextCounts;
 use crate::model::{Model, Predictor};
+use crate::random::stream;
 use crate::{Error, Progress, Result};
 
 /// The most passes over all the parts, unless more are asked for. Each is a round trip.
@@ -128,12 +129,14 @@ impl Learner {
     /// A single random start is made again, so that the fit is the one that one machine would make.
     fn carry_on(&self, mut model: HiddenModel, sample: &Sequences, symbols: &[f64]) -> BaumWelch {
         if self.method == Method::Auto {
-            return BaumWelch::new(Family::new(model.form(), sample), model, self)
-                .with_sparse_prior();
+            let mut run = BaumWelch::new(Family::new(model.form(), sample), model, self);
+            run.estimator = Estimator::Posterior;
+            return run;
         }
         let family = hmm::family(self, sample);
         if self.restarts == Some(1) && symbols.len() == family.shape.symbols {
-            model = hmm::random_start(family, model.start().len(), symbols, self.seed, 0);
+            model =
+                hmm::random_start(family, model.start().len(), symbols, &mut stream(self.seed, 0));
         }
         BaumWelch::new(family, model, self)
     }

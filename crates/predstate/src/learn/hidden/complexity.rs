@@ -24,11 +24,8 @@ impl ExpectedCounts {
         for rows in [transitions, emissions] {
             rows.iter().enumerate().for_each(|(row, cost)| costs[row % states] += cost);
         }
-        costs
-            .iter()
-            .zip(self.certainties())
-            .map(|(cost, certainty)| cost * (certainty * PRECISION).ln_1p() / PRECISION.ln_1p())
-            .collect()
+        let share = |certainty: f64| (certainty * PRECISION).ln_1p() / PRECISION.ln_1p();
+        costs.iter().zip(self.certainties()).map(|(cost, own)| cost * share(own)).collect()
     }
 
     /// The mean posterior of the true state: 1 if the data show it.

@@ -37,11 +37,8 @@ impl Corpus {
                 let copies = owed.floor();
                 owed -= copies;
                 if copies > 0.0 {
-                    let weight = if share < 1.0 {
-                        copies * sequence.weight.min(1.0)
-                    } else {
-                        sequence.weight
-                    };
+                    let sampled = copies * sequence.weight.min(1.0);
+                    let weight = if share < 1.0 { sampled } else { sequence.weight };
                     let start =
                         if from == 0 && !data.is_stream() { FROM_START } else { FROM_AVERAGE };
                     let cut = sequence.slice(from..sequence.len().min(from + length));
@@ -64,14 +61,11 @@ impl Corpus {
         corpus
     }
 
-    pub fn sequences(&self) -> usize {
-        self.groups.iter().map(|(_, data)| data.len()).sum()
-    }
-
     /// Deals the sequences, copy by copy, into up to `count` minibatches, and weighs each like the
     /// whole. Sequences that are too few to deal evenly stay together.
     pub fn minibatches(&self, count: usize) -> Cow<'_, [Self]> {
-        let count = count.min(self.sequences() / FEWEST_DEALT);
+        let sequences: usize = self.groups.iter().map(|(_, data)| data.len()).sum();
+        let count = count.min(sequences / FEWEST_DEALT);
         let minibatch = |own: usize| {
             Self::of(self.groups.iter().map(|(start, data)| {
                 let mut turn = own as f64;

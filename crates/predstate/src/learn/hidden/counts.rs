@@ -9,9 +9,6 @@ use crate::kernel::Gradient;
 use crate::kernel::beam::{Grid, Grids};
 use crate::random::Random;
 
-/// A random start is made-up counts of about this size, which no prior blurs.
-const MADE_UP: f64 = 1e6;
-
 /// How often each start, transition and emission is expected to be used, given data.
 #[derive(Clone)]
 pub(in crate::learn) struct ExpectedCounts {
@@ -23,7 +20,7 @@ pub(in crate::learn) struct ExpectedCounts {
 
 impl ExpectedCounts {
     /// States that have seen nothing.
-    pub(super) fn zeros(family: Family, states: usize) -> Self {
+    pub fn zeros(family: Family, states: usize) -> Self {
         Self { family, grids: family.zeros(states), squares: Vec::new() }
     }
 
@@ -34,7 +31,7 @@ impl ExpectedCounts {
     /// Counts scattered widely about the symbols' frequencies, since EM is slow to tell apart
     /// states that start alike. A state emits alike after every action, so it has one meaning.
     pub fn random(family: Family, states: usize, symbols: &[f64], random: &mut Random) -> Self {
-        let mut draw = |mean: f64| (MADE_UP * mean * random.sample::<f64, _>(Exp1).powi(2)) as f32;
+        let mut draw = |mean: f64| (mean * random.sample::<f64, _>(Exp1).powi(2)) as f32;
         let mut counts = Self::zeros(family, states);
         let of_symbol = |row: usize| symbols[row % symbols.len()] + 1.0;
         counts.grids.transitions = Grid::from_fn(family.matrices() * states, states, |row, _| {
@@ -45,15 +42,9 @@ impl ExpectedCounts {
         counts
     }
 
-    /// The counts that the gradient of a model's likelihood amounts to.
-    pub fn of_gradient(family: Family, model: &HiddenModel, gradient: &Gradient) -> Self {
-        let mut counts = Self::zeros(family, model.start().len());
-        counts.add_gradient(model, family.start(), gradient);
-        counts
-    }
-
-    /// A parameter times its derivative is its expected count.
-    pub(super) fn add_gradient(&mut self, model: &HiddenModel, start: usize, gradient: &Gradient) {
+    /// Adds the E-step of a model that began from this row of starts. A parameter times its
+    /// derivative is its expected count.
+    pub fn add_gradient(&mut self, model: &HiddenModel, start: usize, gradient: &Gradient) {
         let add = |counts: &mut [f32], parameters: &[f64], slopes: &[f64]| {
             let terms = counts.iter_mut().zip(parameters).zip(slopes);
             terms.for_each(|((count, parameter), slope)| *count += (parameter * slope) as f32);
@@ -61,7 +52,7 @@ impl ExpectedCounts {
         let (states, symbols) = (self.states(), self.family.shape.symbols);
         let Grids { starts, transitions, emissions } = &mut self.grids;
         add(starts.row_mut(start), model.start(), &gradient.start);
-        let matrices: Vec<&[f64]> = match model {
+        let matrices: Vec<_> = match model {
             HiddenModel::States(model) => model.transitions().iter().map(|m| m.values()).collect(),
             HiddenModel::Transitions(model) => {
                 model.operators().iter().map(|m| m.values()).collect()
@@ -152,32 +143,6 @@ impl ExpectedCounts {
         };
         let starts = Grouped { counts: &starts, groups: 1, group_of: &|_| 0 };
         [starts, transitions, emissions].map(job)
-    }
-
-    /// Adds `prior` to each distribution, spread evenly over states and by frequency over symbols.
-    /// Even a prior of 0 adds a trace, so that a row without counts is still a distribution.
-    pub fn with_prior(mut self, prior: f64) -> Self {
-        let (states, symbols) = (self.states(), self.family.shape.symbols);
-        let (prior, mut frequencies) =
-            (prior.max(1e-15) as f32, Grid::from_fn(1, symbols, |_, _| 1.0));
-        self.emissions().fold_rows(&mut frequencies, &|_| 0, |sum, count| sum + count);
-        frequencies.scale_rows(&[prior / frequencies.totals()[0]], 0.0);
-        let add = |grid: &mut Grid, to_row: &dyn Fn(usize) -> f32| {
-            for row in 0..grid.rows() {
-                let more = to_row(row);
-                grid.row_mut(row).iter_mut().for_each(|count| *count += more);
-            }
-        };
-        let (Grids { starts, transitions, emissions }, by_symbol) =
-            (&mut self.grids, frequencies.row(0));
-        add(starts, &|_| prior / states as f32);
-        if self.family.form == Factoring::Transitions {
-            add(transitions, &|row| by_symbol[row / states % symbols] / states as f32);
-        } else {
-            add(transitions, &|_| prior / states as f32);
-            add(emissions, &|row| by_symbol[row % symbols]);
-        }
-        self
     }
 
     /// The M-step.

@@ -3,10 +3,8 @@
 use super::corpus::Corpus;
 use super::counts::ExpectedCounts;
 use super::exact;
-use super::family::Family;
 use super::prior::Estimator;
 use super::pruned::Pruned;
-use crate::kernel::beam::Grid;
 use crate::learn::budget::Work;
 use crate::{Progress, Result};
 
@@ -17,54 +15,35 @@ const CONVERGED: f64 = 0.005;
 /// Fewer steps than this do not fill the exact kernel's batches.
 const FEWEST_EXACT_STEPS: usize = 20_000;
 
-/// Runs passes for one search.
+/// A model in training.
 pub(super) struct MomentumEm {
-    pruned: Pruned,
-    /// The work done since it was last [taken](Self::take_work).
-    work: Work,
+    pub counts: ExpectedCounts,
+    pub pruned: Pruned,
+    /// The work done, until whoever holds the budget takes it.
+    pub work: Work,
     pub progress: Progress,
 }
 
 impl MomentumEm {
-    pub fn new(family: Family, progress: Progress) -> Self {
-        Self { pruned: Pruned::new(family), work: 0.0, progress }
-    }
-
-    pub fn take_work(&mut self) -> Work {
-        std::mem::take(&mut self.work)
+    pub fn new(counts: ExpectedCounts, progress: Progress) -> Self {
+        Self { pruned: Pruned::new(counts.family), counts, work: 0.0, progress }
     }
 
     /// Up to `passes` passes, and the log-likelihood at the last. Nesterov's momentum speeds up
     /// the directions in which most of the information is hidden, where plain EM crawls.
-    pub fn run(
-        &mut self,
-        counts: &mut ExpectedCounts,
-        corpus: &Corpus,
-        passes: usize,
-        estimator: Estimator,
-    ) -> Result<f64> {
-        self.run_in_turn(counts, std::slice::from_ref(corpus), passes, estimator)
-    }
-
-    /// The same, with each pass on the next of some minibatches. Their noise cancels in each cycle,
-    /// so the slow directions, which take many cycles, hardly feel it.
-    pub fn run_in_turn(
-        &mut self,
-        counts: &mut ExpectedCounts,
-        minibatches: &[Corpus],
-        passes: usize,
-        estimator: Estimator,
-    ) -> Result<f64> {
-        let mut log_likelihood = self.pass(counts, &minibatches[0], estimator)?;
-        let mut earlier = counts.grids.clone();
-        for corpus in minibatches.iter().cycle().take(passes).skip(1) {
-            earlier.combine(&counts.grids, |old, new| {
+    ///
+    /// Each pass takes the next of the `batches`. Their noise cancels in each cycle, so the slow
+    /// directions, which take many cycles, hardly feel it.
+    pub fn run(&mut self, batches: &[Corpus], passes: usize, estimator: Estimator) -> Result<f64> {
+        let mut log_likelihood = self.pass(&batches[0], estimator)?;
+        let mut earlier = self.counts.grids.clone();
+        for corpus in batches.iter().cycle().take(passes).skip(1) {
+            earlier.combine(&self.counts.grids, |old, new| {
                 let growth = (new + 1e-6) / (old + 1e-6) - 1.0;
                 new * (1.0 + MOMENTUM * growth).clamp(0.5, 2.0)
             });
-            std::mem::swap(&mut earlier, &mut counts.grids);
-            let before =
-                std::mem::replace(&mut log_likelihood, self.pass(counts, corpus, estimator)?);
+            std::mem::swap(&mut earlier, &mut self.counts.grids);
+            let before = std::mem::replace(&mut log_likelihood, self.pass(corpus, estimator)?);
             if (log_likelihood - before).abs() < CONVERGED {
                 break;
             }
@@ -72,61 +51,29 @@ impl MomentumEm {
         Ok(log_likelihood)
     }
 
-    /// The same, ending on a pruned pass, which also finds how sure the model is of each state.
-    pub fn run_and_weigh(
-        &mut self,
-        counts: &mut ExpectedCounts,
-        corpus: &Corpus,
-        passes: usize,
-        estimator: Estimator,
-    ) -> Result<f64> {
-        match self.run(counts, corpus, passes, estimator)? {
-            _ if counts.squares.is_empty() => self.pass_on(false, counts, corpus, estimator),
-            log_likelihood => Ok(log_likelihood),
-        }
-    }
-
     /// One M-step and one E-step. Returns the log-likelihood between them.
-    pub fn pass(
-        &mut self,
-        counts: &mut ExpectedCounts,
-        corpus: &Corpus,
-        estimator: Estimator,
-    ) -> Result<f64> {
-        let is_exact = corpus.steps >= FEWEST_EXACT_STEPS
-            && exact_work(counts, corpus) < self.pruned.work(&counts.grids, corpus);
-        self.pass_on(is_exact, counts, corpus, estimator)
+    pub fn pass(&mut self, corpus: &Corpus, estimator: Estimator) -> Result<f64> {
+        let (family, states) = (self.counts.family, self.counts.states());
+        let work = corpus.groups.iter().map(|(_, data)| exact::work(family, states, data)).sum();
+        if corpus.steps < FEWEST_EXACT_STEPS || self.pruned.work(&self.counts.grids, corpus) < work
+        {
+            return self.pruned_pass(corpus, estimator);
+        }
+        let model = self.counts.probabilities(estimator);
+        let found = exact::expect(family, &model, corpus, &self.progress)?;
+        Ok(self.accept(found, work))
     }
 
-    pub fn pass_on(
-        &mut self,
-        is_exact: bool,
-        counts: &mut ExpectedCounts,
-        corpus: &Corpus,
-        estimator: Estimator,
-    ) -> Result<f64> {
-        let model = counts.probabilities(estimator);
-        let (found, log_likelihood) = match is_exact {
-            true => exact::expect(counts.family, &model, corpus, &self.progress)?,
-            false => self.pruned.expect(model, corpus, &self.progress)?,
-        };
-        *counts = found;
-        self.work += match is_exact {
-            true => exact_work(counts, corpus),
-            false => self.pruned.work(&counts.grids, corpus),
-        };
-        counts.gather_ends();
-        Ok(log_likelihood)
+    /// The same on the beam, which also finds how sure the model is of each state.
+    pub fn pruned_pass(&mut self, corpus: &Corpus, estimator: Estimator) -> Result<f64> {
+        let model = self.counts.probabilities(estimator);
+        let found = self.pruned.expect(model, corpus, &self.progress)?;
+        Ok(self.accept(found, self.pruned.work(&self.counts.grids, corpus)))
     }
 
-    /// For each pair of states, the log-likelihood that merging them would lose.
-    pub fn merge_losses(&mut self, counts: &ExpectedCounts, corpus: &Corpus) -> Grid {
-        let (losses, work) = self.pruned.merge_losses(counts, corpus);
-        self.work += work;
-        losses
+    fn accept(&mut self, (counts, log_likelihood): (ExpectedCounts, f64), work: Work) -> f64 {
+        (self.counts, self.work) = (counts, self.work + work);
+        self.counts.gather_ends();
+        log_likelihood
     }
-}
-
-fn exact_work(counts: &ExpectedCounts, corpus: &Corpus) -> Work {
-    exact::work(counts.family, counts.states(), corpus.steps, corpus.sequences())
 }

@@ -3,6 +3,7 @@
 use super::corpus::Corpus;
 use super::counts::ExpectedCounts;
 use super::family::Family;
+use crate::data::Sequences;
 use crate::kernel::beam::Grids;
 use crate::learn::budget::Work;
 use crate::{Progress, Result};
@@ -27,12 +28,9 @@ pub(super) fn expect(
 }
 
 /// The work of a pass with its M-step, as timed. Rows that share a matrix share its loads too.
-pub(in crate::learn) fn work(
-    family: Family,
-    states: usize,
-    steps: usize,
-    sequences: usize,
-) -> Work {
+pub(in crate::learn) fn work(family: Family, states: usize, data: &Sequences) -> Work {
     let step = (states + 6).pow(2) as f64 / if family.matrices() == 1 { 28.0 } else { 14.0 };
-    step * steps as f64 + 30.0 * sequences as f64 + 12.0 * family.size(states) as f64
+    step * data.symbols().len() as f64
+        + 30.0 * data.len() as f64
+        + 12.0 * family.size(states) as f64
 }

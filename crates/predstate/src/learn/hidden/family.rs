@@ -69,10 +69,7 @@ impl Family {
 
     /// The numbers that a model with this many states holds.
     pub fn size(self, states: usize) -> usize {
-        self.matrices()
-            .saturating_mul(states)
-            .saturating_add(self.emission_rows())
-            .saturating_mul(states)
+        (self.matrices() * states + self.emission_rows()).saturating_mul(states)
     }
 
     /// The most states that a search takes.
@@ -108,7 +105,7 @@ impl Family {
     }
 
     /// The row of starts that a finished model takes.
-    pub(super) fn start(self) -> usize {
+    pub fn start(self) -> usize {
         if self.is_stream { FROM_AVERAGE } else { FROM_START }
     }
 
@@ -127,9 +124,8 @@ impl Family {
         squares.chunks_mut(group).for_each(normalize_together);
         if self.form == Factoring::Transitions {
             let operators = squares.into_iter().map(Operator::Dense).collect();
-            return HiddenModel::Transitions(
-                Psr::new(shape, start, operators, vec![1.0; states]).into(),
-            );
+            let model = Psr::new(shape, start, operators, vec![1.0; states]);
+            return HiddenModel::Transitions(model.into());
         }
         let of_action = |action: usize| {
             let first = action % self.emitters() * shape.symbols;
@@ -179,15 +175,9 @@ impl HiddenModel {
 
     /// The narrowest form that it has.
     pub(in crate::learn) fn form(&self) -> Factoring {
-        match self {
-            Self::Transitions(_) => Factoring::Transitions,
-            Self::States(model)
-                if model.emissions().iter().all(|own| *own == model.emissions()[0]) =>
-            {
-                Factoring::States
-            }
-            Self::States(_) => Factoring::StatesAndActions,
-        }
+        let Self::States(model) = self else { return Factoring::Transitions };
+        let is_shared = model.emissions().iter().all(|own| *own == model.emissions()[0]);
+        if is_shared { Factoring::States } else { Factoring::StatesAndActions }
     }
 }
 

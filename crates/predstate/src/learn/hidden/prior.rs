@@ -12,8 +12,6 @@ use crate::kernel::{add_scaled, normalize};
 const CONCENTRATIONS: [f64; 6] = [0.005, 0.1, 0.5, 2.0, 10.0, 100.0];
 /// Keeps every step possible, and products of two probabilities normal in `f32`.
 const LEAST_PROBABILITY: f32 = 1e-9;
-/// The same for the exact pass, where only its square must be a normal `f32`.
-const LEAST_PLAIN_PROBABILITY: f32 = 1e-18;
 /// Counts under this change the evidence too little to change a decision.
 const NEGLIGIBLE: f32 = 1e-3;
 /// The uniform's weight in a base while searching, when it is not worth fitting.
@@ -24,8 +22,6 @@ type Shares = [f64; CONCENTRATIONS.len()];
 /// How counts become probabilities.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::learn) enum Estimator {
-    /// The counts over their sum.
-    Plain,
     /// Takes `discount` off each count, and adds `spread` counts of the base. At ½ the discount is
     /// variational Bayes, since `exp ψ(c) ≈ c − ½`, and rarely used outcomes die out.
     Quick { discount: f32, spread: f32 },
@@ -34,6 +30,8 @@ pub(in crate::learn) enum Estimator {
 }
 
 impl Estimator {
+    /// The counts over their sum.
+    pub const PLAIN: Self = Self::Quick { discount: 0.0, spread: 0.0 };
     /// Lets any move grow back while new states find their use.
     pub const EXPLORING: Self = Self::Quick { discount: 0.1, spread: 1.0 };
     /// Drives out the moves that the data do not need.
@@ -52,15 +50,12 @@ pub(super) struct Grouped<'a> {
 impl Grouped<'_> {
     /// Each row as a distribution.
     pub fn probabilities(&self, estimator: Estimator) -> Grid {
-        let (mut found, floor) = match estimator {
-            Estimator::Plain => (self.counts.clone(), LEAST_PLAIN_PROBABILITY),
-            Estimator::Quick { discount, spread } => {
-                (self.discounted(discount, spread), LEAST_PROBABILITY)
-            }
-            Estimator::Posterior => (self.posterior(), LEAST_PROBABILITY),
+        let mut found = match estimator {
+            Estimator::Quick { discount, spread } => self.discounted(discount, spread),
+            Estimator::Posterior => self.posterior(),
         };
         let scales = found.totals().into_iter().map(|total| 1.0 / total.max(f32::MIN_POSITIVE));
-        found.scale_rows(&scales.collect::<Vec<_>>(), floor);
+        found.scale_rows(&scales.collect::<Vec<_>>(), LEAST_PROBABILITY);
         found
     }
 

@@ -120,11 +120,8 @@ impl Pruned {
         });
         for (row, sum) in self.terms(sums, height) {
             let shares = model.row(row).iter().zip(ratios.row(sum));
-            counts
-                .row_mut(row)
-                .iter_mut()
-                .zip(shares)
-                .for_each(|(count, (p, ratio))| *count += p * ratio);
+            let counts = counts.row_mut(row).iter_mut();
+            counts.zip(shares).for_each(|(count, (p, ratio))| *count += p * ratio);
         }
         counts.resize(rows);
     }

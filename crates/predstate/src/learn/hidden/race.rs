@@ -4,10 +4,12 @@ use rayon::prelude::*;
 
 use super::corpus::Corpus;
 use super::counts::ExpectedCounts;
+use super::family::Factoring;
 use super::prior::Estimator;
 use super::search::{Hypothesis, LEAST_GAIN, SplitMerge};
 use crate::learn::budget::{Budget, Work};
 use crate::model::{Blend, Predictor, Tracking};
+use crate::wording::counted;
 use crate::{Progress, Result};
 
 /// A search this close to the leader, in nats of evidence, may overtake it in one lucky round.
@@ -22,8 +24,8 @@ const LEAST_WEIGHT: f64 = 0.02;
 pub(in crate::learn) const TRACKING: Tracking = Tracking { rate: 0.003, share_rate: 1e-5 };
 
 /// Searches on one corpus. Work goes to those that lead, or that gain fast enough to catch up.
-pub(super) struct Race {
-    pub corpus: Corpus,
+pub(in crate::learn) struct Race {
+    pub(super) corpus: Corpus,
     /// Best first.
     runners: Vec<Runner>,
 }
@@ -37,7 +39,7 @@ struct Runner {
 
 impl Race {
     /// Refits each search to the corpus.
-    pub fn new(corpus: Corpus, mut searches: Vec<SplitMerge>) -> Result<Self> {
+    pub(super) fn new(corpus: Corpus, mut searches: Vec<SplitMerge>) -> Result<Self> {
         searches.par_iter_mut().try_for_each(|search| search.move_to(&corpus))?;
         let runner = |search| Runner { search, gain: f64::INFINITY, budget: Budget::default() };
         let mut race = Self { corpus, runners: searches.into_iter().map(runner).collect() };
@@ -48,7 +50,7 @@ impl Race {
     /// Shares `work` among the contenders. A search stalls after `patience` rounds without a gain.
     /// False if all have stalled.
     pub fn run(&mut self, work: Work, patience: usize, progress: &Progress) -> Result<bool> {
-        let lead = self.leader().evidence;
+        let lead = self.lead();
         let contends = |Runner { search, gain, .. }: &&mut Runner| {
             search.failures < patience
                 && search.best().evidence + TURNS_TO_CATCH_UP * *gain + WITHIN_REACH >= lead
@@ -61,7 +63,7 @@ impl Race {
             let evidence = search.best().evidence;
             while budget.left() > 0.0 && search.failures < patience {
                 search.round(&self.corpus)?;
-                budget.spend(search.em.take_work());
+                budget.spend(std::mem::take(&mut search.em.work));
                 *gain = search.best().evidence - evidence;
             }
             Ok::<_, crate::Error>(())
@@ -73,18 +75,23 @@ impl Race {
     /// Whether two searches have met at one model, which is then most likely the best.
     pub fn has_agreed(&self) -> bool {
         let second = self.runners.get(1).map(|second| second.search.best().evidence);
-        second.is_some_and(|second| second + LEAST_GAIN > self.leader().evidence)
+        second.is_some_and(|second| second + LEAST_GAIN > self.lead())
     }
 
     /// Fits the leader's probabilities to a larger corpus, and drops the rest.
-    pub fn refit(&mut self, corpus: Corpus) -> Result<()> {
+    pub(super) fn refit(&mut self, corpus: Corpus) -> Result<()> {
         self.runners.truncate(1);
         self.corpus = corpus;
         self.runners[0].search.refit(&self.corpus)
     }
 
-    pub fn leader(&self) -> &Hypothesis {
-        self.runners[0].search.best()
+    /// The best model met.
+    pub fn leader(&self) -> &ExpectedCounts {
+        &self.runners[0].search.best().counts
+    }
+
+    fn lead(&self) -> f64 {
+        self.runners[0].search.best().evidence
     }
 
     /// The rounds since the leader last gained.
@@ -93,8 +100,8 @@ impl Race {
     }
 
     /// The leader, and the runner-up if it is within reach.
-    pub fn into_finalists(self) -> impl Iterator<Item = SplitMerge> {
-        let least = self.leader().evidence - WITHIN_REACH;
+    pub(super) fn into_finalists(self) -> impl Iterator<Item = SplitMerge> {
+        let least = self.lead() - WITHIN_REACH;
         let best = self.runners.into_iter().map(|runner| runner.search).take(2);
         best.filter(move |search| search.best().evidence >= least)
     }
@@ -103,18 +110,36 @@ impl Race {
     ///
     /// Their weights follow their evidence, tempered: each stands for many models like it, and
     /// the noise in the evidence grows as the root of its size.
-    pub fn members(&self, most: usize) -> Vec<(&ExpectedCounts, f64)> {
+    fn members(&self, most: usize) -> Vec<(&ExpectedCounts, f64)> {
         let mut met: Vec<&Hypothesis> =
             self.runners.iter().flat_map(|own| &own.search.kept).collect();
         met.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
         met.dedup_by(|a, b| {
             a.counts.states() == b.counts.states() && b.evidence - a.evidence < LEAST_GAIN
         });
-        let lead = self.leader().evidence;
+        let lead = self.lead();
         let temperature = (TEMPERING * lead.abs().sqrt()).max(1.0);
         let weighted =
             met.iter().map(|own| (&own.counts, ((own.evidence - lead) / temperature).exp()));
         weighted.take(most).filter(|&(_, weight)| weight > LEAST_WEIGHT).collect()
+    }
+
+    /// The average of up to this many models.
+    pub fn average(&self, members: usize) -> Predictor {
+        average(self.members(members))
+    }
+
+    /// That average, in a user's words.
+    pub fn describe(&self, members: usize) -> String {
+        let (best, members) = (self.leader(), self.members(members).len());
+        let mut words = counted(best.states(), "hidden state");
+        if best.family.form == Factoring::Transitions && best.states() > 1 {
+            words += " that emit on transitions";
+        }
+        if members > 1 {
+            words += &format!(", the best of {members} models that are averaged");
+        }
+        words
     }
 
     fn rank(&mut self) {

@@ -1,6 +1,8 @@
 //! One line of search: split states, run EM, merge states, and go on from the result if its
 //! evidence is about as high.
 
+use std::slice::from_ref;
+
 use rand::RngExt;
 
 use super::corpus::Corpus;
@@ -65,17 +67,10 @@ pub(super) struct SplitMerge {
 
 impl SplitMerge {
     pub fn new(counts: ExpectedCounts, bounds: Bounds, random: Random, progress: Progress) -> Self {
-        let em = MomentumEm::new(counts.family, progress);
+        let em = MomentumEm::new(counts.clone(), progress);
         let current = Hypothesis { counts, evidence: f64::NEG_INFINITY };
-        Self {
-            kept: vec![current.clone()],
-            failures: 0,
-            em,
-            current,
-            is_growing: true,
-            bounds,
-            random,
-        }
+        let kept = vec![current.clone()];
+        Self { kept, failures: 0, em, current, is_growing: true, bounds, random }
     }
 
     pub fn best(&self) -> &Hypothesis {
@@ -84,10 +79,10 @@ impl SplitMerge {
 
     /// Takes up other data, refitting the best that it has found.
     pub fn move_to(&mut self, corpus: &Corpus) -> Result<()> {
-        let mut counts = self.kept.swap_remove(0).counts;
+        self.em.counts = self.kept.swap_remove(0).counts;
         self.kept.clear();
-        self.em.pass(&mut counts, corpus, Estimator::EXPLORING)?;
-        self.current = self.run_variational_bayes(counts, corpus, SETTLING_PASSES[2])?;
+        self.em.pass(corpus, Estimator::EXPLORING)?;
+        self.current = self.run_variational_bayes(corpus, SETTLING_PASSES[2])?;
         self.failures = 0;
         Ok(())
     }
@@ -95,13 +90,12 @@ impl SplitMerge {
     /// Refits the best to more data, with no further search to follow.
     pub fn refit(&mut self, corpus: &Corpus) -> Result<()> {
         self.kept.truncate(1);
-        let counts = &mut self.kept[0].counts;
-        self.em.take_work();
-        self.em.pass(counts, corpus, Estimator::Posterior)?;
-        let passes = Budget::of(REFITTING_WORK).affords(self.em.take_work());
-        self.em
-            .run(counts, corpus, passes.clamp(2, EXPLORING_PASSES), Estimator::Posterior)
-            .map(drop)
+        (self.em.counts, self.em.work) = (self.best().counts.clone(), 0.0);
+        self.em.pass(corpus, Estimator::Posterior)?;
+        let passes = Budget::of(REFITTING_WORK).affords(self.em.work).clamp(2, EXPLORING_PASSES);
+        self.em.run(from_ref(corpus), passes, Estimator::Posterior)?;
+        self.kept[0].counts = self.em.counts.clone();
+        Ok(())
     }
 
     /// Tries one change of structure.
@@ -123,22 +117,22 @@ impl SplitMerge {
     /// Splits some states, and lets EM find a use for the halves. How many and how is left to
     /// chance, since no one way finds every structure.
     fn grow(&mut self, corpus: &Corpus) -> Result<Hypothesis> {
-        let mut counts = self.current.counts.clone();
+        self.em.counts = self.current.counts.clone();
         let share = if self.is_growing { 1.0 } else { self.random.random_range(0.1..1.2) };
         let passes = EXPLORING_PASSES * (5 + self.failures.min(10)) / 5;
         let opening = std::mem::take(&mut self.bounds.opening).min(self.bounds.room);
         loop {
-            let count = (share * counts.states() as f32).ceil() as usize;
+            let states = self.em.counts.states();
+            let count = ((share * states as f32).ceil() as usize).min(self.bounds.room - states);
             let coupling = if self.random.random() { SPLIT_COUPLING } else { 0.0 };
-            let room = self.bounds.room - counts.states();
-            counts = counts.split(count.min(room), coupling, &mut self.random);
-            let minibatches =
-                corpus.minibatches(corpus.steps / (STEPS_FOR_A_STATE * (4 + counts.states())));
-            self.em.run_in_turn(&mut counts, &minibatches, passes, Estimator::EXPLORING)?;
-            if counts.states() >= opening {
-                self.em.pass(&mut counts, corpus, Estimator::EXPLORING)?;
-                let passes = SETTLING_PASSES[0] / minibatches.len().min(3);
-                return self.run_variational_bayes(counts, corpus, passes);
+            self.em.counts = self.em.counts.split(count, coupling, &mut self.random);
+            let states = self.em.counts.states();
+            let batches = corpus.minibatches(corpus.steps / (STEPS_FOR_A_STATE * (4 + states)));
+            self.em.run(&batches, passes, Estimator::EXPLORING)?;
+            if states >= opening {
+                self.em.pass(corpus, Estimator::EXPLORING)?;
+                return self
+                    .run_variational_bayes(corpus, SETTLING_PASSES[0] / batches.len().min(3));
             }
         }
     }
@@ -149,15 +143,16 @@ impl SplitMerge {
     fn shrink(&mut self, mut found: Hypothesis, corpus: &Corpus) -> Result<Hypothesis> {
         let mut merge_threshold = self.random.random_range(0.3..1.2);
         loop {
-            let (costs, losses) =
-                (found.counts.costs(), self.em.merge_losses(&found.counts, corpus));
+            let (losses, work) = self.em.pruned.merge_losses(&found.counts, corpus);
+            self.em.work += work;
+            let costs = found.counts.costs();
             let gain = |i: usize, j: usize| {
                 merge_threshold * costs[i].min(costs[j]) - f64::from(losses.row(i)[j])
             };
             let surplus = found.counts.states().saturating_sub(self.bounds.states);
             let Some(into) = choose_merges(&found.counts.visits(), surplus, gain) else { break };
-            let merged =
-                self.run_variational_bayes(found.counts.merge(&into), corpus, SETTLING_PASSES[1])?;
+            self.em.counts = found.counts.merge(&into);
+            let merged = self.run_variational_bayes(corpus, SETTLING_PASSES[1])?;
             if merged.evidence > found.evidence || surplus > 0 {
                 found = merged;
             } else if merge_threshold > 0.6 {
@@ -166,18 +161,18 @@ impl SplitMerge {
                 break;
             }
         }
-        self.run_variational_bayes(found.counts, corpus, SETTLING_PASSES[2])
+        self.em.counts = found.counts;
+        self.run_variational_bayes(corpus, SETTLING_PASSES[2])
     }
 
-    fn run_variational_bayes(
-        &mut self,
-        mut counts: ExpectedCounts,
-        corpus: &Corpus,
-        passes: usize,
-    ) -> Result<Hypothesis> {
-        let evidence = self.em.run_and_weigh(&mut counts, corpus, passes, Estimator::SETTLING)?
-            - counts.cost();
-        let found = Hypothesis { counts, evidence };
+    /// Ends on a pruned pass, since the evidence needs how sure the model is of each state.
+    fn run_variational_bayes(&mut self, corpus: &Corpus, passes: usize) -> Result<Hypothesis> {
+        let mut log_likelihood = self.em.run(from_ref(corpus), passes, Estimator::SETTLING)?;
+        if self.em.counts.squares.is_empty() {
+            log_likelihood = self.em.pruned_pass(corpus, Estimator::SETTLING)?;
+        }
+        let counts = self.em.counts.clone();
+        let found = Hypothesis { evidence: log_likelihood - counts.cost(), counts };
         self.remember(&found);
         Ok(found)
     }
@@ -189,10 +184,8 @@ impl SplitMerge {
             self.kept.iter().any(|kept| is_same_size(kept) && kept.evidence >= found.evidence);
         if found.counts.states() <= self.bounds.states && !is_beaten {
             self.kept.retain(|kept| !is_same_size(kept));
-            self.kept.insert(
-                self.kept.partition_point(|kept| kept.evidence > found.evidence),
-                found.clone(),
-            );
+            let place = self.kept.partition_point(|kept| kept.evidence > found.evidence);
+            self.kept.insert(place, found.clone());
             self.kept.truncate(MOST_KEPT);
         }
     }

@@ -1,6 +1,6 @@
 use super::corpus::Corpus;
-use super::em::MomentumEm;
-use super::sampler::Sampler;
+use super::draws::{Leg, Sampler};
+use super::pruned::Pruned;
 use super::*;
 use crate::data::{MISSING, Sequences, Shape};
 use crate::kernel::tests::cases::{hmm, sample};
@@ -19,12 +19,14 @@ fn both_kinds_of_pass_count_alike() {
     for form in Factoring::ALL {
         let family = Family::new(form, &data);
         let start = ExpectedCounts::random(family, 4, &data.symbol_counts(), random);
-        let [(mut pruned, found), (mut exact, expected)] = [false, true].map(|is_exact| {
-            let (mut counts, mut em) =
-                (start.clone(), MomentumEm::new(family, Progress::default()));
-            let log = em.pass_on(is_exact, &mut counts, &corpus, Estimator::EXPLORING).unwrap();
-            (counts.probabilities(Estimator::EXPLORING), log)
-        });
+        let (model, quiet) = (start.probabilities(Estimator::PLAIN), &Progress::default());
+        let both = [
+            exact::expect(family, &model, &corpus, quiet),
+            Pruned::new(family).expect(model, &corpus, quiet),
+        ];
+        let [(mut exact, expected), (mut pruned, found)] = both
+            .map(Result::unwrap)
+            .map(|(counts, log)| (counts.probabilities(Estimator::EXPLORING), log));
         assert!((found / expected - 1.0).abs() < 1e-4, "{form:?}: {found} for {expected}");
         let mut both = pruned.entries_mut().zip(exact.entries_mut());
         assert!(both.all(|(a, b)| (*a - *b).abs() < 2e-3), "{form:?}");
@@ -59,7 +61,7 @@ fn large_data_is_searched_on_one_fold_of_a_sample_and_fitted_whole() {
     let mut search = HiddenSearch::new(&task, &[Factoring::States], 0.1).unwrap();
     assert!(search.races[0].corpus.steps.abs_diff(search.sample()) < 5000);
     search.take_turn().unwrap();
-    let counted: f32 = search.finish(false).unwrap().best().entries().iter().sum();
+    let counted: f32 = search.finish(false).unwrap().leader().entries().iter().sum();
     assert!((counted / 240_000.0 - 1.0).abs() < 1e-3, "{counted}");
 }
 
@@ -71,10 +73,11 @@ fn draws_spread_as_the_posterior_does() {
         data.push([symbol], weight);
     }
     let model = ExpectedCounts::zeros(Family::new(Factoring::States, &data), 1);
-    let (corpus, quiet, budget) = (Corpus::new(&data, 3), Progress::default(), Budget::of(1e15));
-    let sampler = Sampler::new(&model, &corpus, 1, 40_000.0, budget, random::stream(0, 0), &quiet);
-    let draws = sampler.unwrap().unwrap().draw(&corpus, 40_000.0, budget, 10_000, &quiet).unwrap();
-    let heads = draws.iter().map(|draw| draw.probabilities(Estimator::Plain).emissions.row(0)[0]);
+    let (corpus, budget) = (Corpus::new(&data, 3), Budget::of(1e15));
+    let leg = Leg { corpus, passes: 40_000.0, budget, progress: Progress::default() };
+    let mut sampler = Sampler::new(&model, 1, &leg, random::stream(0, 0)).unwrap().unwrap();
+    let draws = sampler.draw(leg, 10_000).unwrap();
+    let heads = draws.iter().map(|draw| draw.probabilities(Estimator::PLAIN).emissions.row(0)[0]);
     let mean = heads.clone().map(f64::from).sum::<f64>() / draws.len() as f64;
     let variance = heads.map(|p| (f64::from(p) - mean).powi(2)).sum::<f64>() / draws.len() as f64;
     assert!((mean - 0.3).abs() < 0.01, "{mean}");

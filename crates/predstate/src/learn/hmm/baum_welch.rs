@@ -17,8 +17,7 @@ const QUIET_PASSES: usize = 10;
 #[derive(Clone, Debug)]
 pub struct BaumWelch {
     family: Family,
-    /// The pseudo-count of each row; or none, for the search's own prior.
-    prior: Option<f64>,
+    pub(in crate::learn) estimator: Estimator,
     tolerance: f64,
     /// The model after the last pass.
     pub model: HiddenModel,
@@ -33,17 +32,15 @@ impl BaumWelch {
     pub(in crate::learn) fn new(family: Family, model: HiddenModel, settings: &Learner) -> Self {
         Self {
             family,
-            prior: Some(settings.prior.unwrap_or(PRIOR)),
+            estimator: Estimator::Quick {
+                discount: 0.0,
+                spread: settings.prior.unwrap_or(PRIOR) as f32,
+            },
             tolerance: settings.tolerance.unwrap_or(TOLERANCE),
             model,
             log_likelihoods: Vec::new(),
             converged: false,
         }
-    }
-
-    /// Takes posterior means under the prior that the search finishes its models with.
-    pub fn with_sparse_prior(self) -> Self {
-        Self { prior: None, ..self }
     }
 
     /// The log-likelihood at the last pass.
@@ -66,14 +63,10 @@ impl BaumWelch {
 
     /// Finishes a pass over this many steps, by weight, whose E-step gave `gradient`.
     pub fn absorb(&mut self, gradient: &Gradient, steps: f64) {
-        let mut counts = ExpectedCounts::of_gradient(self.family, &self.model, gradient);
-        self.model = match self.prior {
-            Some(prior) => counts.with_prior(prior).model(Estimator::Plain),
-            None => {
-                counts.gather_ends();
-                counts.model(Estimator::Posterior)
-            }
-        };
+        let mut counts = ExpectedCounts::zeros(self.family, self.model.start().len());
+        counts.add_gradient(&self.model, self.family.start(), gradient);
+        counts.gather_ends();
+        self.model = counts.model(self.estimator);
         self.log_likelihoods.push(gradient.log_likelihood);
         if let Some(last) = self.log_likelihoods.last_chunk::<{ QUIET_PASSES + 1 }>() {
             let gains: Vec<f64> = last.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();

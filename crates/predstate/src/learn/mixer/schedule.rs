@@ -14,6 +14,7 @@ const WORTHWHILE_SHARE: f64 = 1e-3;
 /// Once they do not, the rate of learning falls to 0 over this share of the steps so far.
 const WINDING_DOWN: f64 = 0.5;
 
+#[derive(Default)]
 pub(super) struct Schedule {
     steps: usize,
     most_steps: usize,
@@ -30,9 +31,7 @@ pub(super) struct Schedule {
 
 impl Schedule {
     pub fn new(most_steps: usize, budget: Budget) -> Self {
-        let (wound, winding, losses, last_review_failed) = Default::default();
-        let (steps, ratio) = (0, f64::INFINITY);
-        Self { steps, most_steps, budget, wound, winding, losses, ratio, last_review_failed }
+        Self { most_steps, budget, ratio: f64::INFINITY, ..Self::default() }
     }
 
     /// The share done, which reaches 1 at the end.

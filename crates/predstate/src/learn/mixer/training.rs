@@ -98,12 +98,8 @@ pub(super) fn train(
                     let (target, _) = votes.candidates.locate(&table, rank);
                     trainer.rate = (FIRST_RATE * (1.0 - schedule.done())) as f32;
                     let own = trainer.learn(&mut network, &votes, &mut activations, target, weight);
-                    schedule.note(
-                        weight,
-                        own,
-                        votes.backoff_probability(target),
-                        WORK_A_VECTOR * votes.work() as Work,
-                    );
+                    let work = WORK_A_VECTOR * votes.work() as Work;
+                    schedule.note(weight, own, votes.backoff_probability(target), work);
                 });
             }
             add(contexts, &mut table, group, 1);

@@ -1,28 +1,35 @@
-use crate::data::{Alphabet, Shape};
-use crate::kernel::tests::cases::{hmm, sample};
-use crate::learn::parts::{Census, Gathering};
-use crate::model::{Predictor, Process};
-use crate::random::stream;
-use crate::{Effort, EventLog, Learner, Method, Model, Progress};
+use rand::RngExt;
 
-/// Two logs of one process.
+use crate::data::{Alphabet, Shape};
+use crate::kernel::tests::cases::sample;
+use crate::learn::parts::{Census, Gathering};
+use crate::model::{Hmm, Predictor, Process};
+use crate::random::stream;
+use crate::{Effort, EventLog, Learner, Matrix, Method, Model, Progress};
+
+/// Two logs of three sticky states, each with a favourite event, in cases of many lengths.
 fn logs(actions: usize) -> [EventLog; 2] {
-    let random = &mut stream(2, 0);
-    let source = hmm(Shape { symbols: 4, actions, ends: false }, 3, 0.4, random);
-    [2000, 2000].map(|cases| {
-        let mut data = sample(&source, &vec![10; cases], 0.0, random);
+    let (shape, random) = (Shape { symbols: 3, actions, ends: false }, &mut stream(2, 0));
+    let favouring = |p: f64| {
+        vec![Matrix::from_fn(3, 3, |i, j| if i == j { p } else { (1.0 - p) / 2.0 }); actions]
+    };
+    let source = Hmm::new(shape, vec![1.0 / 3.0; 3], favouring(0.9), favouring(0.8));
+    [(); 2].map(|()| {
+        let length = |_| 1 + (-20.0 * random.random::<f64>().ln()) as usize;
+        let lengths: Vec<_> = (0..1000).map(length).collect();
+        let mut data = sample(&source, &lengths, 0.0, random);
         data.weights_mut().fill(1.0);
         let actions = if actions > 1 { Alphabet::numbered(actions) } else { Alphabet::default() };
-        EventLog::new(Alphabet::numbered(4), actions, data)
+        EventLog::new(Alphabet::numbered(3), actions, data)
     })
 }
 
-/// The model of a twentieth of the log, and that of its two halves.
+/// The model of a tenth of the log, and that of its two halves.
 fn fit_in_parts(learner: &Learner, log: &EventLog) -> [Model; 2] {
     let (census, quiet) = (Census::of(log), Progress::default());
     let data = census.encode(log, &census.vocabulary(learner.ends).unwrap()).unwrap();
     let halves = [0, 1].map(|half| data.with(data.iter().skip(half).step_by(2)));
-    let mut gathering = learner.gather(&census, &data.thinned(0.05)).unwrap();
+    let mut gathering = learner.gather(&census, &data.thinned(0.1)).unwrap();
     let pilot = gathering.clone();
     while let Some(request) = gathering.request() {
         let [mut sum, more] = halves.each_ref().map(|half| request.answer(half, &quiet).unwrap());
