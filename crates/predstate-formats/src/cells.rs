@@ -12,8 +12,19 @@ const NULLS: [&str; 10] =
     ["NA", "N/A", "NaN", "NaT", "null", "None", "<NA>", "\\N", "-", "0000-00-00 00:00:00"];
 
 /// A cell as a name: as it looks, without the spaces around it.
-#[inline]
+#[inline(always)]
 pub fn name(cell: &str) -> Cow<'_, str> {
+    if is_clean(cell) { cell.into() } else { cleaned(cell) }
+}
+
+/// Whether a cell is plainly a name as it stands. Nearly all are, so this is the path to keep short.
+#[inline(always)]
+fn is_clean(cell: &str) -> bool {
+    let is_visible = |byte: Option<&u8>| byte.is_some_and(|&byte| byte > b'#');
+    is_visible(cell.as_bytes().first()) && is_visible(cell.as_bytes().last()) && cell.is_ascii()
+}
+
+fn cleaned(cell: &str) -> Cow<'_, str> {
     const NO_BREAK_SPACES: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];
     const INVISIBLE: [char; 5] = ['\u{200b}', '\u{200e}', '\u{200f}', '\u{2060}', '\u{feff}'];
     if cell.is_ascii() {
@@ -44,21 +55,32 @@ impl EmptyTexts {
     }
 
     /// A cell as the name of an event or a value, unless it is one of these.
-    #[inline]
+    #[inline(always)]
     pub fn name<'c>(&self, cell: &'c str) -> Cow<'c, str> {
-        Some(name(cell)).filter(|name| !self.holds(name)).unwrap_or_default()
+        if self.0.is_empty() && is_clean(cell) {
+            cell.into()
+        } else {
+            self.unless_held(cell, false)
+        }
     }
 
     /// The same for an id, which may be 0 even where 0 stands for no event.
-    #[inline]
+    #[inline(always)]
     pub fn id<'c>(&self, cell: &'c str) -> Cow<'c, str> {
-        Some(name(cell)).filter(|id| !self.holds(id) || number(id).is_some()).unwrap_or_default()
+        if self.0.is_empty() && is_clean(cell) { cell.into() } else { self.unless_held(cell, true) }
     }
 
     /// The same for a time or an amount.
-    #[inline]
+    #[inline(always)]
     pub fn quantity<'c>(&self, cell: &'c str) -> Cow<'c, str> {
-        Some(self.id(cell)).filter(|text| !is_null(text)).unwrap_or_default()
+        let text = self.id(cell);
+        if is_null(&text) { "".into() } else { text }
+    }
+
+    fn unless_held<'c>(&self, cell: &'c str, keeps_numbers: bool) -> Cow<'c, str> {
+        let stays =
+            |name: &Cow<str>| !self.holds(name) || (keeps_numbers && number(name).is_some());
+        Some(cleaned(cell)).filter(stays).unwrap_or_default()
     }
 }
 
@@ -93,7 +115,7 @@ pub fn plain(value: &str) -> Cow<'_, str> {
 
 #[inline]
 pub fn is_blank(cell: &str) -> bool {
-    cell.trim_start().is_empty()
+    !cell.as_bytes().first().is_some_and(u8::is_ascii_graphic) && cell.trim_start().is_empty()
 }
 
 /// A finite number, with a decimal point or comma. `1,234` could be either of two, so it is none.
@@ -118,6 +140,12 @@ pub fn needs_apostrophe(cell: &str) -> bool {
 /// A CSV cell without the apostrophe that [`needs_apostrophe`] asks for.
 pub fn without_apostrophe(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|rest| needs_apostrophe(rest)).unwrap_or(cell)
+}
+
+/// A CSV cell without the `="…"` by which exports keep a spreadsheet from rounding an id.
+pub fn without_text_formula(cell: &str) -> &str {
+    let inner = cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"'));
+    inner.filter(|text| !text.contains('"')).unwrap_or(cell)
 }
 
 /// A cell for a message: quoted, and cut if it is long.

@@ -158,7 +158,8 @@ impl Roles {
         }
         if reader.time.is_none() {
             self.time = time::find(header, &self.unused(header), preview)?;
-            self.time.extend(step);
+            let breaker = time::tie_breaker(header, &self.unused(header), preview);
+            self.time.extend(step.or(breaker.filter(|_| !self.time.is_empty())));
         }
         Ok(())
     }

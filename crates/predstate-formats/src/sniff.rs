@@ -1,6 +1,6 @@
 //! Settles a file's format: by the flags, by its name, or by how it starts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, Cursor, Read};
 use std::path::Path;
 
@@ -25,6 +25,10 @@ impl Reader {
         purpose: Purpose,
         notes: &mut Vec<String>,
     ) -> Result<(Format, Bytes)> {
+        if path.is_dir() {
+            return Err(Error::input("this is a folder")
+                .help("name the files in it, as in folder/*.parquet"));
+        }
         let mut bytes = source::open(path)?;
         let named = Format::of_name(path);
         let given = self.format.filter(|&format| format != Format::Wide);
@@ -33,6 +37,9 @@ impl Reader {
         let named_gzip = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
         if given.or(kept) != Some(Format::Bytes) || named_gzip {
             bytes = source::unpack(bytes)?;
+        }
+        if given.or(kept).is_none_or(Format::has_rows) {
+            refuse_foreign(path, bytes.fill_buf()?)?;
         }
         if let Some(format) = given.or(named.filter(|&own| own != Format::Lines && kept.is_none()))
         {
@@ -53,13 +60,22 @@ impl Reader {
         {
             return Ok((format, bytes));
         }
+        let is_named_log =
+            path.file_name().is_some_and(|name| name.to_string_lossy().contains(".log"));
         let is_split = self.given_or_kept(&self.split, "split").is_some();
         let format = match signed {
             Some(format) => format,
             None if purpose == Purpose::Table || self.names_a_column() => Format::Csv,
             None if lines.iter().any(|line| roles(line) > 1) => Format::Csv,
+            None if roles_named(self, first.split(' ').map(|cell| cell.trim_matches('"'))) > 1
+                && is_table(&lines) =>
+            {
+                Format::Csv
+            }
             None if named.is_none() && roles(&first) > 0 => Format::Csv,
-            None if is_raw_log(&lines) => return Err(raw_log(first)),
+            None if is_raw_log(&lines) || (is_named_log && are_messages(&lines)) => {
+                return Err(raw_log(first));
+            }
             None if named.is_none() && !is_split && first.contains([',', ';']) => Format::Csv,
             None => Format::Lines,
         };
@@ -126,6 +142,60 @@ fn is_raw_log(lines: &[&str]) -> bool {
     let is_header = |line: &&str| !has_time(line) && line.contains([',', ';']);
     !lines.first().is_none_or(is_header)
         && LINES_FOR_A_TIME * lines.iter().filter(is_message).count() > lines.len()
+}
+
+/// Whether most lines are words around a number that no other line has.
+fn are_messages(lines: &[&str]) -> bool {
+    /// In fewer lines, any event may come only once.
+    const FEWEST: usize = 20;
+    let mut counts = BTreeMap::new();
+    lines
+        .iter()
+        .flat_map(|line| line.split_whitespace())
+        .for_each(|word| *counts.entry(word).or_insert(0) += 1);
+    let is_message = |line: &&&str| {
+        let mut words = line.split_whitespace();
+        words.clone().filter(|word| word.chars().all(char::is_alphabetic)).count() >= 2
+            && words.any(|word| counts[word] == 1 && word.contains(|c: char| c.is_ascii_digit()))
+    };
+    lines.len() >= FEWEST && 2 * lines.iter().filter(is_message).count() > lines.len()
+}
+
+/// Whether the words of the first line are names, which no later line has.
+fn is_table(lines: &[&str]) -> bool {
+    let words = || lines[1..].iter().flat_map(|line| line.split(' '));
+    lines.len() > 1 && lines[0].split(' ').all(|name| words().all(|word| word != name))
+}
+
+/// Names a kind of file that is not read, which would otherwise be taken for bad text.
+fn refuse_foreign(path: &Path, head: &[u8]) -> Result<()> {
+    const UNPACK: &str = "unpack it, or pack it with gzip";
+    const EXPORT: &str = "save it as .xlsx or .csv";
+    let named = |end: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(end));
+    let (kind, help) = match head {
+        [b'P', b'K', 3, 4, ..] if named("zip") => ("a zip archive", UNPACK),
+        [b'P', b'K', 3, 4, ..] if named("ods") || named("xlsb") => {
+            ("another kind of workbook", EXPORT)
+        }
+        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => ("packed with bzip2", UNPACK),
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => ("packed with xz", UNPACK),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => ("packed with zstd", UNPACK),
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => ("an old workbook, or one with a password", EXPORT),
+        _ if head.starts_with(b"SQLite format 3\0") => {
+            ("a database", "export a table of it as CSV")
+        }
+        _ if [&b"<html"[..], b"<!doctype html", b"<table"]
+            .iter()
+            .any(|tag| head.get(..tag.len()).is_some_and(|own| own.eq_ignore_ascii_case(tag))) =>
+        {
+            (
+                "a web page",
+                "if it shows a table, save that as .xlsx or .csv; else download the file again",
+            )
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::input(format!("this is {kind}")).help(help))
 }
 
 fn raw_log(line: &str) -> Error {

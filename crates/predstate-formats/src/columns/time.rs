@@ -57,7 +57,12 @@ pub fn find(header: &Header, among: &[usize], preview: &Preview) -> Result<Vec<u
         // pandas leaves an index of times unnamed.
         Ok(None) if dated.len() == 1 && header.keys[dated[0]].is_empty() => return Ok(dated),
         Ok(None) => dated,
-        Err(doubtful) => doubtful,
+        Err(mut doubtful) => {
+            doubtful.sort_by_key(|&at| {
+                part(at) == TimePart::Date && all.joined(at, TimePart::Date).len() == 1
+            });
+            doubtful
+        }
     };
     // `Start Date` and `Start Time` are one time, and so leave no doubt.
     let mut whole = doubtful.first().map_or_else(|| all.calendar(), |&at| all.joined(at, part(at)));
@@ -80,6 +85,13 @@ pub fn find(header: &Header, among: &[usize], preview: &Preview) -> Result<Vec<u
     Err(header.doubt("time", &doubtful, help))
 }
 
+/// The column of numbers that plainly orders the events at one time, as process-mining tools ask.
+pub fn tie_breaker(header: &Header, among: &[usize], preview: &Preview) -> Option<usize> {
+    let named = header
+        .first(&["sorting", "sortorder", "seq", "seqno", "sequencenumber", "stepnumber"], among);
+    named.filter(|&at| preview.cells(at).iter().all(|cell| cells::number(cell).is_some()))
+}
+
 impl Candidates<'_> {
     fn first(&self, wanted: TimePart) -> Option<usize> {
         self.parts.iter().find(|part| part.1 == wanted).map(|part| part.0)
@@ -87,7 +99,11 @@ impl Candidates<'_> {
 
     fn is_dated(&self, column: usize) -> bool {
         let cells = self.preview.cells(column);
-        // Bare digits are as likely to be ids.
+        // Bare digits are as likely to be ids, unless their name says otherwise.
+        if self.parts.contains(&(column, TimePart::Date)) && self.stem(column, DATE_WORDS).is_some()
+        {
+            return true;
+        }
         let is_dated = |cell: &str| is_date(cell) && cells::number(cell).is_none();
         2 * cells.iter().filter(|cell| is_dated(cell)).count() > cells.len()
     }
@@ -95,7 +111,9 @@ impl Candidates<'_> {
     /// The columns of year, month and day, if they make a date.
     fn calendar(&self) -> Vec<usize> {
         match [TimePart::Year, TimePart::Month, TimePart::Day].map(|part| self.first(part)) {
-            fields @ [_, Some(_), Some(_)] => fields.into_iter().flatten().collect(),
+            fields @ ([_, Some(_), Some(_)] | [Some(_), Some(_), _]) => {
+                fields.into_iter().flatten().collect()
+            }
             _ => Vec::new(),
         }
     }

@@ -1,8 +1,9 @@
 //! The cases of a log: their names, and what belongs to each as a whole.
 
-use predstate::data::{Alphabet, Texts, Times};
+use predstate::data::{Texts, Times};
 use predstate::{Error, Hint, Result, hint};
 
+use super::names::Names;
 use crate::cells::{self, quoted};
 
 #[derive(Default)]
@@ -10,7 +11,7 @@ pub struct Cases {
     /// The name of each; empty for one that is known by its number.
     pub names: Vec<String>,
     /// The ids by which a later row can continue a case, and the case of each.
-    ids: Alphabet,
+    ids: Names,
     by_id: Vec<u32>,
     /// NaN until a row gives one; none for the cases of a file without the column.
     weights: Vec<Option<f64>>,
@@ -86,13 +87,15 @@ impl Cases {
 
     /// Names every case, once no more rows will come.
     pub fn close(&mut self) -> Result<()> {
-        if let Some(id) = self.ids.names().find(|id| is_rounded(id)) {
+        if let Some(id) = self.ids.alphabet.names().find(|id| is_rounded(id)) {
             let message =
                 format!("the id {} has been rounded, so several cases may share it", quoted(id));
             return Err(Error::input(message)
                 .help("export the ids as text, without saving them from a spreadsheet"));
         }
-        for (id, &case) in std::mem::take(&mut self.ids).into_names().into_iter().zip(&self.by_id) {
+        for (id, &case) in
+            std::mem::take(&mut self.ids.alphabet).into_names().into_iter().zip(&self.by_id)
+        {
             self.names[case as usize] = id;
         }
         for (case, name) in self.names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
@@ -148,6 +151,9 @@ fn disagreement(flag: &str, earlier: &str, now: &str) -> Error {
 
 /// Whether an id is like `8.90141E+19`: a spreadsheet's copy of a long one, with digits lost.
 fn is_rounded(id: &str) -> bool {
+    if !id.contains('+') {
+        return false;
+    }
     let parts =
         id.split_once("E+").filter(|(digits, _)| digits.len() > 2 && cells::number(id).is_some());
     parts.is_some_and(|(digits, power)| {

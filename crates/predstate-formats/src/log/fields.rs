@@ -6,7 +6,6 @@ use predstate::data::{Sheet, Times};
 use predstate::{Error, Hint, Result, hint};
 
 use super::attributes::AttributeKind;
-use super::running::is_finished;
 use crate::Reader;
 use crate::cells::{self, EmptyTexts, is_blank, quoted};
 use crate::columns::{Header, Roles};
@@ -27,7 +26,11 @@ pub struct EventFields {
 
 impl EventFields {
     pub fn new(reader: &Reader, rows: &mut Previewed) -> Result<Self> {
-        let header = Header::new(rows.header());
+        let mut header = Header::new(rows.header());
+        // Only a flag can then name it, and be told why it cannot be read.
+        (0..header.keys.len())
+            .filter(|&at| !rows.is_readable(at))
+            .for_each(|at| header.keys[at].clear());
         let reader = reader.for_columns(&header, &rows.preview);
         let grouped = reader.case.is_none() && rows.sequence().is_some();
         let roles = Roles::find(&reader, &header, &rows.preview, grouped)?;
@@ -55,9 +58,16 @@ impl EventFields {
         if is_blank(cell) && rows::is_blank(row) {
             return Ok(header.len() == 1 && row.len() == 1 && cell.is_empty());
         }
+        let may_be_none = is_blank(cell) || cell.starts_with(['-', ':']) || row.len() == 1;
+        if may_be_none && header.len() > 1 && rows::is_decoration(row) {
+            return Ok(false);
+        }
         rows::check_width(row, header.len())?;
         let names = || row.iter().map(|name| name.trim_start_matches('\u{feff}').trim());
-        Ok(!(header.len() > 1 && cell.ends_with(&header[event]) && names().eq(header)))
+        Ok(!(header.len() > 1
+            && cell.as_bytes().last() == header[event].as_bytes().last()
+            && cell.ends_with(&header[event])
+            && names().eq(header)))
     }
 
     /// Whether a row is an event, and not only the mention of a case.
@@ -67,37 +77,49 @@ impl EventFields {
     }
 
     /// The case's id. Several columns are joined by `+`, in quotes if they hold one themselves.
-    #[inline]
+    #[inline(always)]
     pub fn case<'r>(&self, row: &'r Row) -> Result<Option<Cow<'r, str>>> {
-        let id = |at: usize| self.required(self.empty.id(&row[at]), row, at, "case");
-        let part = |&at: &usize| {
-            id(at).map(|id| if id.contains(['+', '"']) { format!("{id:?}").into() } else { id })
-        };
-        Ok(match &self.roles.case[..] {
-            [] => None,
-            &[at] if self.grouped => Some(self.empty.id(&row[at])).filter(|id| !id.is_empty()),
-            &[at] => Some(id(at)?),
-            several => Some(several.iter().map(part).collect::<Result<Vec<_>>>()?.join("+").into()),
-        })
+        let &[at] = &self.roles.case[..] else { return self.joined_case(row) };
+        match self.empty.id(&row[at]) {
+            id if !id.is_empty() => Ok(Some(id)),
+            _ if self.grouped => Ok(None),
+            _ => Err(self.lacks(row, at, "case")),
+        }
+    }
+
+    fn joined_case<'r>(&self, row: &'r Row) -> Result<Option<Cow<'r, str>>> {
+        let mut whole = String::new();
+        for &at in &self.roles.case {
+            whole.push_str(if whole.is_empty() { "" } else { "+" });
+            match self.empty.id(&row[at]) {
+                id if id.is_empty() => return Err(self.lacks(row, at, "case")),
+                id if id.contains(['+', '"']) => whole += &format!("{id:?}"),
+                id => whole += &id,
+            }
+        }
+        Ok((!whole.is_empty()).then_some(whole.into()))
     }
 
     #[inline]
     pub fn action<'r>(&self, row: &'r Row) -> Result<Option<Cow<'r, str>>> {
-        self.roles
-            .action
-            .map(|at| self.required(self.empty.id(&row[at]), row, at, "action"))
-            .transpose()
+        let Some(at) = self.roles.action else { return Ok(None) };
+        let action = self.empty.id(&row[at]);
+        if action.is_empty() { Err(self.lacks(row, at, "action")) } else { Ok(Some(action)) }
     }
 
     /// The event's name: its columns joined by `+`, or empty if they all are.
-    #[inline]
+    #[inline(always)]
     pub fn event<'r>(&self, row: &'r Row) -> Cow<'r, str> {
-        let name = |&at: &usize| self.empty.name(&row[at]);
-        match &self.roles.events[..] {
-            [only] => name(only),
-            several if several.iter().all(|at| name(at).is_empty()) => "".into(),
-            several => several.iter().map(name).collect::<Vec<_>>().join("+").into(),
+        if let &[only] = &self.roles.events[..] {
+            self.empty.name(&row[only])
+        } else {
+            self.joined_event(row).into()
         }
+    }
+
+    fn joined_event(&self, row: &Row) -> String {
+        let parts: Vec<_> = self.roles.events.iter().map(|&at| self.empty.name(&row[at])).collect();
+        if parts.iter().all(|part| part.is_empty()) { String::new() } else { parts.join("+") }
     }
 
     /// The reward, if there is a column of them; NaN for an empty cell.
@@ -112,13 +134,6 @@ impl EventFields {
         })
     }
 
-    /// Whether the row's status says that its case has ended; nothing if it gives no status.
-    pub fn is_finished(&self, row: &Row) -> Option<bool> {
-        let status =
-            Some(self.empty.id(&row[self.roles.finished?])).filter(|status| !status.is_empty())?;
-        Some(is_finished(&status, self.reader.finished.as_deref()?))
-    }
-
     /// Adds the row's time to a column, if there is a column of them.
     #[inline]
     pub(super) fn push_time(&self, row: &Row, column: &mut TimeColumn) -> Result<()> {
@@ -128,23 +143,14 @@ impl EventFields {
         })
     }
 
-    #[inline]
-    fn required<'r>(
-        &self,
-        name: Cow<'r, str>,
-        row: &Row,
-        at: usize,
-        flag: &str,
-    ) -> Result<Cow<'r, str>> {
-        if !name.is_empty() {
-            return Ok(name);
-        }
+    #[cold]
+    fn lacks(&self, row: &Row, at: usize, flag: &str) -> Error {
         let shown =
             Some(cells::name(&row[at])).filter(|cell| !cell.is_empty()).unwrap_or("empty".into());
         let message = format!("the {flag} in column {} is {shown}", quoted(&self.header.names[at]));
         let without = if flag == "case" { hint!("{case=none}") } else { hint!("{action=none}") };
-        Err(Error::input(message)
-            .help(Hint::from("fill it in or remove the row, or say ").then(without)))
+        Error::input(message)
+            .help(Hint::from("fill it in or remove the row, or say ").then(without))
     }
 }
 

@@ -5,6 +5,7 @@ mod attributes;
 mod cases;
 mod fields;
 mod from_rows;
+mod names;
 mod parts;
 mod running;
 
@@ -20,6 +21,7 @@ use arrange::{Arrangement, SortKeys};
 use attributes::{AttributeKind, TextColumn};
 use cases::Cases;
 pub use fields::{EventFields, RowInputs};
+use names::Names;
 pub use parts::FoundColumns;
 
 use crate::cells::{listed, quoted};
@@ -34,8 +36,8 @@ pub struct LogBuilder<'a> {
     pub notes: Vec<String>,
     /// The flags for a model to keep.
     pub reading: BTreeMap<String, String>,
-    events: Alphabet,
-    actions: Alphabet,
+    events: Names,
+    actions: Names,
     declares_alphabet: bool,
     fixed_width: bool,
     gap: Option<&'a str>,
@@ -66,8 +68,8 @@ impl<'a> LogBuilder<'a> {
             reader,
             notes: Vec::new(),
             reading: reader.flags_to_keep(),
-            events: Alphabet::default(),
-            actions: Alphabet::default(),
+            events: Names::default(),
+            actions: Names::default(),
             declares_alphabet: false,
             fixed_width: false,
             gap: reader.given_or_kept(&reader.gap, "gap"),
@@ -144,15 +146,18 @@ impl<'a> LogBuilder<'a> {
             self.notes.push(format!("empty events count as missing: {missing} of {steps}"));
         }
         if !self.declares_alphabet {
-            self.notes.extend(case_twins(&self.events));
+            self.notes.extend(case_twins(&self.events.alphabet));
         }
-        let shape =
-            Shape { symbols: self.events.len(), actions: self.actions.len().max(1), ends: false };
+        let shape = Shape {
+            symbols: self.events.alphabet.len(),
+            actions: self.actions.alphabet.len().max(1),
+            ends: false,
+        };
         let (action_of, weights) = (order.gather(take(&mut self.action_of)), self.cases.weights()?);
         let sequences =
             Sequences::from_parts(shape, symbols, action_of, take(&mut order.offsets), weights);
         let labels = self.cases.labels();
-        let (events, actions) = (take(&mut self.events), take(&mut self.actions));
+        let (events, actions) = (take(&mut self.events.alphabet), take(&mut self.actions.alphabet));
         let mut log = EventLog::with_cases(events, actions, sequences, take(&mut self.cases.names));
         (log.labels, log.times, log.running) = (labels, times, take(&mut self.cases.running));
         if !self.rewards.is_empty() {
@@ -289,10 +294,13 @@ fn in_order(column: TextColumn, steps: usize, order: &Arrangement) -> Texts {
     Texts { names, codes: order.gather(codes) }
 }
 
-#[inline]
-fn intern(alphabet: &mut Alphabet, name: &str) -> Result<u32> {
-    let id = alphabet.intern(name);
-    ALPHABET.check(alphabet.len()).map_err(|error| {
+#[inline(always)]
+fn intern(names: &mut Names, name: &str) -> Result<u32> {
+    let id = names.intern(name);
+    if (id as usize) < ALPHABET.most {
+        return Ok(id);
+    }
+    ALPHABET.check(id as usize + 1).map_err(|error| {
         error.help(hint!(
             "check {event} and {format}: an event is a kind of step, not an id or a message"
         ))

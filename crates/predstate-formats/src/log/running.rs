@@ -75,7 +75,7 @@ impl Reader {
 }
 
 /// Whether a status passes a test: `status=a,b`, or `status` alone for any value but a no.
-pub fn is_finished(status: &str, test: &str) -> bool {
+fn is_finished(status: &str, test: &str) -> bool {
     let spelled = |text: &str| cells::plain(&cells::name(text)).to_lowercase();
     match (spelled(status), test.split_once('=')) {
         (status, Some((_, values))) => {

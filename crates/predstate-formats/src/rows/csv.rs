@@ -19,6 +19,7 @@ pub struct Csv {
     parser: csv::Reader<Input>,
     header: Vec<String>,
     separator: char,
+    is_log: bool,
     /// Whether a space may stand before an opening quote. A table keeps its cells as they are,
     /// unless its header is spaced too.
     is_spaced: bool,
@@ -63,6 +64,16 @@ impl Csv {
             Some((header::choose(reader, purpose, &rows)?, separator, rows))
         });
         let best = readings.rev().max_by_key(|&(choice, ..)| choice);
+        // Spaces stand in any text, so they separate only what is otherwise one column of a log.
+        let spaced = || {
+            let rows = sample(&head, b' ', 0);
+            let choice =
+                header::choose(reader, purpose, &rows).filter(|choice| choice.roles > 1)?;
+            Some((choice, b' ', rows))
+        };
+        let is_one_column =
+            best.as_ref().is_some_and(|(choice, _, rows)| rows[choice.index].len() == 1);
+        let best = (is_one_column && reader.separator.is_none()).then(spaced).flatten().or(best);
         let (choice, separator, rows) = best.ok_or_else(no_rows)?;
         notes.extend(header::note(&rows[..choice.index]));
 
@@ -77,6 +88,7 @@ impl Csv {
             parser,
             header: vec![],
             separator: separator.into(),
+            is_log: purpose != Purpose::Table,
             is_spaced: purpose != Purpose::Table
                 || rows[choice.index].iter().skip(1).any(|name| name.starts_with(' ')),
             trusts_quotes: reader.format.is_some() && reader.separator.is_some(),
@@ -90,7 +102,10 @@ impl Csv {
             csv.read(&mut row)?;
         }
         csv.header = header::names(&row);
-        csv.keeps_blank_lines = purpose == Purpose::Table && row.len() == 1;
+        if header::lacks_row_names(&rows[choice.index..]) {
+            csv.header.insert(0, String::new());
+        }
+        csv.keeps_blank_lines = purpose == Purpose::Table && csv.header.len() == 1;
         Ok(csv)
     }
 
@@ -131,6 +146,9 @@ impl Csv {
         }
         if self.is_spaced && row.as_slice().contains(" \"") {
             *row = quotes::unspaced(row, self.separator, width);
+        }
+        if self.is_log && row.iter().any(|cell| cell.starts_with("=\"")) {
+            *row = row.iter().map(cells::without_text_formula).collect();
         }
         if row.iter().any(|cell| cell.starts_with('\'')) {
             *row = row.iter().map(cells::without_apostrophe).collect();

@@ -49,6 +49,15 @@ pub fn note(preamble: &[Row]) -> Option<String> {
     (skipped > 0).then(|| format!("skipped {skipped} {rows} above the header"))
 }
 
+/// Whether the rows under a header are numbered in a column that it lacks, as R writes them.
+pub fn lacks_row_names(rows: &[Row]) -> bool {
+    let is_numbered = |(row, number): (&Row, usize)| {
+        row.len() == rows[0].len() + 1 && row[0].parse() == Ok(number)
+    };
+    let ends_blank = rows[1..].iter().all(|row| extent(row) < row.len());
+    !ends_blank && rows.len() > 2 && rows[1..].iter().zip(1..).all(is_numbered)
+}
+
 pub fn names(row: &Row) -> Vec<String> {
     row.iter().map(|name| crate::cells::name(name).into_owned()).collect()
 }

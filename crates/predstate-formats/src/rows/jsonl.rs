@@ -1,6 +1,7 @@
 //! JSON. A line, or an item of a whole document, is an event's object, a list of events, or a
 //! case's object with such a list.
 
+use std::borrow::Cow;
 use std::vec::IntoIter;
 
 use predstate::{Error, Result};
@@ -47,7 +48,7 @@ impl JsonLines {
 
     /// The values of the first two lines; or all of them, if the file is not one a line.
     fn first_values(&mut self) -> Result<Vec<(usize, Json)>> {
-        let (first, mut text) = (self.lines.number(), self.lines.line().to_owned());
+        let (first, mut text) = (self.lines.number(), with_nulls(self.lines.line()).into_owned());
         let is_whole = serde_json::from_str::<IgnoredAny>(&text).is_ok();
         if is_whole && self.lines.advance()? {
             return Ok(vec![(first, parse(&text)?), self.value_of_line()?]);
@@ -55,7 +56,7 @@ impl JsonLines {
         let mut line = first;
         while self.lines.advance()? {
             text.extend(std::iter::repeat_n('\n', self.lines.number() - line));
-            text.push_str(self.lines.line());
+            text.push_str(&with_nulls(self.lines.line()));
             line = self.lines.number();
             LINE_BYTES.check(text.len()).map_err(|error| error.help(HELP))?;
         }
@@ -72,7 +73,8 @@ impl JsonLines {
     }
 
     fn value_of_line(&self) -> Result<(usize, Json)> {
-        let value = parse(self.lines.line()).map_err(|error| error.at(self.lines.place()))?;
+        let value =
+            parse(&with_nulls(self.lines.line())).map_err(|error| error.at(self.lines.place()))?;
         Ok((self.lines.number(), value))
     }
 
@@ -119,12 +121,14 @@ impl Records for JsonLines {
             }
             let ahead = self.ahead.next();
             let (position, value) = match &ahead {
-                Some((position, value)) => (*position, value.get()),
-                None if self.lines.advance()? => (self.lines.number(), self.lines.line().trim()),
+                Some((position, value)) => (*position, value.get().into()),
+                None if self.lines.advance()? => {
+                    (self.lines.number(), with_nulls(self.lines.line().trim()))
+                }
                 None => return Ok(None),
             };
             let (mut record, events) =
-                self.split(value).map_err(|error| error.at(format!("{unit} {position}")))?;
+                self.split(&value).map_err(|error| error.at(format!("{unit} {position}")))?;
             (record.position, record.in_sequence) = (position, events.is_some());
             match events {
                 None => return Ok(Some(record)),
@@ -135,7 +139,7 @@ impl Records for JsonLines {
     }
 }
 
-/// The objects or lists in a document: `[…]`, or `{"rows": […]}`.
+/// The objects or lists in a document: `[…]`, or `{"rows": […]}`. Lists beside `columns` are rows.
 fn items(document: &RawValue) -> Result<Option<Vec<Json>>> {
     let mut list = document.get();
     if list.starts_with('{') {
@@ -143,10 +147,43 @@ fn items(document: &RawValue) -> Result<Option<Vec<Json>>> {
         let wraps = |name: &str| fields.len() == 1 || WRAPPERS.contains(&name);
         let found = fields.iter().find(|(name, value)| wraps(name) && value.get().starts_with('['));
         list = found.map_or("[]", |(_, value)| value.get());
+        let names =
+            fields.iter().find(|(name, _)| name == "columns").map(|(_, names)| parse(names.get()));
+        if let (Some(Ok::<Vec<Json>, _>(names)), Ok::<Vec<Vec<&RawValue>>, _>(rows), Some(_)) =
+            (names, parse(list), found)
+        {
+            let object = |row: Vec<&RawValue>| {
+                let fields = names.iter().zip(row).map(|(name, cell)| format!("{name}:{cell}"));
+                parse(&format!("{{{}}}", fields.collect::<Vec<_>>().join(",")))
+            };
+            return rows.into_iter().map(object).collect::<Result<_>>().map(Some);
+        }
     }
     let items: Vec<Json> = if list.starts_with('[') { parse(list)? } else { Vec::new() };
     let are_rows = items.first().is_some_and(|first| first.get().starts_with(['{', '[']));
     Ok(are_rows.then_some(items))
+}
+
+/// A line with `null` for `NaN` and `Infinity`, which Python writes though JSON has neither.
+fn with_nulls(line: &str) -> Cow<'_, str> {
+    if !line.contains("NaN") && !line.contains("Infinity") {
+        return line.into();
+    }
+    let (mut whole, mut in_text) = (String::new(), false);
+    for part in line.split_inclusive('"') {
+        match in_text {
+            true => whole += part,
+            false => {
+                whole += &part
+                    .replace("-Infinity", "null")
+                    .replace("Infinity", "null")
+                    .replace("NaN", "null")
+            }
+        }
+        let backslashes = part.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count();
+        in_text = !in_text || backslashes % 2 == 1;
+    }
+    whole.into()
 }
 
 /// A nested object's keys become `outer.inner`.
@@ -155,7 +192,10 @@ fn flatten(name: &str, value: &str, depth: usize, record: &mut Record) -> Result
     match value.as_bytes() {
         [b'{', ..] => {
             for (inner, value) in parse::<Fields>(value)?.0 {
-                flatten(&format!("{name}.{inner}"), value.get(), depth + 1, record)?;
+                // MongoDB wraps a value in its type, as in `{"$date": …}`.
+                let whole =
+                    if inner.starts_with('$') { name.into() } else { format!("{name}.{inner}") };
+                flatten(&whole, value.get(), depth + 1, record)?;
             }
         }
         b"null" => record.push(name, ""),

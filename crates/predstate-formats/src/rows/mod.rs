@@ -46,6 +46,11 @@ pub trait Rows {
         Ok(())
     }
 
+    /// Whether a column can be read at all.
+    fn is_readable(&self, _column: usize) -> bool {
+        true
+    }
+
     /// Reads the next row, if there is one.
     fn read(&mut self, row: &mut Row) -> Result<bool>;
 
@@ -95,6 +100,18 @@ pub fn open(
 
 pub fn is_blank(row: &Row) -> bool {
     row.iter().all(cells::is_blank)
+}
+
+/// Whether a row that names no event is part of a report's frame: a rule under the header, a
+/// comment, a count of rows, or a total.
+pub fn is_decoration(row: &Row) -> bool {
+    let mut filled = row.iter().map(str::trim).filter(|cell| !cell.is_empty());
+    let is_rule = |cell: &str| cell.contains("--") && cell.chars().all(|c| "-+: ".contains(c));
+    let first = filled.clone().next().unwrap_or_default().to_lowercase();
+    let is_remark = first.starts_with('#') || (first.starts_with('(') && first.contains(" row"));
+    let is_total = ["total", "totals", "grand total", "subtotal", "sum"]
+        .contains(&first.trim_end_matches(':'));
+    (row.len() == 1 && is_remark) || is_total || filled.all(is_rule)
 }
 
 /// Fails unless a row has a cell for each column, and nothing beyond.

@@ -62,6 +62,10 @@ impl Rows for Previewed<'_> {
         self.rows.select(columns)
     }
 
+    fn is_readable(&self, column: usize) -> bool {
+        self.rows.is_readable(column)
+    }
+
     #[inline]
     fn read(&mut self, row: &mut Row) -> Result<bool> {
         if self.last.is_some() {

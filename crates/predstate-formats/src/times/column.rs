@@ -1,11 +1,13 @@
 //! A column of times, held as written until all of it has been seen.
 
+use foldhash::HashMap;
 use predstate::data::TimeUnit;
 use predstate::{Error, Hint, Result, hint};
 
 use super::days::{ASSUMED_YEAR, Days, YearCount};
+use super::usual::usual_clock;
 use super::written::Written;
-use super::zones::{self, Meaning, Zones};
+use super::zones::{self, Meaning, Zone, Zones};
 use super::{DAY, DateOrder, Instant, unreadable};
 use crate::Reader;
 use crate::cells::quoted;
@@ -47,6 +49,8 @@ pub struct TimeColumn {
     days: Days,
     /// Each row's date, by its code; empty without dates.
     day_of: Vec<u32>,
+    /// The code of each date of ten bytes that has been read, such as `2024-03-25`.
+    usual_days: HashMap<(u64, u32), u32>,
     /// Where the rows that were taken off left the year.
     years: YearCount,
     zones: Zones,
@@ -64,6 +68,7 @@ impl TimeColumn {
                 reader.kept("dates").and_then(|order| order.parse().ok()),
             ),
             day_of: Vec::new(),
+            usual_days: HashMap::default(),
             years: YearCount::default(),
             zones: Zones::new(reader.zone.as_deref().or(reader.kept("zone")))?,
             first: None,
@@ -86,6 +91,47 @@ impl TimeColumn {
 
     #[inline]
     pub fn push(&mut self, cell: &str) -> Result<()> {
+        match cell.as_bytes().split_first_chunk() {
+            Some((date, [b'T' | b' ', clock @ ..])) => {
+                self.push_usual(date, clock, |own| own.push_any(cell))
+            }
+            _ => self.push_any(cell),
+        }
+    }
+
+    /// Adds a usual time of day on a date that has been read before; or else reads it `in_full`.
+    #[inline(always)]
+    pub(super) fn push_usual(
+        &mut self,
+        date: &[u8; 10],
+        clock: &[u8],
+        in_full: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let Some((clock, offset)) = usual_clock(clock) else { return in_full(self) };
+        // With an offset it is of another kind than without, which only a full reading checks.
+        let [start @ .., tens, ones] = *date;
+        let key = (
+            u64::from_le_bytes(start),
+            u32::from_le_bytes([tens, ones, offset.is_some().into(), 0]),
+        );
+        let row = self.instants.len();
+        if let Some(&code) = self.usual_days.get(&key).filter(|_| self.day_of.len() == row) {
+            self.day_of.push(code);
+            self.instants.push(clock);
+            self.zones.push(row, offset.map(Zone::Offset));
+            return Ok(());
+        }
+        in_full(self)?;
+        let is_only_date = date.iter().all(|byte| byte.is_ascii_digit() || b"-/.".contains(byte));
+        if let Some(&code) =
+            self.day_of.get(row).filter(|_| is_only_date && self.instants[row] == clock)
+        {
+            self.usual_days.insert(key, code);
+        }
+        Ok(())
+    }
+
+    fn push_any(&mut self, cell: &str) -> Result<()> {
         if cell.is_empty() {
             self.instants.push(Instant::EMPTY);
             return Ok(());

@@ -6,6 +6,7 @@ mod parts;
 mod ticks;
 mod ties;
 mod tokens;
+mod usual;
 mod written;
 mod zones;
 

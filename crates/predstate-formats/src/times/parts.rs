@@ -187,9 +187,17 @@ impl TimeCells {
     /// Adds a row's time to a column. If any part of it is empty, so is the time.
     #[inline]
     pub fn push(&self, row: &Row, empty: &EmptyTexts, column: &mut TimeColumn) -> Result<()> {
-        match self.day {
-            DayCells::Any(at) if self.clock.is_empty() => column.push(&empty.quantity(&row[at])),
-            _ => self.push_joined(|at| empty.quantity(&row[at]), column),
+        let in_full =
+            |column: &mut TimeColumn| self.push_joined(|at| empty.quantity(&row[at]), column);
+        match (&self.day, &self.clock[..]) {
+            (&DayCells::Any(at), []) => column.push(&empty.quantity(&row[at])),
+            (&DayCells::Date(at), &[(clock, TimePart::CLOCK)]) => {
+                match row[at].as_bytes().try_into() {
+                    Ok(date) => column.push_usual(date, row[clock].as_bytes(), in_full),
+                    Err(_) => in_full(column),
+                }
+            }
+            _ => in_full(column),
         }
     }
 

@@ -15,7 +15,7 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 /// Words that say nothing about the instant. The last is the end of `p.m.`.
-const FILLERS: [&str; 8] = ["t", "at", "of", "st", "nd", "rd", "th", "m"];
+const FILLERS: [&str; 9] = ["t", "at", "of", "uhr", "st", "nd", "rd", "th", "m"];
 /// Two-digit years from this one on are in the 1900s, as in POSIX.
 const CENTURY_PIVOT: u32 = 69;
 /// Stands in for a year that is not written. It has a 29 February.
@@ -55,13 +55,13 @@ impl Tokens {
             match next {
                 b'0'..=b'9' => own.take_number(&mut rest)?,
                 b'+' | b'-' if own.expects_offset(after) => own.take_offset(&mut rest)?,
-                b'-' | b'/' | b'.' | b',' | b'_' | b':' | b']' => rest = after,
+                b'-' | b'/' | b'.' | b',' | b'_' | b':' | b']' | b')' | b'@' => rest = after,
                 b' ' => {
                     (rest, own.in_date, own.spaced) = (after, false, own.spaced || !own.has_date())
                 }
                 // The name of a zone may follow its offset.
                 b'[' | b'(' if own.zone.is_some() => break,
-                b'[' => rest = after,
+                b'[' | b'(' => rest = after,
                 b'a'..=b'z' | b'A'..=b'Z' => own.take_word(&mut rest)?,
                 _ => {
                     rest = ["年", "月", "日"]
@@ -128,7 +128,8 @@ impl Tokens {
             // Anything else is the name of a zone, which adds nothing to an offset.
             self.clock?;
             if !matches!(self.zone, Some(Zone::Offset(_))) {
-                self.zone = Some(Zone::named(str::from_utf8(whole).ok()?.trim_end_matches(']'))?);
+                self.zone =
+                    Some(Zone::named(str::from_utf8(whole).ok()?.trim_end_matches([']', ')']))?);
             }
             *rest = &[];
         }

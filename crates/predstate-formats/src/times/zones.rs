@@ -77,6 +77,13 @@ impl Zone {
     }
 
     pub fn named(name: &str) -> Option<Self> {
+        let name = match name.replace(" Standard", "").replace(" Daylight", "").as_str() {
+            "ET" | "Eastern Time" => "America/New_York",
+            "CT" | "Central Time" => "America/Chicago",
+            "MT" | "Mountain Time" => "America/Denver",
+            "PT" | "Pacific Time" => "America/Los_Angeles",
+            _ => name,
+        };
         TimeZone::get(name).ok().map(Self::Named)
     }
 }
@@ -127,7 +134,12 @@ impl Zones {
 
     #[inline]
     pub fn push(&mut self, row: usize, zone: Option<Zone>) {
-        let Some(zone) = zone.or_else(|| self.given.clone().map(Zone::Named)) else { return };
+        if let Some(zone) = zone.or_else(|| self.given.clone().map(Zone::Named)) {
+            self.set(row, zone);
+        }
+    }
+
+    fn set(&mut self, row: usize, zone: Zone) {
         match &zone {
             Zone::Abbreviated(name) if self.seen.contains(name) => {}
             Zone::Abbreviated(name) => self.seen.push(*name),

@@ -14,6 +14,11 @@ fn ordinary_variations_read_as_the_clean_file() {
         CLEAN.replace(',', "\t"),
         CLEAN.replace(',', "|"),
         CLEAN.replace(',', " , "),
+        CLEAN.replace(',', " "),
+        CLEAN.replace("007", "=\"007\""),
+        CLEAN.replace("time\n", "time\n----,-----,----\n# page 1\n")
+            + "Total,,6\n(3 rows affected)\n",
+        "case,event,time\n1,7,open,1\n2,007,Prüfung,2\n3,7,close,3\n".to_owned(),
         CLEAN.replace('\n', "\r\n"),
         CLEAN.replace('\n', "\r"),
         CLEAN.replace('\n', ",\n"),
@@ -76,6 +81,13 @@ fn a_bad_row_is_named_under_any_line_end() {
 fn an_unclosed_quote_does_not_swallow_cases() {
     let text = "case,event,note\n1,a,x\n1,b,\"5 inch\n2,a,y\n";
     assert_refused(log("a.csv", text), &["line 3", "quote"]);
+}
+
+#[test]
+fn a_kind_of_file_that_is_not_read_is_named() {
+    assert_refused(log("a.xls", b"\xd0\xcf\x11\xe0"), &["old workbook"]);
+    assert_refused(log("a.csv", "<!DOCTYPE html><html>"), &["web page"]);
+    assert_refused(log("a.csv.zip", b"PK\x03\x04"), &["unpack"]);
 }
 
 #[test]

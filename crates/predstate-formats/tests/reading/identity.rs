@@ -84,6 +84,8 @@ fn a_raw_text_log_is_refused() {
         assert_refused(log(name, &text), &["raw text log", "--format lines"]);
         assert_eq!(log_with(json!({"format": "lines"}), name, &text).unwrap().cases.len(), 9);
     }
+    let untimed: String = (0..30).map(|job| format!("INFO finished job {job}\n")).collect();
+    assert_refused(log("a.log", untimed), &["raw text log"]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ fn a_date_and_a_time_are_joined_however_they_are_split() {
         ),
         ("Year,Month,Day,Hour,Minute", "2024,3,25,23,30", "2024,3,26,0,30"),
         ("Year,Month,Date,Time", "2024,Mar,25,23:30:00", "2024,Mar,26,00:30:00"),
+        ("UDATE,UTIME", "20240325,233000", "20240326,003000"),
         ("date,hour,minute", "2024-03-25,23,30", "2024-03-26,0,30"),
     ];
     for (header, first, second) in layouts {
@@ -62,6 +63,7 @@ fn a_second_column_breaks_ties() {
         let text = format!("case,event,at,n\n1,c,2,{low}\n1,b,1,{high}\n1,a,1,{low}\n1,d,3,\n");
         assert_eq!(spelled(csv(json!({"time": "at+n"}), &text)), "1: a b c d");
     }
+    assert_eq!(spelled(csv(json!({}), "event,time,_SORTING\nb,1,20\na,1,10\n")), "1: a b");
 }
 
 #[test]

@@ -43,6 +43,8 @@ fn a_json_document_is_read_as_its_items() {
     {
         assert_eq!(spelled(log("data", &text)), "7: a | 8: b", "{text}");
     }
+    let split = r#"{"columns": ["case", "event"], "data": [[7, "\"NaN"], [7, NaN]]}"#;
+    assert_eq!(spelled(log("a.json", split)), "7: \"NaN _");
     assert_eq!(spelled(log("a.json", r#"[["a", "b"], ["c"]]"#)), "1: a b | 2: c");
 }
 

@@ -131,6 +131,10 @@ impl Rows for Parquet {
         self.choose(columns.to_vec())
     }
 
+    fn is_readable(&self, column: usize) -> bool {
+        self.leaves[column].is_plain()
+    }
+
     fn read(&mut self, row: &mut Row) -> Result<bool> {
         if self.left.is_empty() {
             // The decoder panics on some damaged pages.
