@@ -58,7 +58,8 @@ impl EventFields {
         if is_blank(cell) && rows::is_blank(row) {
             return Ok(header.len() == 1 && row.len() == 1 && cell.is_empty());
         }
-        let may_be_none = is_blank(cell) || cell.starts_with(['-', ':']) || row.len() == 1;
+        let may_be_none =
+            is_blank(cell) || matches!(cell.as_bytes(), [b'-' | b':', b'-', ..]) || row.len() == 1;
         if may_be_none && header.len() > 1 && rows::is_decoration(row) {
             return Ok(false);
         }

@@ -109,8 +109,8 @@ pub fn is_decoration(row: &Row) -> bool {
     let is_rule = |cell: &str| cell.contains("--") && cell.chars().all(|c| "-+: ".contains(c));
     let first = filled.clone().next().unwrap_or_default().to_lowercase();
     let is_remark = first.starts_with('#') || (first.starts_with('(') && first.contains(" row"));
-    let is_total = ["total", "totals", "grand total", "subtotal", "sum"]
-        .contains(&first.trim_end_matches(':'));
+    let is_total =
+        ["total", "totals", "grand total", "subtotal"].contains(&first.trim_end_matches(':'));
     (row.len() == 1 && is_remark) || is_total || filled.all(is_rule)
 }
 

@@ -5,7 +5,7 @@ use predstate::data::TimeUnit;
 use predstate::{Error, Hint, Result, hint};
 
 use super::days::{ASSUMED_YEAR, Days, YearCount};
-use super::usual::usual_clock;
+use super::usual::{PackedClocks, usual_clock};
 use super::written::Written;
 use super::zones::{self, Meaning, Zone, Zones};
 use super::{DAY, DateOrder, Instant, unreadable};
@@ -57,6 +57,7 @@ pub struct TimeColumn {
     /// The first cell, and its kind.
     first: Option<(TimeKind, String)>,
     is_elapsed: bool,
+    packed: PackedClocks,
 }
 
 impl TimeColumn {
@@ -72,6 +73,7 @@ impl TimeColumn {
             years: YearCount::default(),
             zones: Zones::new(reader.zone.as_deref().or(reader.kept("zone")))?,
             first: None,
+            packed: PackedClocks::default(),
             is_elapsed: reader.elapsed || reader.kept("elapsed").is_some(),
         })
     }
@@ -139,7 +141,10 @@ impl TimeColumn {
         let may_be_number =
             self.day_of.is_empty() || cell.bytes().all(|byte| byte.is_ascii_digit());
         match may_be_number.then(|| Instant::of_number(cell)).flatten() {
-            Some(number) => self.push_number(number, cell),
+            Some(number) => {
+                self.packed.hear(cell);
+                self.push_number(number, cell)
+            }
             None => self.push_written(Written::parse(cell).ok_or_else(|| unreadable(cell))?, cell),
         }
     }
@@ -197,6 +202,7 @@ impl TimeColumn {
     /// What the times are measured in. A time of day alone measures nothing.
     pub fn unit(&self) -> Option<TimeUnit> {
         match self.first.as_ref()?.0 {
+            TimeKind::Number if self.packed.are_shown() && !self.is_elapsed => None,
             TimeKind::Number => Some(TimeUnit::Numbers),
             TimeKind::Clock => self.is_elapsed.then_some(TimeUnit::Numbers),
             _ => Some(TimeUnit::Dates),

@@ -1,4 +1,4 @@
-//! The usual form of a time of day, read without a search: most logs have no other.
+//! The usual forms of a time of day, read without a search: most logs have no other.
 
 use super::{Instant, NANOSECONDS};
 
@@ -27,6 +27,34 @@ pub fn usual_clock(text: &[u8]) -> Option<(Instant, Option<i32>)> {
         _ => return None,
     };
     Some((Instant(seconds.into(), part), offset))
+}
+
+/// Whether a column of numbers is times of day such as `235800` and `000100`: each could be one,
+/// some are padded, and some are past the first hour, where a padded count would have passed 60.
+#[derive(Default)]
+pub struct PackedClocks {
+    has_other: bool,
+    has_padded: bool,
+    has_hours: bool,
+}
+
+impl PackedClocks {
+    #[inline]
+    pub fn hear(&mut self, cell: &str) {
+        let (&[h, hh, m, mm], rest) = cell.as_bytes().split_first_chunk().unwrap_or((b"none", &[]));
+        let has_seconds = matches!(rest, &[s, ss] if below(60, s, ss).is_some());
+        match below(24, h, hh).zip(below(60, m, mm)) {
+            Some((hours, _)) if rest.is_empty() || has_seconds => {
+                self.has_padded |= hours < 10;
+                self.has_hours |= hours > 0;
+            }
+            _ => self.has_other = true,
+        }
+    }
+
+    pub fn are_shown(&self) -> bool {
+        self.has_padded && self.has_hours && !self.has_other
+    }
 }
 
 /// The number that two digits make, if it is below a limit.

@@ -42,6 +42,7 @@ fn a_time_of_day_alone_moves_nothing() {
     assert_refused(csv(json!({}), night), &["midnight", "--time none", "--elapsed"]);
     assert_eq!(spelled(csv(json!({"elapsed": true}), night)), "1: c a b");
     assert!(csv(json!({}), "case,event,time\n1,a,9:05\n1,b,1:00 pm\n").unwrap().times.is_none());
+    assert_refused(csv(json!({}), &night.replace(':', "")), &["midnight"]);
     let born = "case,event,time,birth_date\n1,a,09:00,1990-01-01\n";
     assert_refused(csv(json!({}), born), &["--time birth_date+time"]);
 }

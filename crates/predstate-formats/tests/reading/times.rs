@@ -121,9 +121,8 @@ proptest! {
 fn the_usual_form_gives_the_times_that_any_other_does() {
     let times = |layout: &str| {
         let write = |step: i64| {
-            let time =
-                jiff::Timestamp::from_millisecond(1_711_000_000_000 + 9_876_543 * step).unwrap();
-            time.to_zoned(jiff::tz::offset(-3).to_time_zone()).strftime(layout).to_string()
+            let since = jiff::SignedDuration::from_millis(1_711_000_000_000 + 9_876_543 * step);
+            (jiff::civil::date(1969, 12, 31).at(21, 0, 0, 0) + since).strftime(layout).to_string()
         };
         let times: Vec<_> = (0..50).map(write).collect();
         let times = read(&times.iter().map(String::as_str).collect::<Vec<_>>(), json!({}))
@@ -132,7 +131,7 @@ fn the_usual_form_gives_the_times_that_any_other_does() {
             .unwrap();
         (times.values, times.offsets)
     };
-    let found = times("%FT%T%.3f%:z");
+    let found = times("%FT%T%.3f-03:00");
     assert_eq!((found.0[49].floor(), found.1[49]), (1_711_483_950.0, -3 * 3600));
-    assert_eq!(found, times("%-d %B %Y %I:%M:%S%.3f %p %z"));
+    assert_eq!(found, times("%-d %B %Y %I:%M:%S%.3f %p -0300"));
 }
