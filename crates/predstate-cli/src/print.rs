@@ -13,33 +13,33 @@ use predstate_formats::write;
 use serde::Serialize;
 use serde_json::Value;
 
-use bar::Bar;
+use bar::DelayedBar;
 use terminal::harmless;
 
 /// Rows past these are of no use on a terminal, and slow to lay out.
 const TERMINAL_ROWS: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Style {
+enum OutputStyle {
     Table,
     Csv,
     Json,
 }
 
 pub struct Printer {
-    style: Style,
+    style: OutputStyle,
     on_terminal: bool,
     /// Whether results go to standard error, since a file is being written to standard output.
     is_displaced: bool,
-    bar: Arc<Bar>,
+    bar: Arc<DelayedBar>,
 }
 
 impl Printer {
     pub fn new(json: bool) -> Self {
         let on_terminal = io::stdout().is_terminal();
-        let plain = if on_terminal { Style::Table } else { Style::Csv };
+        let plain = if on_terminal { OutputStyle::Table } else { OutputStyle::Csv };
         Self {
-            style: if json { Style::Json } else { plain },
+            style: if json { OutputStyle::Json } else { plain },
             on_terminal,
             is_displaced: false,
             bar: Arc::default(),
@@ -54,9 +54,9 @@ impl Printer {
     /// Rows: a table on a terminal, CSV when piped, `{"rows": [{…}]}` with `--json`.
     pub fn sheet(&self, sheet: &Sheet) -> Result<()> {
         match self.style {
-            Style::Csv => self.output(|out| write::csv(sheet, out)),
-            Style::Json => self.output(|out| write::json(sheet, out)),
-            Style::Table => {
+            OutputStyle::Csv => self.output(|out| write::csv(sheet, out)),
+            OutputStyle::Json => self.output(|out| write::json(sheet, out)),
+            OutputStyle::Table => {
                 self.text(&terminal::table(sheet, sheet.rows().min(TERMINAL_ROWS)))?;
                 if let more @ 1.. = sheet.rows().saturating_sub(TERMINAL_ROWS) {
                     self.note(format!("{more} more rows; send the output to a file for them all"));
@@ -79,13 +79,13 @@ impl Printer {
     /// One flat record: names and values on a terminal, a one-row CSV when piped, JSON with `--json`.
     pub fn record(&self, record: &impl Serialize) -> Result<()> {
         let fields = match serde_json::to_value(record).map_err(Error::input)? {
-            Value::Object(fields) if self.style != Style::Json => fields,
+            Value::Object(fields) if self.style != OutputStyle::Json => fields,
             other => return self.text(&other.to_string()),
         };
         let columns = fields.into_iter().map(|(name, value)| (name, one_cell(value)));
         let sheet = Sheet { columns: columns.collect() };
         match self.style {
-            Style::Table => self.text(&terminal::record(&sheet)),
+            OutputStyle::Table => self.text(&terminal::record(&sheet)),
             _ => self.sheet(&sheet),
         }
     }
@@ -93,7 +93,7 @@ impl Printer {
     /// A result that reads best as prose: `text`, or `value` with `--json`.
     pub fn report(&self, value: &impl Serialize, text: &str) -> Result<()> {
         match self.style {
-            Style::Json => self.text(&serde_json::to_string(value).map_err(Error::input)?),
+            OutputStyle::Json => self.text(&serde_json::to_string(value).map_err(Error::input)?),
             _ => self.text(text.trim_end()),
         }
     }
@@ -161,10 +161,12 @@ impl RowStream<'_> {
         let is_first = self.widths.is_none();
         let widths = self.widths.get_or_insert_default();
         self.printer.output(|out| match self.printer.style {
-            Style::Csv if is_first => write::csv(batch, out),
-            Style::Csv => write::csv_rows(batch, out),
-            Style::Json => write::json_lines(batch, out),
-            Style::Table => Ok(out.write_all(terminal::batch(batch, is_first, widths).as_bytes())?),
+            OutputStyle::Csv if is_first => write::csv(batch, out),
+            OutputStyle::Csv => write::csv_rows(batch, out),
+            OutputStyle::Json => write::json_lines(batch, out),
+            OutputStyle::Table => {
+                Ok(out.write_all(terminal::batch(batch, is_first, widths).as_bytes())?)
+            }
         })
     }
 }

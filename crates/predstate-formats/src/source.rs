@@ -70,7 +70,7 @@ pub fn undecodable() -> Error {
 }
 
 /// A stream of UTF-8 with no NUL and no overlong line. Whoever splits it checks the UTF-8 itself.
-pub struct Text {
+pub struct DecodedText {
     stream: Box<dyn Read>,
     /// Whether a decoder is at work, which marks bad bytes with U+FFFD.
     transcoded: bool,
@@ -82,13 +82,13 @@ pub struct Text {
 
 impl Reader {
     /// Decodes a file's bytes, and limits the length of its lines.
-    pub(crate) fn text(&self, mut bytes: Bytes, limit: Limit) -> Result<Text> {
+    pub(crate) fn text(&self, mut bytes: Bytes, limit: Limit) -> Result<DecodedText> {
         let encoding = self.encoding_of(bytes.fill_buf()?);
-        Text::new(bytes, encoding, limit)
+        DecodedText::new(bytes, encoding, limit)
     }
 }
 
-impl Text {
+impl DecodedText {
     /// Decodes by the byte-order mark, else by `encoding`, else as UTF-8.
     fn new(mut bytes: Bytes, encoding: Option<&str>, limit: Limit) -> Result<Self> {
         let named = encoding.map_or(Some(UTF_8), |label| {
@@ -115,7 +115,7 @@ impl Text {
     }
 }
 
-impl Read for Text {
+impl Read for DecodedText {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let room = buffer.len().min(BUFFER_BYTES);
         let count = self.stream.read(&mut buffer[..room])?;
@@ -141,7 +141,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn new(text: Text) -> Self {
+    pub fn new(text: DecodedText) -> Self {
         Self { text: buffered(text), line: String::new(), number: 0, after_return: false }
     }
 

@@ -13,9 +13,9 @@ const STEPS: u64 = 1000;
 const TEMPLATE: &str = "{spinner} {msg:28} [{bar:30}] {percent:>3}% {elapsed}";
 
 #[derive(Default)]
-pub struct Bar(Mutex<Option<ProgressBar>>);
+pub struct DelayedBar(Mutex<Option<ProgressBar>>);
 
-impl Bar {
+impl DelayedBar {
     pub fn progress(self: &Arc<Self>) -> Progress {
         if !io::stderr().is_terminal() {
             return Progress::default();

@@ -28,7 +28,7 @@ const CLOCK_WORDS: &[&str] = &[
 const OWN: &[&str] = &["", "event", "log", "activity", "utc", "local"];
 
 /// The unused columns of a file, and what each holds of a time.
-struct Candidates<'a> {
+struct TimeCandidates<'a> {
     header: &'a Header,
     preview: &'a Preview,
     parts: Vec<(usize, TimePart)>,
@@ -45,7 +45,7 @@ pub fn find(header: &Header, among: &[usize], preview: &Preview) -> Result<Vec<u
         return Ok(vec![whole]);
     }
     let all =
-        Candidates { header, preview, parts: among.iter().map(|&at| (at, part(at))).collect() };
+        TimeCandidates { header, preview, parts: among.iter().map(|&at| (at, part(at))).collect() };
     let dated: Vec<_> = among.iter().copied().filter(|&at| all.is_dated(at)).collect();
     let doubtful = match lead {
         Ok(Some(lead)) => match all.joined(lead, part(lead)) {
@@ -92,7 +92,7 @@ pub fn tie_breaker(header: &Header, among: &[usize], preview: &Preview) -> Optio
     named.filter(|&at| preview.cells(at).iter().all(|cell| cells::number(cell).is_some()))
 }
 
-impl Candidates<'_> {
+impl TimeCandidates<'_> {
     fn first(&self, wanted: TimePart) -> Option<usize> {
         self.parts.iter().find(|part| part.1 == wanted).map(|part| part.0)
     }

@@ -45,7 +45,7 @@ impl TextColumn {
 /// How the cells of an attribute are read. A model keeps it, since one later file cannot show it.
 #[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub enum AttributeKind {
+pub enum AttributeReading {
     Category,
     Number,
     /// A number in which a lone comma is the decimal mark.
@@ -54,7 +54,7 @@ pub enum AttributeKind {
     Date,
 }
 
-impl AttributeKind {
+impl AttributeReading {
     /// The name and the kind that a model kept for a column.
     pub fn kept(reader: &Reader, name: &str) -> Option<(String, Self)> {
         let mut kept =

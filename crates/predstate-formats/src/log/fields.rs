@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use predstate::data::{Sheet, Times};
 use predstate::{Error, Hint, Result, hint};
 
-use super::attributes::AttributeKind;
+use super::attributes::AttributeReading;
 use crate::Reader;
 use crate::cells::{self, EmptyTexts, is_blank, quoted};
 use crate::columns::{Header, Roles};
@@ -159,13 +159,13 @@ impl EventFields {
 pub struct RowInputs {
     times: TimeColumn,
     /// The column, the name and the kind of each attribute that the model kept.
-    attributes: Vec<(usize, String, AttributeKind)>,
+    attributes: Vec<(usize, String, AttributeReading)>,
 }
 
 impl RowInputs {
     pub fn new(fields: &EventFields) -> Result<Self> {
         let kept = |&at: &usize| {
-            let (name, kind) = AttributeKind::kept(&fields.reader, &fields.header.names[at])?;
+            let (name, kind) = AttributeReading::kept(&fields.reader, &fields.header.names[at])?;
             Some((at, name, kind))
         };
         let attributes = fields.roles.attributes.iter().filter_map(kept).collect();
@@ -186,7 +186,7 @@ impl RowInputs {
             unit,
             ambiguity: None,
         });
-        let column = |(at, name, kind): &(usize, String, AttributeKind)| {
+        let column = |(at, name, kind): &(usize, String, AttributeReading)| {
             let texts = [fields.empty.id(&row[*at])].into_iter().collect();
             (name.clone(), kind.column(texts, &fields.reader))
         };

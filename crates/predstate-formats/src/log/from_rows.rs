@@ -2,7 +2,7 @@
 
 use predstate::Result;
 
-use super::attributes::AttributeKind;
+use super::attributes::AttributeReading;
 use super::{EventFields, LogBuilder, intern};
 use crate::cells;
 use crate::columns::Owners;
@@ -55,7 +55,7 @@ impl LogBuilder<'_> {
             let slot = self.attribute_keys.intern(&header.keys[at]) as usize;
             if slot == self.attributes.len() {
                 let name = &header.names[at];
-                let name = AttributeKind::kept(reader, name).map_or(name.clone(), |kept| kept.0);
+                let name = AttributeReading::kept(reader, name).map_or(name.clone(), |kept| kept.0);
                 self.attributes.push((name, Default::default()));
             }
             attributes.push((at, slot));

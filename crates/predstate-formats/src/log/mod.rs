@@ -18,7 +18,7 @@ use predstate::limits::ALPHABET;
 use predstate::{Error, EventLog, Result, hint};
 
 use arrange::{Arrangement, SortKeys};
-use attributes::{AttributeKind, TextColumn};
+use attributes::{AttributeReading, TextColumn};
 use cases::Cases;
 pub use fields::{EventFields, RowInputs};
 use names::Names;
@@ -257,8 +257,8 @@ impl<'a> LogBuilder<'a> {
         let (mut names, mut kinds, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
         for (name, column) in take(&mut self.attributes) {
             let texts = in_order(column, steps, order);
-            let kept = AttributeKind::kept(reader, &name).map(|kept| kept.1);
-            let kind = kept.unwrap_or_else(|| AttributeKind::of(&name, &texts));
+            let kept = AttributeReading::kept(reader, &name).map(|kept| kept.1);
+            let kind = kept.unwrap_or_else(|| AttributeReading::of(&name, &texts));
             let column = kind.column(texts, reader);
             if reader.attributes == ["all"] && kept.is_none() && !attributes::can_help(&column) {
                 left_out.push(name);

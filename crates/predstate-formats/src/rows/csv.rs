@@ -5,7 +5,7 @@ use std::io::{Chain, Cursor, Read};
 use predstate::{Error, Result, hint};
 
 use super::{HEADER_DEPTH, Purpose, Row, Rows, header, no_rows, quotes};
-use crate::source::{Text, undecodable};
+use crate::source::{DecodedText, undecodable};
 use crate::{Reader, cells};
 
 /// The separators that are tried, in order of preference.
@@ -13,10 +13,10 @@ pub const SEPARATORS: [u8; 4] = *b",;\t|";
 /// A row that no text can hold, added after the last. Only an unclosed quote can swallow it.
 const CLOSING_ROW: &[u8] = b"\n\0\n";
 
-type Input = Chain<Chain<Cursor<Vec<u8>>, Text>, &'static [u8]>;
+type CsvInput = Chain<Chain<Cursor<Vec<u8>>, DecodedText>, &'static [u8]>;
 
 pub struct Csv {
-    parser: csv::Reader<Input>,
+    parser: csv::Reader<CsvInput>,
     header: Vec<String>,
     separator: char,
     is_log: bool,
@@ -44,7 +44,7 @@ enum LineEnd {
 impl Csv {
     pub fn new(
         reader: &Reader,
-        mut text: Text,
+        mut text: DecodedText,
         purpose: Purpose,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
@@ -196,7 +196,7 @@ fn parser<R: Read>(separator: u8, input: R) -> csv::Reader<R> {
 
 /// The text in which the header is sought. On a live stream, that is what has arrived by the end
 /// of the first row.
-fn read_head(text: &mut Text, purpose: Purpose) -> Result<Vec<u8>> {
+fn read_head(text: &mut DecodedText, purpose: Purpose) -> Result<Vec<u8>> {
     const ENOUGH_BYTES: usize = 1 << 20;
     let (mut head, mut chunk, mut line_ends) = (Vec::new(), [0; 1 << 13], 0);
     loop {

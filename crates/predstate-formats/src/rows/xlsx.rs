@@ -19,14 +19,14 @@ const MERGED_COLUMNS: u32 = 64;
 type Workbook<'a> = calamine::Xlsx<Cursor<&'a [u8]>>;
 
 #[derive(Clone)]
-struct Cell {
+struct SheetCell {
     row: u32,
     column: u32,
     text: Rc<str>,
 }
 
 pub struct Xlsx {
-    cells: std::vec::IntoIter<Cell>,
+    cells: std::vec::IntoIter<SheetCell>,
     /// The leftmost column with anything in it.
     margin: u32,
     header: Vec<String>,
@@ -78,7 +78,7 @@ impl Xlsx {
         Ok(sheet)
     }
 
-    fn over(cells: Vec<Cell>) -> Self {
+    fn over(cells: Vec<SheetCell>) -> Self {
         let margin = cells.iter().map(|cell| cell.column).min().unwrap_or(0);
         Self { cells: cells.into_iter(), margin, header: Vec::new(), row: 0 }
     }
@@ -104,7 +104,7 @@ impl Xlsx {
             let below = rows[rows.partition_point(|&row| row <= start.0)..]
                 .iter()
                 .take_while(|&&row| row <= end.0);
-            filled.extend(below.map(|&row| Cell { row, ..cells[top].clone() }));
+            filled.extend(below.map(|&row| SheetCell { row, ..cells[top].clone() }));
         }
         cells.extend(filled);
         cells.sort_by_key(|cell| (cell.row, cell.column));
@@ -115,7 +115,7 @@ impl Xlsx {
     /// The rows in which the header is sought, padded to one width as in an export to CSV.
     fn top_rows(&self) -> Result<Vec<Row>> {
         let top = self.cells.as_slice().chunk_by(|a, b| a.row == b.row).take(HEADER_DEPTH);
-        let top: Vec<Cell> = top.flatten().cloned().collect();
+        let top: Vec<SheetCell> = top.flatten().cloned().collect();
         let width = top.iter().map(|cell| cell.column - self.margin + 1).max().unwrap_or(0);
         let header = vec![String::new(); width as usize];
         let mut top = Self { cells: top.into_iter(), header, ..*self };
@@ -184,13 +184,13 @@ fn candidates(workbook: &Workbook, wanted: Option<&str>) -> Result<Vec<String>> 
     }
 }
 
-fn read_cells(workbook: &mut Workbook, name: &str) -> Result<Vec<Cell>> {
+fn read_cells(workbook: &mut Workbook, name: &str) -> Result<Vec<SheetCell>> {
     let (mut cells, mut source) =
         (Vec::new(), workbook.worksheet_cells_reader(name).map_err(damaged)?);
     while let Some(cell) = source.next_cell().map_err(damaged)? {
         let ((row, column), text) = (cell.get_position(), text(cell.get_value()));
         COLUMNS.check(column as usize)?;
-        cells.extend((!text.is_empty()).then_some(Cell { row, column, text: text.into() }));
+        cells.extend((!text.is_empty()).then_some(SheetCell { row, column, text: text.into() }));
     }
     cells.sort_by_key(|cell| (cell.row, cell.column));
     Ok(cells)

@@ -29,7 +29,7 @@ pub struct Digits {
 
 /// The fields of one cell.
 #[derive(Default)]
-pub struct Tokens {
+pub struct TimeTokens {
     /// The numbers of the date, as they came.
     numbers: [Digits; 3],
     count: usize,
@@ -47,7 +47,7 @@ pub struct Tokens {
     zone: Option<Zone>,
 }
 
-impl Tokens {
+impl TimeTokens {
     #[inline]
     pub fn read(cell: &str, follows_date: bool) -> Option<Written> {
         let (mut own, mut rest) = (Self { follows_date, ..Self::default() }, cell.as_bytes());

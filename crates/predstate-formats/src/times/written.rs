@@ -4,7 +4,7 @@ use jiff::civil::{Date, Weekday};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::{Span, SpanRelativeTo};
 
-use super::tokens::Tokens;
+use super::tokens::TimeTokens;
 use super::zones::Zone;
 use super::{DateOrder, Instant};
 
@@ -51,13 +51,13 @@ impl Written {
                 date: Some(WrittenDate::known(date, true)),
                 ..Self::parse_clock(rest)?
             }),
-            None => Tokens::read(cell, false).or_else(|| duration(cell)),
+            None => TimeTokens::read(cell, false).or_else(|| duration(cell)),
         }
     }
 
     /// Reads what follows a date, where bare digits are a time of day, as in `203615`.
     pub fn parse_clock(cell: &str) -> Option<Self> {
-        Tokens::read(cell, true)
+        TimeTokens::read(cell, true)
     }
 }
 

@@ -19,14 +19,14 @@ use crate::cells::{self, quoted};
 use crate::limits::{CELLS, check_expansion};
 use crate::source::Bytes;
 use crate::times::time_zone;
-use values::Leaf;
+use values::ColumnDecoder;
 
 const BATCH_ROWS: usize = 1024;
 
 pub struct Parquet {
     file: SerializedFileReader<bytes::Bytes>,
     header: Vec<String>,
-    leaves: Vec<Leaf>,
+    decoders: Vec<ColumnDecoder>,
     /// The columns to decode, and a reader of each in the current group of rows.
     selected: Vec<usize>,
     readers: Vec<(usize, ColumnReader)>,
@@ -53,7 +53,7 @@ impl Parquet {
 
         let about = file.metadata().file_metadata();
         let pandas = pandas_metadata(about).unwrap_or_default();
-        let (mut header, mut leaves) = (Vec::new(), Vec::new());
+        let (mut header, mut decoders) = (Vec::new(), Vec::new());
         for column in about.schema_descr().columns() {
             // The fields of a struct are `outer.inner`, as in JSON. A list goes by its own name.
             let path = column.path();
@@ -66,16 +66,16 @@ impl Parquet {
                 .find(|own| own["field_name"] == *name);
             let zone = described.and_then(|own| time_zone(own["metadata"]["timezone"].as_str()?));
             header.push(cells::name(&name).into_owned());
-            leaves.push(Leaf::new(column.clone(), zone));
+            decoders.push(ColumnDecoder::new(column.clone(), zone));
         }
         // Until a log's columns are chosen, a list among them is no obstacle.
-        let is_read = |&at: &usize| purpose == Purpose::Table || leaves[at].is_plain();
-        let selected: Vec<_> = (0..leaves.len()).filter(is_read).collect();
-        let batches = vec![Row::new(); leaves.len()];
+        let is_read = |&at: &usize| purpose == Purpose::Table || decoders[at].is_plain();
+        let selected: Vec<_> = (0..decoders.len()).filter(is_read).collect();
+        let batches = vec![Row::new(); decoders.len()];
         let mut own = Self {
             file,
             header,
-            leaves,
+            decoders,
             selected: vec![],
             readers: vec![],
             next_group: 0,
@@ -88,7 +88,7 @@ impl Parquet {
     }
 
     fn choose(&mut self, columns: Vec<usize>) -> Result<()> {
-        if let Some(&at) = columns.iter().find(|&&at| !self.leaves[at].is_plain()) {
+        if let Some(&at) = columns.iter().find(|&&at| !self.decoders[at].is_plain()) {
             let message = format!("the column {} holds no plain values", quoted(&self.header[at]));
             return Err(Error::input(message).help("explode or flatten it, to one value a cell"));
         }
@@ -102,7 +102,7 @@ impl Parquet {
         loop {
             self.batches.iter_mut().for_each(Row::clear);
             for (at, reader) in &mut self.readers {
-                self.leaves[*at]
+                self.decoders[*at]
                     .read(reader, BATCH_ROWS, &mut self.batches[*at])
                     .map_err(damaged)?;
             }
@@ -132,7 +132,7 @@ impl Rows for Parquet {
     }
 
     fn is_readable(&self, column: usize) -> bool {
-        self.leaves[column].is_plain()
+        self.decoders[column].is_plain()
     }
 
     fn read(&mut self, row: &mut Row) -> Result<bool> {

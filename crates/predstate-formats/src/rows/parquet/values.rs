@@ -29,12 +29,12 @@ enum Annotation {
     Half,
 }
 
-pub struct Leaf {
+pub struct ColumnDecoder {
     column: ColumnDescPtr,
     annotation: Annotation,
 }
 
-impl Leaf {
+impl ColumnDecoder {
     /// `zone` is the one that the column's times were shown in, if the file says.
     pub fn new(column: ColumnDescPtr, zone: Option<TimeZone>) -> Self {
         use ConvertedType as Old;
