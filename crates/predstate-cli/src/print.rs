@@ -68,7 +68,7 @@ impl Printer {
 
     /// Whether rows are laid out for a person to read.
     pub fn is_for_reading(&self) -> bool {
-        self.style == Style::Table
+        self.style == OutputStyle::Table
     }
 
     /// Rows that come a batch at a time. With `--json`, each row is an object on its own line.
