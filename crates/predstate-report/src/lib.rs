@@ -39,6 +39,9 @@ pub struct Reporting {
     pub reach: Option<String>,
     /// List those likeliest to need longer than this to finish, such as `3d`.
     pub within: Option<String>,
+    /// The time at which they are judged, on the scale of the log's times. By default it is the one
+    /// that the log was read as of, or else each case's last.
+    pub now: Option<f64>,
     /// Who hears how far the work has come.
     #[serde(skip)]
     pub progress: Progress,

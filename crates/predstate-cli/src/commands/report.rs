@@ -31,6 +31,9 @@ pub struct Args {
     /// List the running cases likeliest to need longer than this to finish, such as 3d
     #[arg(long, value_name = "DURATION", requires = "data", conflicts_with = "reach")]
     within: Option<String>,
+    /// Judge the running cases at this time [default: --as-of, or else each case's last event]
+    #[arg(long, value_name = "TIME", requires = "data")]
+    now: Option<String>,
     #[command(flatten)]
     reading: LogFlags,
 }
@@ -38,7 +41,7 @@ pub struct Args {
 pub fn run(args: Args, printer: &Printer) -> Result<()> {
     refuse_overwrite(&args.output, args.data.iter().chain([&args.model]))?;
     let (reach, within) = (args.reach.clone(), args.within.clone());
-    let reporting = Reporting { reach, within, progress: printer.progress() };
+    let mut reporting = Reporting { reach, within, now: None, progress: printer.progress() };
     let text = match (kind_of(&args.model)?, wants_dot(&args.output)) {
         (Some(Kind::Table | Kind::Classifier), true) => {
             let error = Error::setting("this kind of model has no graph of states");
@@ -57,6 +60,9 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
         _ => {
             let model = models::open(&args.model)?;
             let log = args.log(&model, printer)?;
+            if let Some((text, log)) = args.now.as_ref().zip(log.as_ref()) {
+                reporting.now = Some(args.reading.reader_for(&model.reading).time(text, log)?);
+            }
             let page = reporting.sequence_page(&model, log.as_ref())?;
             log.and_then(|log| model.misfit(&log)).iter().for_each(|note| printer.note(note));
             page

@@ -119,7 +119,7 @@ impl Owner {
         let worst = risks.cases.first()?;
         Some(Headline::new(
             "risks",
-            "Which running case needs a look?",
+            "Which case needs a look?",
             worst.name.clone(),
             risks.outlook.clone(),
         ))

@@ -3,10 +3,11 @@
 use predstate::data::Column;
 use predstate::infer::Scoring;
 use predstate::insight::Misfit;
-use predstate::model::ReliabilityBin;
+use predstate::model::{InputGain, ReliabilityBin};
 use predstate::{EventLog, Model, Result};
 
 use crate::Reporting;
+use crate::wording::name;
 
 /// The ranges of stated chances that are checked for the owner.
 const RANGES: [(f64, f64); 4] = [(0.9, f64::INFINITY), (0.7, 0.9), (0.5, 0.7), (0.2, 0.5)];
@@ -18,6 +19,8 @@ pub struct Trust {
     pub claims: Vec<ReliabilityBin>,
     /// The held-out predictions of better than even, and their share of all steps.
     pub firm: Option<(ReliabilityBin, f64)>,
+    /// The times and attributes that help it, the most helpful first.
+    pub inputs: Vec<String>,
     /// Nats an event on the log.
     pub log_loss: Option<f64>,
     pub misfit: Option<Misfit>,
@@ -37,6 +40,7 @@ impl Trust {
         Ok(Self {
             claims: RANGES.into_iter().filter_map(pooled).collect(),
             firm: pooled((0.5, f64::INFINITY)).map(|own| (own, (own.count / steps).min(1.0))),
+            inputs: inputs(model),
             log_loss: log.map(|log| log_loss(settings, model, log)).transpose()?.flatten(),
             misfit: log.and_then(|log| model.misfit(log)),
         })
@@ -51,6 +55,15 @@ impl Trust {
             (own.observed - own.predicted).abs() <= SLIGHT + 2.0 * error
         })
     }
+}
+
+fn inputs(model: &Model) -> Vec<String> {
+    const MOST_NAMED: usize = 4;
+    let gain = |own: &InputGain| own.next_event + own.outcome + own.time_to_next + own.time_left;
+    let mut used: Vec<_> =
+        model.summary.iter().flat_map(|own| &own.inputs).filter(|own| own.is_used()).collect();
+    used.sort_by(|a, b| gain(b).total_cmp(&gain(a)));
+    used.iter().take(MOST_NAMED).map(|own| name(&own.input)).collect()
 }
 
 /// The loss as `score` gives it, without the distributions that its accuracy needs. A log with an

@@ -44,7 +44,7 @@ impl<'a> Outlook<'a> {
 
     /// The verdicts on the time to the next event, and on the time left.
     pub fn durations(&self) -> Result<(Vec<Verdict<2>>, Vec<Verdict<2>>)> {
-        if true {
+        if self.model.timed().is_err() {
             return Ok(Default::default());
         }
         let until = |log: &EventLog, case: usize, length: usize, later: usize| {
@@ -64,9 +64,11 @@ impl<'a> Outlook<'a> {
         let judge = |querying: Querying, truth: Truth| {
             self.judge(querying, truth, ["median", "lower", "upper"], plain, figures)
         };
-        let to_next = judge(Querying { ..Querying::default() }, &to_next)?;
-        match self.model.vocabulary().ends {
-            true => Ok((to_next, judge(Querying { ..Querying::default() }, &left)?)),
+        let to_next = judge(Querying { time_to_next: true, ..Querying::default() }, &to_next)?;
+        match self.model.tells_time_left() {
+            true => {
+                Ok((to_next, judge(Querying { time_left: true, ..Querying::default() }, &left)?))
+            }
             false => Ok((to_next, Vec::new())),
         }
     }
