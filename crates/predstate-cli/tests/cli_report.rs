@@ -169,6 +169,35 @@ fn the_top_tells_the_owner_what_can_be_counted_by_hand() {
 }
 
 #[test]
+fn running_cases_are_ranked_as_a_query_ranks_them() {
+    let folder = Folder::new();
+    let case = |case: usize| {
+        let (team, ending) =
+            if case.is_multiple_of(2) { ("<i>south", "reject") } else { ("north", "resolve") };
+        let (start, wait) = (100 * case, if ending == "reject" { 50 } else { 5 });
+        format!(
+            "{case},open,{start},{team}\n{case},assign,{},{team}\n{case},{ending},{},{team}\n",
+            start + 1,
+            start + 1 + wait
+        )
+    };
+    let header = "case,event,time,team\n";
+    folder.write("desk.csv", header.to_owned() + &(0..200).map(case).collect::<String>());
+    folder.write("new.csv", format!("{header}safe,open,30000,north\nrisky,open,30000,<i>south\n"));
+    folder.run("fit desk.csv --attributes team --method ctw -o m.psr").unwrap();
+    for (flags, question) in [
+        ("--open", "time left"),
+        ("--reach reject", "reaching “reject”"),
+        ("--within 20", "more than 20"),
+    ] {
+        let page = folder.report(&format!("m.psr new.csv {flags}"), "m.html");
+        let risks = texts(&page, "id=\"risks\"", "</section>");
+        assert!(risks[1].contains(question) && risks[2] == "risky", "{risks:?}");
+        assert!(risks[5].contains("team") && !page.contains("<i>south"), "{risks:?}");
+    }
+}
+
+#[test]
 fn a_part_without_weight_is_not_drawn() {
     let folder = Folder::new();
     folder.run("fit log.csv --method hmm --states 4 -o hmm.psr").unwrap();
@@ -246,6 +275,7 @@ fn what_cannot_be_shown_is_refused() {
     let folder = Folder::new();
     folder.run("table fit table.csv -o table.psr").unwrap();
     for (command, error) in [
+        ("report tiger.pomdp --reach x -o page.html", "DATA"),
         ("report tiger.pomdp -o tiger.pomdp", "tiger.pomdp"),
         ("report log.csv -o page.html", "not a model file"),
         ("report table.psr -o graph.dot", "no graph of states"),

@@ -26,11 +26,11 @@ pub struct KindsPage {
     shares: Vec<CaptionedBar>,
     /// For labels: how often the likeliest is right.
     accuracies: Vec<CaptionedBar>,
-    kinds: Vec<Kind>,
+    kinds: Vec<CaseKind>,
     notes: Vec<String>,
 }
 
-struct Kind {
+struct CaseKind {
     title: String,
     summary: String,
     differences: Vec<String>,
@@ -42,7 +42,7 @@ impl KindsPage {
     pub fn of_clusters(found: &Clusters, log: &EventLog) -> Self {
         let titles: Vec<_> =
             found.clusters.iter().map(|own| format!("Cluster {}", own.cluster)).collect();
-        let mut kinds = Kind::all(log, &found.clusters, &found.assignments, &titles, true);
+        let mut kinds = CaseKind::all(log, &found.clusters, &found.assignments, &titles, true);
         for (kind, own) in kinds.iter_mut().zip(&found.clusters).filter(|_| titles.len() > 1) {
             kind.summary +=
                 &format!(" On average, the model is {} sure of them.", percent(own.certainty));
@@ -80,7 +80,7 @@ impl KindsPage {
             let assignments = assign(classifier, cases, &labels, progress)?;
             let clusters = Cluster::describe(cases, &assignments, labels.len());
             let titles: Vec<_> = labels.iter().map(|label| name(label)).collect();
-            kinds = Kind::all(cases, &clusters, &assignments, &titles, log.is_some());
+            kinds = CaseKind::all(cases, &clusters, &assignments, &titles, log.is_some());
         }
         if let Some(log) = log.filter(|log| log.labels.is_some()) {
             let own = classifier.score(log, false, progress)?.total;
@@ -122,7 +122,7 @@ impl KindsPage {
     }
 }
 
-impl Kind {
+impl CaseKind {
     /// The kinds that have a case. Simulated cases have no names or numbers to give.
     fn all(
         log: &EventLog,

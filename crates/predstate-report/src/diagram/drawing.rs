@@ -20,13 +20,13 @@ pub struct Drawing {
     pub width: f64,
     pub height: f64,
     pub is_directed: bool,
-    pub nodes: Vec<(Node, Text)>,
+    pub nodes: Vec<(Node, TextBox)>,
     pub lines: Vec<Line>,
 }
 
 /// Lines of text in a box.
 #[derive(Clone)]
-pub struct Text {
+pub struct TextBox {
     pub left: f64,
     pub top: f64,
     pub width: f64,
@@ -38,10 +38,10 @@ pub struct Line {
     /// An SVG path from the source to the target.
     pub path: String,
     pub thickness: f64,
-    pub label: Text,
+    pub label: TextBox,
 }
 
-impl Text {
+impl TextBox {
     const LINE_HEIGHT: f64 = 14.0;
 
     fn new(lines: Vec<String>, first_font: f64, padding: (f64, f64)) -> Self {
@@ -70,10 +70,11 @@ impl Text {
 
 impl Drawing {
     pub fn of(graph: &Graph) -> Self {
-        let mut nodes: Vec<_> = graph.nodes.iter().map(Text::of_node).collect();
-        let label = |lines: &Vec<String>| Text::new(lines.clone(), FONTS.1, (0.0, 0.0));
+        let mut nodes: Vec<_> = graph.nodes.iter().map(TextBox::of_node).collect();
+        let label = |lines: &Vec<String>| TextBox::new(lines.clone(), FONTS.1, (0.0, 0.0));
         let mut labels: Vec<_> = graph.edges.iter().map(|edge| label(&edge.label)).collect();
-        let widths = |texts: &[Text]| texts.iter().map(|own| own.width + GAP).collect::<Vec<_>>();
+        let widths =
+            |texts: &[TextBox]| texts.iter().map(|own| own.width + GAP).collect::<Vec<_>>();
         let mut layers = Layers::new(graph, &widths(&nodes), &widths(&labels), GAP);
         let left =
             layers.slots.iter().map(|slot| slot.x - slot.width / 2.0).fold(f64::MAX, f64::min);
@@ -122,7 +123,7 @@ impl Drawing {
 /// Draws lines straight through each row, and bends them only between rows.
 struct Router<'a> {
     layers: &'a Layers,
-    nodes: &'a [Text],
+    nodes: &'a [TextBox],
     /// The top and bottom of each row.
     bands: Vec<[f64; 2]>,
     is_directed: bool,
@@ -133,7 +134,7 @@ impl Router<'_> {
         let (slots, last) = (&self.layers.slots, route.len() - 1);
         let goes_down = slots[route[0]].row < slots[route[last]].row;
         let (entry, exit) = (usize::from(!goes_down), usize::from(goes_down));
-        let side = |node: &Text, side: usize| node.top + node.height * side as f64;
+        let side = |node: &TextBox, side: usize| node.top + node.height * side as f64;
         let head = if self.is_directed { HEAD * (exit as f64 - entry as f64) } else { 0.0 };
         // An arrowhead points along the last piece of its line, which must not be empty.
         let approach = 1.2 * head;

@@ -1,6 +1,6 @@
 //! What changed, and when.
 
-use predstate::insight::{Change, Drifting, Overview};
+use predstate::insight::{ChangePoint, Drifting, Overview};
 use predstate::{EventLog, Result};
 
 use crate::Reporting;
@@ -49,7 +49,7 @@ impl Changes {
 }
 
 impl DatedChange {
-    fn new(change: &Change, (first, last): (f64, f64)) -> Self {
+    fn new(change: &ChangePoint, (first, last): (f64, f64)) -> Self {
         let x = |time: f64| (SIZE.0 * (time - first) / (last - first)).round();
         let highest = change.trend.iter().map(|own| own.1).fold(f64::MIN_POSITIVE, f64::max);
         let point = |&(time, value): &(f64, f64)| {

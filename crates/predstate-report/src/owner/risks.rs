@@ -2,6 +2,7 @@
 
 use predstate::data::{Column, Sheet, TimeUnit};
 use predstate::infer::Querying;
+use predstate::model::Covariates;
 use predstate::{Error, EventLog, Model, Result, hint};
 
 use crate::Reporting;
@@ -122,7 +123,9 @@ impl<'a> Risk<'a> {
                 let words = querying.deadline.zip(unit).map(|(own, unit)| unit.spell_duration(own));
                 Self::Lateness(words.unwrap_or_default())
             }
-            (None, None, Some(unit)) if model.tells_time_left() => {
+            (None, None, Some(unit))
+                if model.covariates().is_some_and(Covariates::tells_time_left) =>
+            {
                 querying.time_left = true;
                 Self::TimeLeft(unit)
             }

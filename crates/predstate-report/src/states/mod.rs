@@ -1,8 +1,8 @@
 //! A model's states: what leads to each, what each predicts, and the moves between them.
 
 mod moves;
+mod simulator;
 mod visits;
-mod walker;
 
 use std::borrow::Cow;
 
@@ -12,8 +12,8 @@ use predstate::model::{Predictor, Process, Psr};
 
 use crate::diagram::{Graph, Node};
 use crate::wording::{name, percent};
-use visits::{Histogram, RecentSteps, Visits};
-use walker::{Hidden, LastEvent, Outcomes, Walker};
+use simulator::{Hidden, LastEvent, Simulator, Successors};
+use visits::{Frequencies, RecentSteps, Visits};
 
 /// Simulated steps: enough for shares in whole percent.
 const STEPS: usize = 100_000;
@@ -55,7 +55,7 @@ pub struct Description {
     /// Its share of all steps.
     pub share: f64,
     pub predictions: Vec<NextEvents>,
-    pub histories: Vec<Past>,
+    pub histories: Vec<TypicalHistory>,
 }
 
 /// The likeliest events after an action, whose name is empty if there are no actions.
@@ -66,7 +66,7 @@ pub struct NextEvents {
 }
 
 /// A history by name, with its share of a state's visits.
-pub struct Past {
+pub struct TypicalHistory {
     pub is_whole: bool,
     pub steps: Vec<String>,
     pub share: f64,
@@ -77,7 +77,7 @@ struct VisitedState {
     id: usize,
     visits: Visits,
     /// For each action, with weights that add up to 1.
-    outcomes: Vec<Outcomes>,
+    outcomes: Vec<Successors>,
 }
 
 /// How many steps to draw from a whole model, each of which costs a distribution.
@@ -134,7 +134,7 @@ impl States {
                 })
                 .collect(),
             histories: leading(state.visits.typical_histories(), MOST_LINES - 1)
-                .map(|(history, share)| Past::new(&history, share, names))
+                .map(|(history, share)| TypicalHistory::new(&history, share, names))
                 .collect(),
         };
         let shown: Vec<_> = profiles.iter().map(describe).collect();
@@ -158,13 +158,13 @@ impl States {
 
 /// The most visited states with at least a given share of the steps, and the number of steps.
 fn profiles(
-    mut walker: impl Walker,
+    mut simulator: impl Simulator,
     model: &Model,
     least: f64,
     steps: usize,
 ) -> (Vec<VisitedState>, f64) {
     let shape = model.predictor().shape();
-    let mut visited: Vec<_> = Visits::by_state(&mut walker, shape, steps).into_iter().collect();
+    let mut visited: Vec<_> = Visits::by_state(&mut simulator, shape, steps).into_iter().collect();
     let steps: f64 = visited.iter().map(|(_, visits)| visits.count).sum();
     visited.sort_by(|a, b| b.1.count.total_cmp(&a.1.count));
     let common = visited.partition_point(|(_, visits)| visits.count >= least * steps);
@@ -176,7 +176,7 @@ fn profiles(
     }
     let profile = |(id, visits)| {
         let normalized = |action| {
-            let mut row = walker.outcomes(id, action);
+            let mut row = simulator.outcomes(id, action);
             let total: f64 = row.weights.iter().sum();
             row.weights.iter_mut().for_each(|weight| *weight /= total);
             row
@@ -201,15 +201,15 @@ impl VisitedState {
     }
 
     fn likeliest(&self, action: usize, names: &Vocabulary) -> Vec<(String, f64)> {
-        let Outcomes { outcomes, weights } = &self.outcomes[action];
-        let symbols: Histogram<_> =
+        let Successors { outcomes, weights } = &self.outcomes[action];
+        let symbols: Frequencies<_> =
             outcomes.iter().zip(weights).map(|(own, p)| (own.0, *p)).collect();
         let most = if self.outcomes.len() > 1 { MOST_LINES / 2 } else { MOST_LINES };
         leading(symbols.shares(), most).map(|(symbol, p)| (name(names.name(symbol)), p)).collect()
     }
 }
 
-impl Past {
+impl TypicalHistory {
     fn new(history: &RecentSteps, share: f64, names: &Vocabulary) -> Self {
         let spell = |step: &Step| {
             let event = name(names.name(step.symbol));

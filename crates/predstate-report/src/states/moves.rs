@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use predstate::data::Vocabulary;
 
-use super::visits::Histogram;
+use super::visits::Frequencies;
 use super::{DOMINANT, Description, VisitedState};
 use crate::diagram::{Edge, Graph, Merit, Node, main_arrows};
 use crate::wording::{clipped, name, percent};
@@ -22,15 +22,15 @@ const LABEL_LETTERS: usize = 20;
 
 /// All the ways from one node to another.
 #[derive(Default)]
-struct Move {
+struct StateMove {
     /// How many of the simulated steps it is expected to carry.
     flow: f64,
     /// Its probability, by action.
-    actions: Histogram<usize>,
-    symbols: Histogram<u32>,
+    actions: Frequencies<usize>,
+    symbols: Frequencies<u32>,
 }
 
-type Moves = Vec<((usize, usize), Move)>;
+type Moves = Vec<((usize, usize), StateMove)>;
 
 /// The graph of the states, and the number of steps that it accounts for.
 pub(super) fn graph(
@@ -74,7 +74,7 @@ pub(super) fn graph(
     drawn +=
         moves.iter().filter(|((from, _), _)| *from != start).map(|own| own.1.flow).sum::<f64>();
     let heaviest = moves.first().map_or(1.0, |(_, own)| own.flow);
-    let edge = |((from, to), own): ((usize, usize), Move)| {
+    let edge = |((from, to), own): ((usize, usize), StateMove)| {
         // An arrow names its event only where the title of its target does not.
         let event = own.symbols.shares().first().filter(|main| main.1 >= DOMINANT).map(|own| own.0);
         let event = event.map(|symbol| name(names.name(symbol)));
@@ -95,7 +95,7 @@ pub(super) fn graph(
 fn between(states: &[VisitedState], names: &Vocabulary, end: usize) -> Moves {
     let places: BTreeMap<_, _> =
         states.iter().zip(0..).map(|(own, place)| (own.id, place)).collect();
-    let mut moves = BTreeMap::<_, Move>::new();
+    let mut moves = BTreeMap::<_, StateMove>::new();
     for (from, state) in states.iter().enumerate() {
         let visits_an_action = state.visits.count / state.outcomes.len() as f64;
         for (action, row) in state.outcomes.iter().enumerate() {
@@ -114,10 +114,10 @@ fn between(states: &[VisitedState], names: &Vocabulary, end: usize) -> Moves {
 
 /// The moves from the node `start` to the states that runs begin in.
 fn starts(states: &[VisitedState], start: usize) -> Moves {
-    let first: Histogram<_> = (0..).zip(states.iter().map(|state| state.visits.starts)).collect();
+    let first: Frequencies<_> = (0..).zip(states.iter().map(|state| state.visits.starts)).collect();
     let to_state = |(to, share): (usize, f64)| {
         let actions = [(0, share)].into_iter().collect();
-        ((start, to), Move { flow: states[to].visits.starts, actions, ..Move::default() })
+        ((start, to), StateMove { flow: states[to].visits.starts, actions, ..StateMove::default() })
     };
     first.shares().into_iter().filter(|(_, share)| *share >= UNLIKELY).map(to_state).collect()
 }
@@ -125,7 +125,7 @@ fn starts(states: &[VisitedState], start: usize) -> Moves {
 /// The moves that are drawn, heaviest first.
 fn main_ones(mut moves: Moves, has_entry: Vec<bool>) -> Moves {
     moves.sort_by(|a, b| b.1.flow.total_cmp(&a.1.flow));
-    let merit = |own: &Move| match own.flow >= LEAST_FLOW {
+    let merit = |own: &StateMove| match own.flow >= LEAST_FLOW {
         true if own.likeliest() >= UNLIKELY => Merit::Notable,
         true => Merit::Slight,
         false => Merit::None,
@@ -135,7 +135,7 @@ fn main_ones(mut moves: Moves, has_entry: Vec<bool>) -> Moves {
     moves.into_iter().zip(kept).filter(|own| own.1).map(|own| own.0).collect()
 }
 
-impl Move {
+impl StateMove {
     /// Its probability under the action that favours it most.
     fn likeliest(&self) -> f64 {
         self.actions.shares().first().map_or(0.0, |(_, share)| share * self.actions.total())

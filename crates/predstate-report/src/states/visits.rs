@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use predstate::data::{Shape, Step};
 use predstate::random::{draw, stream};
 
-use super::walker::Walker;
+use super::simulator::Simulator;
 
 /// A run without an end is cut after this many steps, so that its start still counts.
 const STREAM_STEPS: usize = 100;
@@ -18,15 +18,15 @@ const TYPICAL: f64 = 0.1;
 
 /// Weights by key.
 #[derive(Clone)]
-pub struct Histogram<K>(BTreeMap<K, f64>);
+pub struct Frequencies<K>(BTreeMap<K, f64>);
 
-impl<K> Default for Histogram<K> {
+impl<K> Default for Frequencies<K> {
     fn default() -> Self {
         Self(BTreeMap::new())
     }
 }
 
-impl<K: Ord + Clone> Histogram<K> {
+impl<K: Ord + Clone> Frequencies<K> {
     pub fn add(&mut self, key: K, weight: f64) {
         *self.0.entry(key).or_default() += weight;
     }
@@ -44,7 +44,7 @@ impl<K: Ord + Clone> Histogram<K> {
     }
 }
 
-impl<K: Ord + Clone> FromIterator<(K, f64)> for Histogram<K> {
+impl<K: Ord + Clone> FromIterator<(K, f64)> for Frequencies<K> {
     fn from_iter<I: IntoIterator<Item = (K, f64)>>(weighted: I) -> Self {
         let mut tally = Self::default();
         weighted.into_iter().for_each(|(key, weight)| tally.add(key, weight));
@@ -74,13 +74,13 @@ pub struct Visits {
     /// Those that began a run.
     pub starts: f64,
     positions: f64,
-    histories: Histogram<RecentSteps>,
+    histories: Frequencies<RecentSteps>,
 }
 
 impl Visits {
     /// Simulates about `wanted` steps under random actions, from a fixed seed.
     pub fn by_state(
-        walker: &mut impl Walker,
+        simulator: &mut impl Simulator,
         shape: Shape,
         wanted: usize,
     ) -> BTreeMap<usize, Self> {
@@ -88,13 +88,13 @@ impl Visits {
         let longest = if shape.ends { CASE_STEPS } else { STREAM_STEPS };
         let (mut visits, mut steps) = (BTreeMap::<usize, Self>::new(), 0);
         while steps < wanted {
-            let mut state = walker.start(&mut random);
+            let mut state = simulator.start(&mut random);
             let mut run = RecentSteps { steps: Vec::new(), is_whole: true };
             while run.steps.len() < longest {
                 visits.entry(state).or_default().add(&run);
                 steps += 1;
                 let action = draw(&actions, &mut random) as u32;
-                let outcome = walker.step(state, action, &mut random);
+                let outcome = simulator.step(state, action, &mut random);
                 let Some((symbol, to)) = outcome.filter(|own| Some(own.0) != shape.end()) else {
                     break;
                 };
@@ -122,7 +122,7 @@ impl Visits {
         let last = |(history, count): (&RecentSteps, &f64)| {
             (history.steps.last().map(|step| step.symbol), *count)
         };
-        self.histories.0.iter().map(last).collect::<Histogram<_>>().shares()
+        self.histories.0.iter().map(last).collect::<Frequencies<_>>().shares()
     }
 
     /// The histories, commonest first, at the greatest length at which one is still typical.
@@ -130,7 +130,7 @@ impl Visits {
         let at = |length| {
             let cut =
                 self.histories.0.iter().map(|(history, count)| (history.last(length), *count));
-            cut.collect::<Histogram<_>>().shares()
+            cut.collect::<Frequencies<_>>().shares()
         };
         (2..=REMEMBERED).rev().map(at).find(|own| own[0].1 >= TYPICAL).unwrap_or_else(|| at(1))
     }

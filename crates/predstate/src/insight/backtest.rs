@@ -1,7 +1,7 @@
 //! Fits a model to a log as it stood at a time, and judges it on what came after.
 
+mod forecasts;
 mod next_event;
-mod outlook;
 mod periods;
 mod wording;
 
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Quantiles, spell_time, times_of};
 use crate::data::{EventLog, TimeUnit, Times, serialize_count};
 use crate::{Error, Learner, Result};
-use outlook::Outlook;
+use forecasts::Forecasts;
 
 /// By default the cut is where this share of the cases had begun.
 const BEGUN: f64 = 0.8;
@@ -156,20 +156,20 @@ impl From<[f64; 3]> for ReachScore {
 
 /// One prediction's figures, in the order of its score's fields.
 #[derive(Clone, Copy)]
-struct Verdict<const FIGURES: usize> {
+struct Graded<const FIGURES: usize> {
     time: f64,
     weight: f64,
     model: [f64; FIGURES],
     baseline: [f64; FIGURES],
 }
 
-impl<const FIGURES: usize> Verdict<FIGURES> {
+impl<const FIGURES: usize> Graded<FIGURES> {
     /// The mean of those that are `kept`, if there are any.
     fn mean<Score: From<[f64; FIGURES]>>(
-        verdicts: &[Self],
+        graded: &[Self],
         kept: impl Fn(&Self) -> bool,
     ) -> Option<Judged<Score>> {
-        let kept = || verdicts.iter().filter(|own| own.weight > 0.0 && kept(own));
+        let kept = || graded.iter().filter(|own| own.weight > 0.0 && kept(own));
         let predictions: f64 = kept().map(|own| own.weight).sum();
         let mean = |side: fn(&Self) -> [f64; FIGURES]| {
             let figure =
@@ -182,7 +182,7 @@ impl<const FIGURES: usize> Verdict<FIGURES> {
 }
 
 /// A log, and the part of it that a fit may see.
-struct Split<'a> {
+struct TimeSplit<'a> {
     log: &'a EventLog,
     times: &'a Times,
     past: EventLog,
@@ -195,23 +195,23 @@ impl Backtesting {
     pub fn run(&self, learner: &Learner, log: &EventLog) -> Result<Backtest> {
         let times = times_of(log, "backtest")?;
         let as_of = self.as_of.unwrap_or_else(|| default_cut(log, times));
-        let split = Split::new(log, times, as_of)?;
+        let split = TimeSplit::new(log, times, as_of)?;
         let part = |stretch| learner.progress.part(stretch);
         let model = Learner { progress: part(0.0..0.7), ..learner.clone() }.fit(&split.past)?;
         let next = next_event::judge(&split, &model, learner, &part(0.7..0.8))?;
-        let outlook = Outlook::new(&split, &model, learner.seed, part(0.8..1.0));
-        let (to_next, left) = outlook.durations()?;
-        let reach = self.reach.as_deref().map(|set| outlook.reach(set)).transpose()?;
+        let forecasts = Forecasts::new(&split, &model, learner.seed, part(0.8..1.0));
+        let (to_next, left) = forecasts.durations()?;
+        let reach = self.reach.as_deref().map(|set| forecasts.reach(set)).transpose()?;
         let reach = reach.unwrap_or_default();
 
         let judge = |during: &dyn Fn(f64) -> bool| {
-            let next_event: Judged<_> = Verdict::mean(&next, |own| during(own.time))?;
+            let next_event: Judged<_> = Graded::mean(&next, |own| during(own.time))?;
             Some(Judgement {
                 events: next_event.predictions,
                 next_event,
-                time_to_next: Verdict::mean(&to_next, |own| during(own.time)),
-                time_left: Verdict::mean(&left, |own| during(own.time)),
-                reach: Verdict::mean(&reach, |own| during(own.time)),
+                time_to_next: Graded::mean(&to_next, |own| during(own.time)),
+                time_left: Graded::mean(&left, |own| during(own.time)),
+                reach: Graded::mean(&reach, |own| during(own.time)),
             })
         };
         let total = judge(&|_| true).ok_or_else(|| split.outside("after", as_of))?;
@@ -224,7 +224,9 @@ impl Backtesting {
             notes.push(format!("only {} events came later: too few to judge by", total.events));
         }
         notes.extend(
-            outlook.unfinished_note().filter(|_| total.time_left.is_some() || self.reach.is_some()),
+            forecasts
+                .unfinished_note()
+                .filter(|_| total.time_left.is_some() || self.reach.is_some()),
         );
         Ok(Backtest {
             as_of: spell_time(times, as_of),
@@ -240,10 +242,10 @@ impl Backtesting {
 }
 
 /// The chances of reaching, in five equal ranges.
-fn calibration(verdicts: &[Verdict<3>]) -> Vec<Judged<ReachScore>> {
+fn calibration(graded: &[Graded<3>]) -> Vec<Judged<ReachScore>> {
     const RANGES: usize = 5;
-    let range = |own: &Verdict<3>| ((own.model[1] * RANGES as f64) as usize).min(RANGES - 1);
-    (0..RANGES).filter_map(|at| Verdict::mean(verdicts, |own| range(own) == at)).collect()
+    let range = |own: &Graded<3>| ((own.model[1] * RANGES as f64) as usize).min(RANGES - 1);
+    (0..RANGES).filter_map(|at| Graded::mean(graded, |own| range(own) == at)).collect()
 }
 
 /// When four fifths of the cases had begun, or if that is as soon as the first did, when four
@@ -259,7 +261,7 @@ fn default_cut(log: &EventLog, times: &Times) -> f64 {
     starts.at(BEGUN).filter(|&cut| Some(cut) > starts.at(0.0)).or_else(of_events).unwrap_or(0.0)
 }
 
-impl<'a> Split<'a> {
+impl<'a> TimeSplit<'a> {
     fn new(log: &'a EventLog, times: &'a Times, as_of: f64) -> Result<Self> {
         let known = |case: usize| {
             let own = &times.values[log.steps_of(case)];

@@ -9,7 +9,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Difference;
+use super::Contrast;
 use super::transitions::Transitions;
 use crate::data::{Column, EventLog, Sheet, serialize_count};
 use crate::kernel::likeliest;
@@ -78,7 +78,7 @@ pub struct Cluster {
     /// Its commonest ways through the process, and among equally common ones the likeliest.
     pub typical: Vec<TypicalCase>,
     /// What sets it apart from the other cases.
-    pub differences: Vec<Difference>,
+    pub differences: Vec<Contrast>,
 }
 
 /// A case that stands for its kind.

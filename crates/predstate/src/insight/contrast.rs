@@ -20,10 +20,10 @@ const LEAST_WAIT_GAP: f64 = 0.01;
 /// With fewer passages on either side, a share or a median is a guess.
 const LEAST_PASSAGES: f64 = 5.0;
 
-/// What a [`Difference`] is in.
+/// What a [`Contrast`] is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Quantity {
+pub enum Aspect {
     /// The share of the steps from an event that go to a given next one.
     Share,
     /// The median wait between two events.
@@ -34,11 +34,11 @@ pub enum Quantity {
 
 /// One way in which some cases differ from earlier or other ones.
 #[derive(Clone, Debug, Serialize)]
-pub struct Difference {
+pub struct Contrast {
     /// A transition, `assign → wait`, or an event.
     pub subject: String,
     /// What of it differs.
-    pub quantity: Quantity,
+    pub aspect: Aspect,
     /// Its value in the earlier cases, or in the other ones.
     pub reference: f64,
     /// Its value in these cases.
@@ -52,7 +52,7 @@ pub struct Difference {
     pub(super) unit: TimeUnit,
 }
 
-impl Difference {
+impl Contrast {
     /// As a change: `assign → wait rose from 20% to 45%`.
     pub fn as_change(&self) -> String {
         let verb = if self.value > self.reference { "rose" } else { "fell" };
@@ -68,17 +68,17 @@ impl Difference {
 
     /// What is measured: `the typical wait for assign → wait`.
     pub fn topic(&self) -> String {
-        match self.quantity {
-            Quantity::Share => self.subject.clone(),
-            Quantity::Wait => format!("the typical wait for {}", self.subject),
-            Quantity::Presence => format!("the share of cases with {}", self.subject),
+        match self.aspect {
+            Aspect::Share => self.subject.clone(),
+            Aspect::Wait => format!("the typical wait for {}", self.subject),
+            Aspect::Presence => format!("the share of cases with {}", self.subject),
         }
     }
 
-    /// A value of its quantity, in round words.
+    /// A value of its aspect, in round words.
     pub fn spell(&self, value: f64) -> String {
-        match self.quantity {
-            Quantity::Wait => self.unit.spell_duration(value),
+        match self.aspect {
+            Aspect::Wait => self.unit.spell_duration(value),
             _ if value > 0.0 && value < 0.01 => format!("{:.1}%", 100.0 * value),
             _ => format!("{:.0}%", 100.0 * value),
         }
@@ -86,8 +86,8 @@ impl Difference {
 
     fn is_notable(&self) -> bool {
         let (low, high) = (self.value.min(self.reference), self.value.max(self.reference));
-        let is_wide = match self.quantity {
-            Quantity::Wait => high > LEAST_WAIT_RATIO * low,
+        let is_wide = match self.aspect {
+            Aspect::Wait => high > LEAST_WAIT_RATIO * low,
             _ => high - low >= LEAST_SHARE_GAP,
         };
         is_wide && self.spell(low) != self.spell(high)
@@ -104,11 +104,11 @@ pub(super) fn compare_shares(reference: (f64, f64), own: (f64, f64)) -> Option<(
 }
 
 /// For each source, the transition whose share differs most. The others mirror it.
-pub(super) fn shares(all: &Transitions, reference: &[Passage], own: &[Passage]) -> Vec<Difference> {
+pub(super) fn shares(all: &Transitions, reference: &[Passage], own: &[Passage]) -> Vec<Contrast> {
     /// Of two mirrored differences, the rise is the one named.
     const RISE_BONUS: f64 = 1.2;
     let (before, after) = (all.count(reference), all.count(own));
-    let mut by_source: Vec<Option<(f64, Difference)>> = vec![None; all.sources];
+    let mut by_source: Vec<Option<(f64, Contrast)>> = vec![None; all.sources];
     for (transition, kind) in all.kinds.iter().enumerate() {
         let Some((reference, value, strength)) = compare_shares(
             (before.made[transition], before.left[kind.source]),
@@ -118,9 +118,8 @@ pub(super) fn shares(all: &Transitions, reference: &[Passage], own: &[Passage]) 
         };
         let priority = strength * if value > reference { RISE_BONUS } else { 1.0 };
         if by_source[kind.source].as_ref().is_none_or(|best| priority > best.0) {
-            let (subject, quantity, unit) = (all.name(transition), Quantity::Share, all.unit());
-            let found =
-                Difference { subject, quantity, reference, value, strength, transition, unit };
+            let (subject, aspect, unit) = (all.name(transition), Aspect::Share, all.unit());
+            let found = Contrast { subject, aspect, reference, value, strength, transition, unit };
             by_source[kind.source] = Some((priority, found));
         }
     }
@@ -128,7 +127,7 @@ pub(super) fn shares(all: &Transitions, reference: &[Passage], own: &[Passage]) 
 }
 
 /// For each transition, its median waits, with the strength of Mann and Whitney's test.
-pub(super) fn waits(all: &Transitions, reference: &[Passage], own: &[Passage]) -> Vec<Difference> {
+pub(super) fn waits(all: &Transitions, reference: &[Passage], own: &[Passage]) -> Vec<Contrast> {
     let known = || reference.iter().chain(own).filter(|passage| !passage.wait.is_nan());
     let mean = known().map(|own| own.weight * own.wait).sum::<f64>()
         / known().map(|own| own.weight).sum::<f64>();
@@ -137,9 +136,9 @@ pub(super) fn waits(all: &Transitions, reference: &[Passage], own: &[Passage]) -
         .filter(|(_, (before, after))| before.weight().min(after.weight()) >= LEAST_PASSAGES)
         .filter_map(|(transition, (before, after))| {
             let variance = (before.weight().recip() + after.weight().recip()) / 12.0;
-            Some(Difference {
+            Some(Contrast {
                 subject: all.name(transition),
-                quantity: Quantity::Wait,
+                aspect: Aspect::Wait,
                 reference: before.at(0.5)?,
                 value: after.at(0.5)?,
                 strength: (before.chance_below(&after) - 0.5).powi(2) / variance,
@@ -152,13 +151,13 @@ pub(super) fn waits(all: &Transitions, reference: &[Passage], own: &[Passage]) -
 }
 
 /// The few differences worth naming, strongest first.
-pub(super) fn strongest(candidates: impl IntoIterator<Item = Difference>) -> Vec<Difference> {
-    let mut candidates: Vec<_> = candidates.into_iter().filter(Difference::is_notable).collect();
+pub(super) fn strongest(candidates: impl IntoIterator<Item = Contrast>) -> Vec<Contrast> {
+    let mut candidates: Vec<_> = candidates.into_iter().filter(Contrast::is_notable).collect();
     candidates.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-    let mut named: Vec<Difference> = Vec::new();
+    let mut named: Vec<Contrast> = Vec::new();
     for candidate in candidates {
         let least = if named.is_empty() { FIRST_STRENGTH } else { FURTHER_STRENGTH };
-        let alike = named.iter().filter(|own| own.quantity == candidate.quantity).count();
+        let alike = named.iter().filter(|own| own.aspect == candidate.aspect).count();
         if candidate.strength >= least && named.len() < MOST_NAMED && alike < MOST_NAMED - 1 {
             named.push(candidate);
         }
@@ -167,10 +166,6 @@ pub(super) fn strongest(candidates: impl IntoIterator<Item = Difference>) -> Vec
 }
 
 /// The main differences in shares and waits.
-pub(super) fn between(
-    all: &Transitions,
-    reference: &[Passage],
-    own: &[Passage],
-) -> Vec<Difference> {
+pub(super) fn between(all: &Transitions, reference: &[Passage], own: &[Passage]) -> Vec<Contrast> {
     strongest(shares(all, reference, own).into_iter().chain(waits(all, reference, own)))
 }

@@ -7,7 +7,7 @@ mod similarity;
 
 use serde::{Deserialize, Serialize};
 
-use super::Difference;
+use super::Contrast;
 use super::transitions::Transitions;
 use crate::data::{Column, EventLog, Sheet, serialize_count};
 use crate::{Error, Progress, Result};
@@ -55,7 +55,7 @@ pub struct Drift {
     /// Whether there were cases enough for a test.
     pub is_tested: bool,
     /// The changes, in order of time.
-    pub changes: Vec<Change>,
+    pub changes: Vec<ChangePoint>,
     /// The groups that differ from the others, largest first.
     pub groups: Vec<Group>,
     /// What was left out or could not be told, for the user.
@@ -64,7 +64,7 @@ pub struct Drift {
 
 /// A moment at which the process changed.
 #[derive(Clone, Debug, Serialize)]
-pub struct Change {
+pub struct ChangePoint {
     /// The moment, as the log would write it.
     pub time: String,
     /// The same on the scale of the log's times.
@@ -77,7 +77,7 @@ pub struct Change {
     /// The differences, in words.
     pub change: String,
     /// How the period after it differs from the period before it.
-    pub differences: Vec<Difference>,
+    pub differences: Vec<Contrast>,
     /// The quantity of the first difference over the whole log: times, each with its value.
     #[serde(skip)]
     pub trend: Vec<(f64, f64)>,
@@ -96,7 +96,7 @@ pub struct Group {
     /// The differences, in words.
     pub change: String,
     /// How it differs from the others.
-    pub differences: Vec<Difference>,
+    pub differences: Vec<Contrast>,
 }
 
 impl Drifting {

@@ -5,12 +5,11 @@ use std::fmt;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::predictions;
-use crate::data::{EventLog, MISSING, Step};
+use crate::data::{EventLog, MISSING};
 use crate::{Model, Progress};
 
 /// The most steps that are judged, and the most probabilities, so that the check costs little.
-const SAMPLE: (usize, usize) = (5_000, 20_000_000);
+const SAMPLE: (usize, usize) = (5_000, 10_000_000);
 /// A case's steps are taken as independent of each other only across batches of this many.
 const BATCH_STEPS: usize = 50;
 /// With fewer batches, their spread is a guess.
@@ -18,7 +17,7 @@ const LEAST_BATCHES: usize = 20;
 /// The loss must be this many standard errors too high,
 const STANDARD_ERRORS: f64 = 3.0;
 /// and too high by this share of itself, to matter.
-const LEAST_EXCESS: f64 = 0.1;
+const LEAST_EXCESS: f64 = 0.05;
 
 /// A sign that a log comes from another process than the one that a model learned.
 #[derive(Clone, Debug, Serialize)]
@@ -32,7 +31,7 @@ pub struct Misfit {
 }
 
 /// One prediction, and what came of it.
-struct Surprise {
+struct StepLoss {
     previous: Option<u32>,
     symbol: u32,
     loss: f64,
@@ -50,16 +49,17 @@ impl Model {
         let held_out_log_loss = summary.held_out_log_loss?;
         let sample = sample(log, SAMPLE.0.min(SAMPLE.1 / self.outcomes()))?;
         let data = self.vocabulary().encode(&sample).ok()?;
-        let surprise = |case: usize, position: usize, step: Step, next: &[f64]| {
-            let probability = next.get(step.symbol as usize).filter(|&&own| own > 0.0)?;
-            Some(Surprise {
+        let surprise = |case: usize, position: usize, next: &[f64]| {
+            let symbol = data.get(case).symbols[position];
+            let probability = next.get(symbol as usize).filter(|&&own| own > 0.0)?;
+            Some(StepLoss {
                 previous: position.checked_sub(1).map(|last| data.get(case).symbols[last]),
-                symbol: step.symbol,
+                symbol,
                 loss: -probability.ln(),
                 entropy: next.iter().filter(|&&p| p > 0.0).map(|p| -p * p.ln()).sum(),
             })
         };
-        let cases = predictions::map(self, &sample, &Progress::default(), surprise).ok()?;
+        let cases = self.map_predictions(&sample, &Progress::default(), surprise).ok()?;
         let weighted = cases.iter().zip(data.weights());
         let batches = weighted
             .flat_map(|(own, &weight)| own.chunks(BATCH_STEPS).map(move |own| (own, weight)));
@@ -83,7 +83,7 @@ impl Model {
 
     /// The transition that cost the most beyond what was expected, with how often it happened and
     /// how often the model said that it would.
-    fn underrated(&self, log: &EventLog, batches: &[(&[Option<Surprise>], f64)]) -> Option<String> {
+    fn underrated(&self, log: &EventLog, batches: &[(&[Option<StepLoss>], f64)]) -> Option<String> {
         let mut excesses = HashMap::<_, f64>::default();
         for (batch, weight) in batches {
             for own in batch.iter().flatten().filter(|own| own.previous != Some(MISSING)) {
@@ -93,13 +93,13 @@ impl Model {
         }
         let worst = excesses.into_iter().max_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
         let ((from, to), data) = (worst?.0, self.vocabulary().encode(log).ok()?);
-        let count = |case: usize, position: usize, step: Step, next: &[f64]| {
-            let own = data.get(case);
+        let count = |case: usize, position: usize, next: &[f64]| {
+            let (own, symbol) = (data.get(case), data.get(case).symbols[position]);
             let applies = position.checked_sub(1).map(|last| own.symbols[last]) == from;
-            let weight = if applies && step.symbol != MISSING { own.weight } else { 0.0 };
-            [weight, weight * f64::from(step.symbol == to), weight * next[to as usize]]
+            let weight = if applies && symbol != MISSING { own.weight } else { 0.0 };
+            [weight, weight * f64::from(symbol == to), weight * next[to as usize]]
         };
-        let counts = predictions::map(self, log, &Progress::default(), count).ok()?;
+        let counts = self.map_predictions(log, &Progress::default(), count).ok()?;
         let [steps, seen, expected] =
             [0, 1, 2].map(|at| counts.iter().flatten().map(|own| own[at]).sum::<f64>());
         let from = from.map_or("(start)".into(), |symbol| self.outcome_name(symbol));
@@ -119,7 +119,7 @@ fn sample(log: &EventLog, steps: usize) -> Option<EventLog> {
 }
 
 /// A mean over steps, its standard error with the batches independent, and the number of steps.
-fn mean(batches: &[(&[Option<Surprise>], f64)], value: fn(&Surprise) -> f64) -> (f64, f64, f64) {
+fn mean(batches: &[(&[Option<StepLoss>], f64)], value: fn(&StepLoss) -> f64) -> (f64, f64, f64) {
     let totals = batches.iter().map(|(batch, weight)| {
         let steps = batch.iter().flatten();
         (weight * steps.clone().map(value).sum::<f64>(), weight * steps.count() as f64)

@@ -7,7 +7,6 @@ mod contrast;
 mod drift;
 mod misfit;
 mod overview;
-mod predictions;
 mod quantiles;
 mod transitions;
 
@@ -15,8 +14,8 @@ pub use backtest::{
     Backtest, Backtesting, DurationScore, Judged, Judgement, NextEventScore, Period, ReachScore,
 };
 pub use cluster::{Cluster, Clustering, Clusters, TypicalCase};
-pub use contrast::{Difference, Quantity};
-pub use drift::{Change, Drift, Drifting, Group};
+pub use contrast::{Aspect, Contrast};
+pub use drift::{ChangePoint, Drift, Drifting, Group};
 pub use misfit::Misfit;
 pub use overview::{Activity, Arrow, Ending, Overview};
 pub use quantiles::Quantiles;

@@ -84,7 +84,7 @@ pub struct Ending {
 }
 
 /// A finished case, as indices of activities.
-struct Trace {
+struct FinishedCase {
     path: Vec<usize>,
     weight: f64,
     duration: f64,
@@ -100,11 +100,11 @@ impl Overview {
             let last = all.kinds[all.case(case).last()?.transition];
             let path = all.case(case).iter().filter_map(|own| place(all.kinds[own.transition].to));
             let (weight, duration) = (log.sequences.weights()[case], all.duration(case));
-            (last.to == END).then(|| Trace { path: path.collect(), weight, duration })
+            (last.to == END).then(|| FinishedCase { path: path.collect(), weight, duration })
         };
         let traces: Vec<_> = all.cases().filter_map(trace).collect();
         let outcomes = outcomes(&activities, &traces);
-        let ending = |trace: &Trace| match &outcomes {
+        let ending = |trace: &FinishedCase| match &outcomes {
             Some(outcomes) => trace.path.iter().rfind(|own| outcomes.contains(own)).copied(),
             None => trace.path.last().copied(),
         };
@@ -185,7 +185,7 @@ fn arrows(all: &Transitions, place: impl Fn(u32) -> Option<usize>) -> Vec<Arrow>
 
 /// Late events of which nearly every case holds just one, such as approved, declined and
 /// cancelled, if they sum up the endings in fewer kinds than the last events do.
-fn outcomes(activities: &[Activity], traces: &[Trace]) -> Option<Vec<usize>> {
+fn outcomes(activities: &[Activity], traces: &[FinishedCase]) -> Option<Vec<usize>> {
     /// An outcome first comes at least this far into a case, on average.
     const LATE: f64 = 0.6;
     /// It is in at least this share of the cases, and at most this share of its own hold another.
@@ -193,7 +193,7 @@ fn outcomes(activities: &[Activity], traces: &[Trace]) -> Option<Vec<usize>> {
     /// Together the outcomes are in this share of the cases, and none is alone.
     const NEARLY_ALL: f64 = 0.9;
     let total: f64 = traces.iter().map(|trace| trace.weight).sum();
-    let share = |holds: &dyn Fn(&Trace) -> bool| {
+    let share = |holds: &dyn Fn(&FinishedCase) -> bool| {
         traces.iter().filter(|trace| holds(trace)).map(|trace| trace.weight).sum::<f64>() / total
     };
     let is_candidate = |own: &Activity| {
@@ -207,7 +207,7 @@ fn outcomes(activities: &[Activity], traces: &[Trace]) -> Option<Vec<usize>> {
     });
     let (mut chosen, mut covered) = (Vec::new(), 0.0);
     for candidate in candidates {
-        let holds = |trace: &Trace| trace.path.contains(&candidate);
+        let holds = |trace: &FinishedCase| trace.path.contains(&candidate);
         let alone =
             share(&|own| holds(own) && !own.path.iter().any(|event| chosen.contains(event)));
         if alone >= RARE.max((1.0 - RARE) * share(&holds)) {
@@ -220,7 +220,10 @@ fn outcomes(activities: &[Activity], traces: &[Trace]) -> Option<Vec<usize>> {
     (covered >= NEARLY_ALL && covered > by_last_events + RARE).then_some(chosen)
 }
 
-fn endings(traces: &[Trace], ending: impl Fn(&Trace) -> Option<usize>) -> Vec<Ending> {
+fn endings(
+    traces: &[FinishedCase],
+    ending: impl Fn(&FinishedCase) -> Option<usize>,
+) -> Vec<Ending> {
     let total: f64 = traces.iter().map(|trace| trace.weight).sum();
     let mut by_ending = HashMap::<_, Vec<_>>::default();
     for trace in traces {
@@ -236,7 +239,7 @@ fn endings(traces: &[Trace], ending: impl Fn(&Trace) -> Option<usize>) -> Vec<En
     endings
 }
 
-fn paths(traces: &[Trace], activities: &[Activity]) -> Vec<(Vec<usize>, f64)> {
+fn paths(traces: &[FinishedCase], activities: &[Activity]) -> Vec<(Vec<usize>, f64)> {
     let total: f64 = traces.iter().map(|trace| trace.weight).sum();
     let mut weights = HashMap::<&[usize], f64>::default();
     traces.iter().for_each(|trace| *weights.entry(&trace.path).or_default() += trace.weight);

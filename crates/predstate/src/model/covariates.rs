@@ -53,6 +53,11 @@ impl Covariates {
         self.inputs.clock.as_ref().map(|clock| clock.unit)
     }
 
+    /// Whether it can tell the time left, for which it needs times and finished cases.
+    pub fn tells_time_left(&self) -> bool {
+        self.time_left.is_some()
+    }
+
     /// The names of its attributes, in the order of a row's [`Cell`]s.
     pub fn attributes(&self) -> impl ExactSizeIterator<Item = &str> {
         self.inputs.attributes.iter().map(|own| own.name.as_str())

@@ -1,5 +1,6 @@
+use predstate::data::Sheet;
 use predstate::insight::Backtesting;
-use predstate::{Learner, Method};
+use predstate::{EventLog, Learner, Method};
 
 use crate::{DAY, Desk, begun};
 
@@ -10,7 +11,7 @@ fn changing() -> Desk {
 #[test]
 fn a_backtest_is_a_fit_on_the_past_and_a_score_on_the_rest() {
     // Each ticket is over before the next opens, so the cut parts whole cases.
-    let log = Desk { pace: |_| 1e-4, ..changing() }.log(1);
+    let log = Desk { tickets: 400, pace: |_| 1e-4, ..changing() }.log(1);
     let (learner, cut) = (Learner::new(Method::Ctw), 210.1);
     let backtesting = Backtesting { as_of: Some(cut * DAY), ..Backtesting::default() };
     let found = backtesting.run(&learner, &log).unwrap();
@@ -29,7 +30,7 @@ fn a_backtest_is_a_fit_on_the_past_and_a_score_on_the_rest() {
 
 #[test]
 fn only_the_later_steps_of_a_case_under_way_are_judged() {
-    let log = Desk { pace: |_| 5.0, south_rejects: 0.5, ..Desk::default() }.log(2);
+    let log = Desk { tickets: 1_500, pace: |_| 5.0, south_rejects: 0.5, ..Desk::default() }.log(2);
     let backtesting = Backtesting { as_of: Some(200.0 * DAY), reach: Some("reject".into()) };
     let found = backtesting.run(&Learner::new(Method::Ctw), &log).unwrap();
     let times = &log.times.as_ref().unwrap().values;
@@ -39,6 +40,12 @@ fn only_the_later_steps_of_a_case_under_way_are_judged() {
         found.total.events as usize,
         (0..times.len()).filter(|&own| is_later(own)).count() + ends
     );
+    // The mean distance of an exponential wait from its median is its mean times ln 2.
+    let (to_next, left) = (found.total.time_to_next.unwrap(), found.total.time_left.unwrap());
+    for own in [to_next.model, to_next.baseline] {
+        assert!((own.mean_absolute_error / (5.0 * DAY * 2f64.ln()) - 1.0).abs() < 0.1, "{found}");
+    }
+    assert!([to_next, left].iter().all(|own| (own.model.coverage - 0.8).abs() < 0.05), "{found}");
     // An open ticket is rejected with probability 0.3, and a resolved one never.
     let [resolved, open] = [&found.calibration[0], &found.calibration[1]].map(|own| own.model);
     assert!(resolved.observed < 0.05 && (open.observed - 0.3).abs() < 0.05, "{found}");
@@ -64,7 +71,8 @@ fn a_cut_needs_times_and_something_on_each_side() {
 #[test]
 fn a_misfit_is_told_only_of_a_changed_process() {
     let log = changing().log(4);
-    let model = Learner::new(Method::Ctw).fit(&begun(&log, 0.0..120.0)).unwrap();
+    let past = EventLog { times: None, attributes: Sheet::default(), ..begun(&log, 0.0..120.0) };
+    let model = Learner::new(Method::Ctw).fit(&past).unwrap();
     let steady = begun(&log, 120.0..199.0);
     assert!(model.misfit(&steady).is_none());
     // The third step is the hardest, and it is a larger share of these.

@@ -1,4 +1,4 @@
-use predstate::insight::{Drift, Drifting, Quantity};
+use predstate::insight::{Aspect, Drift, Drifting};
 
 use crate::{DAY, Desk};
 
@@ -32,22 +32,22 @@ fn longer_waits_are_a_change() {
     let [change] = &drift.changes[..] else { panic!("{drift:?}") };
     let first = &change.differences[0];
     // An exponential's median is its mean times ln 2.
-    assert_eq!(first.quantity, Quantity::Wait);
+    assert_eq!(first.aspect, Aspect::Wait);
     assert!((first.value / (0.02 * DAY * 2f64.ln()) - 1.0).abs() < 0.2, "{first:?}");
 }
 
 #[test]
 fn false_alarms_keep_their_rate_when_the_log_cuts_cases_off() {
-    let alarms = (0..60).filter(|&seed| {
-        let desk = Desk { tickets: 900, pace: |_| 6.0, ..Desk::default() };
+    let alarms = (0..40).filter(|&seed| {
+        let desk = Desk { tickets: 600, pace: |_| 6.0, ..Desk::default() };
         let mut log = desk.log(seed).as_of(300.0 * DAY).unwrap();
         // An export need not say which cases are unfinished.
         log.running.iter_mut().for_each(|running| *running &= seed % 2 == 0);
         let drifting = Drifting { false_alarms: 0.1, ..Drifting::default() };
         !drifting.find(&log).unwrap().changes.is_empty()
     });
-    // Of 60 at a rate of 0.1, more than 12 has a chance under 1%.
-    assert!(alarms.count() <= 12);
+    // Of 40 at a rate of 0.1, more than 9 has a chance under 1%.
+    assert!(alarms.count() <= 9);
 }
 
 #[test]

@@ -1,16 +1,15 @@
 //! Judges the prediction of each event after the cut.
 
-use super::{Split, Verdict};
-use crate::data::{EventLog, MISSING, Sheet, Step};
-use crate::insight::predictions;
+use super::{Graded, TimeSplit};
+use crate::data::{EventLog, MISSING, Sheet};
 use crate::{Learner, Method, Model, Progress, Result};
 
 pub fn judge(
-    split: &Split,
+    split: &TimeSplit,
     model: &Model,
     learner: &Learner,
     progress: &Progress,
-) -> Result<Vec<Verdict<3>>> {
+) -> Result<Vec<Graded<3>>> {
     let plain = Learner {
         depth: Some(1),
         ends: Some(model.vocabulary().ends),
@@ -22,21 +21,25 @@ pub fn judge(
 
     let cases: Vec<_> = split.later_cases().map(|case| (case, usize::MAX)).collect();
     let later = split.log.prefixes(&cases);
-    let figures = |case: usize, position: usize, step: Step, next: &[f64]| {
-        (position >= split.known[cases[case].0] && step.symbol != MISSING)
-            .then(|| figures(next, step.symbol as usize))
+    let figures_of = |model: &Model, progress: &Progress| {
+        let data = model.vocabulary().encode(&later)?;
+        model.map_predictions(&later, progress, |case, position, next| {
+            let symbol = data.get(case).symbols[position];
+            (position >= split.known[cases[case].0] && symbol != MISSING)
+                .then(|| figures(next, symbol as usize))
+        })
     };
-    let of_model = predictions::map(model, &later, progress, figures)?;
-    let of_baseline = predictions::map(&baseline, &later, &Progress::default(), figures)?;
-    let mut verdicts = Vec::new();
+    let (of_model, of_baseline) =
+        (figures_of(model, progress)?, figures_of(&baseline, &Progress::default())?);
+    let mut graded = Vec::new();
     for ((&(case, _), own), plain) in cases.iter().zip(of_model).zip(of_baseline) {
         let weight = split.log.sequences.weights()[case];
-        verdicts.extend(own.into_iter().zip(plain).enumerate().filter_map(|(position, both)| {
+        graded.extend(own.into_iter().zip(plain).enumerate().filter_map(|(position, both)| {
             let (model, baseline) = both.0.zip(both.1)?;
-            Some(Verdict { time: split.time(case, position), weight, model, baseline })
+            Some(Graded { time: split.time(case, position), weight, model, baseline })
         }));
     }
-    Ok(verdicts)
+    Ok(graded)
 }
 
 /// Whether an outcome was the likeliest, whether it was among the first three, and its loss.

@@ -14,7 +14,7 @@ const MOST_PERIODS: usize = 10;
 const EQUAL_PERIODS: usize = 5;
 
 #[derive(Clone, Copy)]
-enum Unit {
+enum CalendarUnit {
     Day,
     Week,
     Month,
@@ -26,7 +26,13 @@ enum Unit {
 pub fn over(times: &Times, judged: impl Iterator<Item = f64> + Clone) -> Vec<(String, Range<f64>)> {
     let (first, last) = (judged.clone().fold(f64::NAN, f64::min), judged.fold(f64::NAN, f64::max));
     let zone = Offset::from_seconds(times.offset(0)).ok().filter(|_| times.unit == TimeUnit::Dates);
-    let units = [Unit::Day, Unit::Week, Unit::Month, Unit::Quarter, Unit::Year];
+    let units = [
+        CalendarUnit::Day,
+        CalendarUnit::Week,
+        CalendarUnit::Month,
+        CalendarUnit::Quarter,
+        CalendarUnit::Year,
+    ];
     let by_calendar = units.into_iter().find_map(|unit| unit.periods(zone?, first, last));
     by_calendar.filter(|periods| periods.len() > 1).unwrap_or_else(|| {
         let bound = |at: usize| match at {
@@ -43,7 +49,7 @@ pub fn over(times: &Times, judged: impl Iterator<Item = f64> + Clone) -> Vec<(St
     })
 }
 
-impl Unit {
+impl CalendarUnit {
     /// `None` if they would be too many.
     fn periods(self, zone: Offset, first: f64, last: f64) -> Option<Vec<(String, Range<f64>)>> {
         let midnight = |day: Date| Some(zone.to_timestamp(day.into()).ok()?.as_second() as f64);

@@ -11,24 +11,30 @@ struct Figure {
     /// As in the JSON, with `.` between levels.
     key: String,
     caption: String,
-    kind: Kind,
+    notation: Notation,
     predictions: f64,
     model: f64,
     baseline: f64,
 }
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum Notation {
     Share,
     Loss,
     Duration,
 }
 
 impl<Score> Judged<Score> {
-    fn figure(&self, key: &str, caption: &str, kind: Kind, value: fn(&Score) -> f64) -> Figure {
+    fn figure(
+        &self,
+        key: &str,
+        caption: &str,
+        notation: Notation,
+        value: fn(&Score) -> f64,
+    ) -> Figure {
         let (model, baseline) = (value(&self.model), value(&self.baseline));
         let (key, caption) = (key.into(), caption.into());
-        Figure { key, caption, kind, predictions: self.predictions, model, baseline }
+        Figure { key, caption, notation, predictions: self.predictions, model, baseline }
     }
 }
 
@@ -36,11 +42,11 @@ impl Judgement {
     fn figures(&self) -> Vec<Figure> {
         let next = &self.next_event;
         let mut figures = vec![
-            next.figure("accuracy", "Next event: first guess right", Kind::Share, |own| {
+            next.figure("accuracy", "Next event: first guess right", Notation::Share, |own| {
                 own.accuracy
             }),
-            next.figure("top_3", "  among the first three", Kind::Share, |own| own.top_3),
-            next.figure("log_loss", "  log loss, in nats", Kind::Loss, |own| own.log_loss),
+            next.figure("top_3", "  among the first three", Notation::Share, |own| own.top_3),
+            next.figure("log_loss", "  log loss, in nats", Notation::Loss, |own| own.log_loss),
         ];
         for (key, caption, judged) in [
             ("time_to_next", "Time to the next event", &self.time_to_next),
@@ -50,13 +56,14 @@ impl Judgement {
             let error = (format!("{key}.mean_absolute_error"), format!("{caption}: mean error"));
             let coverage = (format!("{key}.coverage"), "  within its 80% interval");
             figures.extend([
-                judged.figure(&error.0, &error.1, Kind::Duration, |own| own.mean_absolute_error),
-                judged.figure(&coverage.0, coverage.1, Kind::Share, |own| own.coverage),
+                judged
+                    .figure(&error.0, &error.1, Notation::Duration, |own| own.mean_absolute_error),
+                judged.figure(&coverage.0, coverage.1, Notation::Share, |own| own.coverage),
             ]);
         }
         figures.extend(self.reach.iter().map(|judged| {
             let caption = "Chance of reaching: Brier score";
-            judged.figure("reach.brier_score", caption, Kind::Loss, |own| own.brier_score)
+            judged.figure("reach.brier_score", caption, Notation::Loss, |own| own.brier_score)
         }));
         figures
     }
@@ -86,11 +93,11 @@ impl Backtest {
             .with("baseline", numbers(|own| own.baseline))
     }
 
-    fn spell(&self, kind: Kind, value: f64) -> String {
-        match kind {
-            Kind::Share => format!("{:.1}%", 100.0 * value),
-            Kind::Loss => format!("{value:.3}"),
-            Kind::Duration => self.unit.spell_duration(value),
+    fn spell(&self, notation: Notation, value: f64) -> String {
+        match notation {
+            Notation::Share => format!("{:.1}%", 100.0 * value),
+            Notation::Loss => format!("{value:.3}"),
+            Notation::Duration => self.unit.spell_duration(value),
         }
     }
 
@@ -109,9 +116,13 @@ impl Backtest {
         for own in &self.periods {
             let figures = own.scores.figures();
             let cell = |column: &(&str, &str)| {
-                let Figure { kind, model, baseline, .. } =
+                let Figure { notation, model, baseline, .. } =
                     figures.iter().find(|own| own.key == column.0)?;
-                Some(format!("{} ({})", self.spell(*kind, *model), self.spell(*kind, *baseline)))
+                Some(format!(
+                    "{} ({})",
+                    self.spell(*notation, *model),
+                    self.spell(*notation, *baseline)
+                ))
             };
             let first = [format!("  {}", own.period), format!("{:.0}", own.scores.events)];
             rows.push(
@@ -135,7 +146,11 @@ impl fmt::Display for Backtest {
             "The baseline knows only a case's last event; by period it is in parentheses."
         )?;
         let row = |own: Figure| {
-            vec![own.caption, self.spell(own.kind, own.model), self.spell(own.kind, own.baseline)]
+            vec![
+                own.caption,
+                self.spell(own.notation, own.model),
+                self.spell(own.notation, own.baseline),
+            ]
         };
         let header = ["", "model", "baseline"].map(String::from).to_vec();
         table(
@@ -148,13 +163,15 @@ impl fmt::Display for Backtest {
         if let Some(set) = self.reach.as_ref().filter(|_| !self.calibration.is_empty()) {
             let mut rows = vec![vec![
                 format!("Chance of reaching {set}"),
+                "baseline".into(),
                 "came true".into(),
                 "predictions".into(),
             ]];
             rows.extend(self.calibration.iter().map(|own| {
-                let [said, seen] = [own.model.predicted, own.model.observed]
-                    .map(|own| self.spell(Kind::Share, own));
-                vec![format!("  about {said}"), seen, format!("{:.0}", own.predictions)]
+                let [said, plain, seen] =
+                    [own.model.predicted, own.baseline.predicted, own.model.observed]
+                        .map(|own| self.spell(Notation::Share, own));
+                vec![format!("  about {said}"), plain, seen, format!("{:.0}", own.predictions)]
             }));
             table(f, &rows)?;
         }

@@ -5,7 +5,7 @@ use super::{Cluster, TypicalCase};
 use crate::data::{EventLog, MISSING};
 use crate::insight::contrast::{self, compare_shares};
 use crate::insight::transitions::Transitions;
-use crate::insight::{Difference, Quantiles, Quantity};
+use crate::insight::{Aspect, Contrast, Quantiles};
 
 const TYPICAL_CASES: usize = 3;
 
@@ -62,15 +62,15 @@ fn typical(all: &Transitions, cases: &[usize], usual_length: f64) -> Vec<Typical
 }
 
 /// The events and the transitions that set some cases apart from the others.
-fn differences(all: &Transitions, own: &[usize], others: &[usize]) -> Vec<Difference> {
+fn differences(all: &Transitions, own: &[usize], others: &[usize]) -> Vec<Contrast> {
     let ((inside, own_total), (outside, other_total)) = (holding(all, own), holding(all, others));
     let presence = (0..all.log.events.len()).filter_map(|event| {
         let (reference, value, strength) =
             compare_shares((outside[event], other_total), (inside[event], own_total))?;
-        let (subject, quantity) = (all.log.events.name(event as u32).into(), Quantity::Presence);
-        Some(Difference {
+        let (subject, aspect) = (all.log.events.name(event as u32).into(), Aspect::Presence);
+        Some(Contrast {
             subject,
-            quantity,
+            aspect,
             reference,
             value,
             strength,

@@ -35,7 +35,7 @@ pub struct MarkovMixture<'a> {
 }
 
 /// What the E-step finds.
-pub struct Expectation {
+pub struct MixtureCounts {
     /// For each chain, its weight of cases.
     pub cases: Vec<f64>,
     /// By transition, and then by chain.
@@ -62,7 +62,7 @@ impl Structure {
         Self { ends, sources: all.sources, targets: targets.len() }
     }
 
-    fn chains(&self, found: &Expectation) -> impl Iterator<Item = ChainCounts> {
+    fn chains(&self, found: &MixtureCounts) -> impl Iterator<Item = ChainCounts> {
         let width = found.cases.len();
         (0..width).map(move |chain| {
             let transitions: Vec<_> =
@@ -80,7 +80,7 @@ impl Structure {
 
     /// The log marginal likelihood by Cheeseman and Stutz's approximation, at the best of the
     /// [`CONCENTRATIONS`], and that one. The event frequencies are charged as in BIC.
-    pub fn log_evidence(&self, found: &Expectation) -> (f64, f64) {
+    pub fn log_evidence(&self, found: &MixtureCounts) -> (f64, f64) {
         let rising = |prior: f64, count: f64| libm::lgamma(prior + count) - libm::lgamma(prior);
         let chains: Vec<_> = self.chains(found).collect();
         let of_rows = |concentration: f64| {
@@ -102,7 +102,7 @@ impl Structure {
     }
 
     /// The log-likelihood of the events under each chain's frequencies, whatever their order.
-    pub fn log_likelihood_of_events(&self, found: &Expectation) -> f64 {
+    pub fn log_likelihood_of_events(&self, found: &MixtureCounts) -> f64 {
         let of_chain = |own: ChainCounts| -> f64 {
             own.targets.iter().zip(&own.frequencies).map(|(count, p)| count * p.ln()).sum()
         };
@@ -159,7 +159,7 @@ impl<'a> MarkovMixture<'a> {
     }
 
     /// The E-step.
-    pub fn expect(&self, variants: &Variants) -> Expectation {
+    pub fn expect(&self, variants: &Variants) -> MixtureCounts {
         let (width, mut log_likelihood) = (self.chains(), 0.0);
         let (mut cases, mut posterior) = (vec![0.0; width], vec![0.0; width]);
         let mut counts = vec![0.0; self.log_probabilities.len()];
@@ -175,11 +175,11 @@ impl<'a> MarkovMixture<'a> {
         let terms =
             cases.iter().zip(&self.log_shares).chain(counts.iter().zip(&self.log_probabilities));
         let entropy = log_likelihood - terms.map(|(count, log)| count * log).sum::<f64>();
-        Expectation { cases, counts, log_likelihood, entropy }
+        MixtureCounts { cases, counts, log_likelihood, entropy }
     }
 
     /// The M-step, to the posterior mean.
-    pub fn maximize(&mut self, found: &Expectation) {
+    pub fn maximize(&mut self, found: &MixtureCounts) {
         let (width, total) = (self.chains(), found.cases.iter().sum::<f64>());
         for (chain, own) in self.structure.chains(found).enumerate() {
             self.log_shares[chain] = ((found.cases[chain] + 1.0) / (total + width as f64)).ln();
@@ -193,7 +193,7 @@ impl<'a> MarkovMixture<'a> {
     }
 
     /// Runs EM for at most so many passes, and returns the last E-step.
-    pub fn run_em(&mut self, variants: &Variants, passes: usize) -> Expectation {
+    pub fn run_em(&mut self, variants: &Variants, passes: usize) -> MixtureCounts {
         /// Passes stop when one moves the log-likelihood by less than this share of it.
         const TOLERANCE: f64 = 1e-6;
         let mut found = self.expect(variants);

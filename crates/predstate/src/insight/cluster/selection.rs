@@ -30,14 +30,14 @@ const LEAST_LOG_ODDS: f64 = 3.0;
 
 /// A fitted mixture, and how good it is.
 #[derive(Clone)]
-struct Candidate<'a> {
+struct ScoredMixture<'a> {
     mixture: MarkovMixture<'a>,
     log_evidence: f64,
     /// The log-likelihood of the events, whatever their order.
     of_events: f64,
 }
 
-impl<'a> Candidate<'a> {
+impl<'a> ScoredMixture<'a> {
     fn fit(mut mixture: MarkovMixture<'a>, on: (&Structure, &Variants), passes: usize) -> Self {
         let (structure, variants) = on;
         let found = mixture.run_em(variants, passes);
@@ -89,7 +89,7 @@ pub fn fit<'a>(
         Variants::of(all, cases.into_iter().take(kept))
     });
     let on = (structure, sample.as_ref().unwrap_or(variants));
-    let mut latest = Candidate::fit(MarkovMixture::single(structure, on.1), on, 1);
+    let mut latest = ScoredMixture::fit(MarkovMixture::single(structure, on.1), on, 1);
     let (mut best, loss) = (latest.clone(), -latest.log_evidence);
     let most = count.unwrap_or(MOST_CHOSEN.min(variants.len()));
     for chains in 2..=most {

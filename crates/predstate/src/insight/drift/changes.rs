@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use super::cohort::{Cohort, LEAST_CASES};
 use super::similarity::{LEAST_BLOCKS, Similarity};
-use super::{Change, Drift, Drifting};
+use super::{ChangePoint, Drift, Drifting};
 use crate::Result;
 use crate::data::Times;
 use crate::insight::Quantiles;
 use crate::insight::transitions::{Passage, Transitions};
-use crate::insight::{Difference, Quantity, contrast, spell_time};
+use crate::insight::{Aspect, Contrast, contrast, spell_time};
 use crate::random::{Random, stream};
 use crate::wording::counted;
 
@@ -23,7 +23,7 @@ const RANK_PRIOR: f64 = 10.0;
 
 /// A change, before it is put in words.
 #[derive(Clone, Copy)]
-struct Cut {
+struct Boundary {
     time: f64,
     /// Whether it reached cases under way, and not only those that began after it.
     is_midway: bool,
@@ -72,7 +72,7 @@ pub fn find(settings: &Drifting, all: &Transitions, times: &Times) -> Result<Dri
     Ok(drift)
 }
 
-impl Cut {
+impl Boundary {
     fn precedes(self, passage: &Passage, began: f64) -> bool {
         self.time <= if self.is_midway { passage.time } else { began }
     }
@@ -89,7 +89,7 @@ impl Segmentation<'_> {
     }
 
     /// The changes among some blocks, which are tested at their share of the rate.
-    fn cuts(&mut self, blocks: Range<usize>) -> Result<Vec<Cut>> {
+    fn cuts(&mut self, blocks: Range<usize>) -> Result<Vec<Boundary>> {
         let (count, total) = (blocks.len(), (self.bounds.len() - 1) as f64);
         if count < 2 * LEAST_BLOCKS {
             return Ok(Vec::new());
@@ -129,7 +129,7 @@ impl Segmentation<'_> {
     }
 
     /// The likeliest moment of the change near the middle one of three bounds of blocks.
-    fn date(&self, [first, middle, last]: [usize; 3], p_value: f64) -> Cut {
+    fn date(&self, [first, middle, last]: [usize; 3], p_value: f64) -> Boundary {
         let places = self.places(first..last);
         let (passages, began) = (&self.cohort.passages[places.clone()], &self.cohort.began[places]);
         let ratios = self.log_ratios(passages, self.places(first..middle).len());
@@ -151,7 +151,7 @@ impl Segmentation<'_> {
         let times = passages.iter().map(|passage| passage.time).collect();
         let by_step = likeliest(times, latest + self.cohort.horizon);
         let is_midway = by_step.1 > by_case.1;
-        Cut { time: if is_midway { by_step.0 } else { by_case.0 }, is_midway, p_value }
+        Boundary { time: if is_midway { by_step.0 } else { by_case.0 }, is_midway, p_value }
     }
 
     /// For each passage, `ln P(it | after) − ln P(it | before)`, with the sides as `split` parts
@@ -183,7 +183,7 @@ impl Segmentation<'_> {
     }
 
     /// Each cut in words. One with nothing to say is dropped, and its two periods become one.
-    fn describe(&self, mut cuts: Vec<Cut>, times: &Times) -> Vec<Change> {
+    fn describe(&self, mut cuts: Vec<Boundary>, times: &Times) -> Vec<ChangePoint> {
         loop {
             let mut periods = vec![Vec::new(); cuts.len() + 1];
             for (passage, &began) in self.cohort.passages.iter().zip(&self.cohort.began) {
@@ -196,16 +196,12 @@ impl Segmentation<'_> {
                 cuts.remove(silent);
                 continue;
             }
-            let change = |(cut, differences): (&Cut, Vec<Difference>)| Change {
+            let change = |(cut, differences): (&Boundary, Vec<Contrast>)| ChangePoint {
                 time: spell_time(times, cut.time),
                 instant: cut.time,
-                is_midway: cut.is_midway,
+                is_midway: cut.is_midway || self.cohort.horizon == 0.0,
                 p_value: cut.p_value,
-                change: differences
-                    .iter()
-                    .map(Difference::as_change)
-                    .collect::<Vec<_>>()
-                    .join("; "),
+                change: differences.iter().map(Contrast::as_change).collect::<Vec<_>>().join("; "),
                 trend: self.trend(&differences[0], cut.is_midway),
                 differences,
             };
@@ -214,11 +210,11 @@ impl Segmentation<'_> {
     }
 
     /// A difference's quantity over time, each point from equally many passages.
-    fn trend(&self, difference: &Difference, is_midway: bool) -> Vec<(f64, f64)> {
+    fn trend(&self, difference: &Contrast, is_midway: bool) -> Vec<(f64, f64)> {
         /// With fewer passages, a point is mostly noise.
         const LEAST_PASSAGES: usize = 25;
         let (kinds, wanted) = (&self.all.kinds, difference.transition);
-        let is_wait = difference.quantity == Quantity::Wait;
+        let is_wait = difference.aspect == Aspect::Wait;
         let counts = |passage: &Passage| match is_wait {
             true => passage.transition == wanted && !passage.wait.is_nan(),
             false => kinds[passage.transition].source == kinds[wanted].source,

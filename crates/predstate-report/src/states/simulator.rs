@@ -10,38 +10,38 @@ use predstate::random::{Random, draw};
 const NEGLIGIBLE: f64 = 1e-7;
 
 /// A symbol, and the state that it leaves the model in.
-pub type Outcome = (u32, usize);
+pub type Successor = (u32, usize);
 
-/// Outcomes with their weights.
+/// Successors with their weights.
 #[derive(Clone, Default)]
-pub struct Outcomes {
-    pub outcomes: Vec<Outcome>,
+pub struct Successors {
+    pub outcomes: Vec<Successor>,
     pub weights: Vec<f64>,
 }
 
-impl FromIterator<(Outcome, f64)> for Outcomes {
-    fn from_iter<I: IntoIterator<Item = (Outcome, f64)>>(weighted: I) -> Self {
+impl FromIterator<(Successor, f64)> for Successors {
+    fn from_iter<I: IntoIterator<Item = (Successor, f64)>>(weighted: I) -> Self {
         let (outcomes, weights) = weighted.into_iter().unzip();
         Self { outcomes, weights }
     }
 }
 
 /// A model that is in one of finitely many states at each step.
-pub trait Walker {
+pub trait Simulator {
     /// Begins a run, and returns its first state.
     fn start(&mut self, random: &mut Random) -> usize;
 
     /// Draws what follows an action in the run's current state, if anything can.
-    fn step(&mut self, from: usize, action: u32, random: &mut Random) -> Option<Outcome>;
+    fn step(&mut self, from: usize, action: u32, random: &mut Random) -> Option<Successor>;
 
     /// What can follow an action in a state, each in proportion to its probability.
-    fn outcomes(&self, from: usize, action: u32) -> Outcomes;
+    fn outcomes(&self, from: usize, action: u32) -> Successors;
 }
 
 /// Runs a model through its own hidden states. Its outcomes are exact.
 pub struct Hidden<'a> {
     psr: &'a Psr,
-    rows: BTreeMap<(usize, u32), Outcomes>,
+    rows: BTreeMap<(usize, u32), Successors>,
 }
 
 impl<'a> Hidden<'a> {
@@ -50,12 +50,12 @@ impl<'a> Hidden<'a> {
     }
 }
 
-impl Walker for Hidden<'_> {
+impl Simulator for Hidden<'_> {
     fn start(&mut self, random: &mut Random) -> usize {
         draw(self.psr.start_vector(), random)
     }
 
-    fn step(&mut self, from: usize, action: u32, random: &mut Random) -> Option<Outcome> {
+    fn step(&mut self, from: usize, action: u32, random: &mut Random) -> Option<Successor> {
         if !self.rows.contains_key(&(from, action)) {
             self.rows.insert((from, action), self.outcomes(from, action));
         }
@@ -63,7 +63,7 @@ impl Walker for Hidden<'_> {
         row.outcomes.get(draw(&row.weights, random)).copied()
     }
 
-    fn outcomes(&self, from: usize, action: u32) -> Outcomes {
+    fn outcomes(&self, from: usize, action: u32) -> Successors {
         let mut row = Vec::new();
         for symbol in 0..self.psr.shape().symbols as u32 {
             self.psr.operator(Step { action, symbol }).for_each_in_row(from, |to, probability| {
@@ -91,13 +91,13 @@ impl<'a> LastEvent<'a> {
     }
 }
 
-impl Walker for LastEvent<'_> {
+impl Simulator for LastEvent<'_> {
     fn start(&mut self, _: &mut Random) -> usize {
         self.state = self.model.start();
         self.distribution.len()
     }
 
-    fn step(&mut self, from: usize, action: u32, random: &mut Random) -> Option<Outcome> {
+    fn step(&mut self, from: usize, action: u32, random: &mut Random) -> Option<Successor> {
         self.model.distribution(&mut self.state, action, &mut self.distribution);
         let symbol = draw(&self.distribution, random) as u32;
         self.model.advance(&mut self.state, Step { action, symbol });
@@ -105,7 +105,7 @@ impl Walker for LastEvent<'_> {
         Some((symbol, symbol as usize))
     }
 
-    fn outcomes(&self, from: usize, action: u32) -> Outcomes {
+    fn outcomes(&self, from: usize, action: u32) -> Successors {
         let counts = self.counts.get(&(from, action)).into_iter().flatten();
         counts.map(|(&symbol, &count)| ((symbol, symbol as usize), count)).collect()
     }

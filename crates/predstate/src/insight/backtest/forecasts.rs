@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use rand::seq::SliceRandom;
 
-use super::{Split, Verdict};
+use super::{Graded, TimeSplit};
 use crate::data::{Column, EventLog, Sheet};
 use crate::infer::Querying;
 use crate::insight::Quantiles;
@@ -24,8 +24,8 @@ const INTERVAL: (f64, f64) = (0.1, 0.9);
 /// What came of a log's case after so many steps, if that is known and applies.
 type Truth<'a> = &'a dyn Fn(&EventLog, usize, usize) -> Option<f64>;
 
-pub struct Outlook<'a> {
-    split: &'a Split<'a>,
+pub struct Forecasts<'a> {
+    split: &'a TimeSplit<'a>,
     model: &'a Model,
     seed: u64,
     progress: Progress,
@@ -37,16 +37,15 @@ struct Baseline {
     pooled: Quantiles,
 }
 
-impl<'a> Outlook<'a> {
-    pub fn new(split: &'a Split<'a>, model: &'a Model, seed: u64, progress: Progress) -> Self {
+impl<'a> Forecasts<'a> {
+    pub fn new(split: &'a TimeSplit<'a>, model: &'a Model, seed: u64, progress: Progress) -> Self {
         Self { split, model, seed, progress }
     }
 
-    /// The verdicts on the time to the next event, and on the time left.
-    pub fn durations(&self) -> Result<(Vec<Verdict<2>>, Vec<Verdict<2>>)> {
-        if self.model.timed().is_err() {
-            return Ok(Default::default());
-        }
+    /// The graded answers on the time to the next event, and on the time left.
+    pub fn durations(&self) -> Result<(Vec<Graded<2>>, Vec<Graded<2>>)> {
+        let covariates = self.model.covariates().filter(|own| own.time_unit().is_some());
+        let Some(covariates) = covariates else { return Ok(Default::default()) };
         let until = |log: &EventLog, case: usize, length: usize, later: usize| {
             let times = &log.times.as_ref()?.values[log.steps_of(case)];
             Some(times.get(later)? - times[length - 1])
@@ -65,7 +64,7 @@ impl<'a> Outlook<'a> {
             self.judge(querying, truth, ["median", "lower", "upper"], plain, figures)
         };
         let to_next = judge(Querying { time_to_next: true, ..Querying::default() }, &to_next)?;
-        match self.model.tells_time_left() {
+        match covariates.tells_time_left() {
             true => {
                 Ok((to_next, judge(Querying { time_left: true, ..Querying::default() }, &left)?))
             }
@@ -73,8 +72,8 @@ impl<'a> Outlook<'a> {
         }
     }
 
-    /// The verdicts on the chance of reaching a set of events.
-    pub fn reach(&self, set: &str) -> Result<Vec<Verdict<3>>> {
+    /// The graded answers on the chance of reaching a set of events.
+    pub fn reach(&self, set: &str) -> Result<Vec<Graded<3>>> {
         let names = self.model.vocabulary();
         if !names.ends || names.actions.len() > 1 {
             let message = hint!("{reach} is judged only on cases that end and have no actions");
@@ -118,7 +117,7 @@ impl<'a> Outlook<'a> {
         columns: [&str; COLUMNS],
         plain: impl Fn(&Quantiles) -> [f64; COLUMNS],
         figures: impl Fn(f64, [f64; COLUMNS]) -> [f64; FIGURES],
-    ) -> Result<Vec<Verdict<FIGURES>>> {
+    ) -> Result<Vec<Graded<FIGURES>>> {
         let (log, histories) = (self.split.log, self.histories(truth));
         if histories.is_empty() {
             return Ok(Vec::new());
@@ -128,21 +127,21 @@ impl<'a> Outlook<'a> {
         let querying = Querying { seed: self.seed, progress: self.progress.clone(), ..querying };
         let (answers, baseline) =
             (querying.cases(self.model, &running)?, Baseline::of(&self.split.past, truth));
-        let verdict = |(row, &(case, length)): (usize, &(usize, usize))| {
+        let grade = |(row, &(case, length)): (usize, &(usize, usize))| {
             let (truth, sequence) = (truth(log, case, length)?, log.sequences.get(case));
-            Some(Verdict {
+            Some(Graded {
                 time: self.split.time(case, length - 1),
                 weight: sequence.weight,
                 model: figures(truth, columns.map(|name| number(&answers, name, row))),
                 baseline: figures(truth, plain(baseline.after(sequence.symbols[length - 1]))),
             })
         };
-        Ok(histories.iter().enumerate().filter_map(verdict).collect())
+        Ok(histories.iter().enumerate().filter_map(grade).collect())
     }
 
     /// A sample of the cases and lengths that stop at a later step and have a truth.
     fn histories(&self, truth: Truth) -> Vec<(usize, usize)> {
-        let Split { log, known, .. } = self.split;
+        let TimeSplit { log, known, .. } = self.split;
         let of_case =
             |case: usize| (known[case] + 1..=log.steps_of(case).len()).map(move |own| (case, own));
         let mut all: Vec<_> = self.split.later_cases().flat_map(of_case).collect();
