@@ -2,7 +2,7 @@
 
 use askama::Template;
 use predstate::algebra::{Minimizing, Reduction};
-use predstate::model::{Predictor, Psr, Summary};
+use predstate::model::{InputGain, Predictor, Psr, Summary};
 use predstate::{EventLog, Model, Result};
 
 use crate::Reporting;
@@ -73,6 +73,11 @@ impl<'a> SequencePage<'a> {
             (_, Some(_)) => "A POMDP and its states",
             _ => "What the model learned",
         }
+    }
+
+    /// In the order of the page's columns.
+    fn gains(input: &InputGain) -> [f64; 4] {
+        [input.next_event, input.outcome, input.time_to_next, input.time_left]
     }
 
     /// The size of a POMDP, and then what each purpose needs of it.
