@@ -41,7 +41,6 @@ impl Learner {
     /// What the user should know about how a log's weights are taken.
     pub fn weights_note(&self, log: &EventLog) -> Option<crate::Hint> {
         crate::data::rescale_weights(&mut log.sequences.weights().to_vec(), self.survey_weights)
-            .map(Into::into)
     }
 
     /// A log with the weights that a fit gives its cases: counts as they are, and shares scaled to

@@ -8,7 +8,7 @@ use super::{chained, numbers, random_model, texts};
 /// Every sequence of `a` and `b` up to a length.
 fn sequences(longest: usize) -> Vec<Vec<&'static str>> {
     let of_length = |length| {
-        (0..1 << length)
+        (0..1usize << length)
             .map(move |bits: usize| (0..length).map(|t| ["a", "b"][bits >> t & 1]).collect())
     };
     (0..=longest).flat_map(of_length).collect()
