@@ -41,10 +41,10 @@ impl Member<'_> {
         let size = self.examples.design.groupings[grouping].levels.len() * blocks;
         LevelSums([&self.trained, &self.held_out].map(|rows| {
             let (mut sums, mut own) = (vec![Lanes::default(); size], Sums::default());
-            vectorized!(_simd => for &row in rows {
+            vectorized!(simd => for &row in rows {
                 let level = levels[row as usize];
                 if level != NO_LEVEL {
-                    self.targets.gradient(row as usize, self.scores_of(row), &mut own[..blocks]);
+                    self.targets.gradient(simd, row as usize, self.scores_of(row), &mut own[..blocks]);
                     add(&mut sums[level as usize * blocks..][..blocks], 1.0, &own);
                 }
             });

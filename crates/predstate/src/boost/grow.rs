@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, f32x16};
+
 use super::design::Examples;
-use super::targets::{add, sum};
+use super::targets::add;
 use super::{BLOCK, MOST_OUTPUTS, Split};
 use crate::kernel::lanes::Lanes;
 use crate::kernel::vectorized;
@@ -118,10 +121,10 @@ impl Grower<'_> {
     ) -> Leaf {
         let best = match self.blocks {
             _ if places.len() < 2 => Candidate::default(),
-            1 => vectorized!(_simd => self.best_split::<1>(&histogram, &sums)),
-            2 => vectorized!(_simd => self.best_split::<2>(&histogram, &sums)),
-            3 => vectorized!(_simd => self.best_split::<3>(&histogram, &sums)),
-            _ => vectorized!(_simd => self.best_split::<4>(&histogram, &sums)),
+            1 => vectorized!(simd => self.best_split::<_, 1>(simd, &histogram, &sums)),
+            2 => vectorized!(simd => self.best_split::<_, 2>(simd, &histogram, &sums)),
+            3 => vectorized!(simd => self.best_split::<_, 3>(simd, &histogram, &sums)),
+            _ => vectorized!(simd => self.best_split::<_, 4>(simd, &histogram, &sums)),
         };
         Leaf { parent, places, sums, histogram, best }
     }
@@ -159,25 +162,34 @@ impl Grower<'_> {
 
     /// The split that raises `Σ G² / (H + λ)` most, over its two sides and the outputs.
     #[inline(always)]
-    fn best_split<const BLOCKS: usize>(&self, histogram: &[Lanes], sums: &Sums) -> Candidate {
-        let whole: [Lanes; BLOCKS] = std::array::from_fn(|block| sums[block]);
-        let (histogram, before) = (histogram.as_chunks::<BLOCKS>().0, sum(worth(&whole)));
+    fn best_split<S: Simd, const BLOCKS: usize>(
+        &self,
+        simd: S,
+        histogram: &[Lanes],
+        sums: &Sums,
+    ) -> Candidate {
+        let (histogram, zero) = (histogram.as_chunks::<BLOCKS>().0, f32x16::splat(simd, 0.0));
+        let mut before = 0.0;
+        for own in &sums[..BLOCKS] {
+            before += worth(own.load(simd)).reduce_sum();
+        }
         let (mut best, mut order) = (Candidate::default(), Vec::with_capacity(u64::BITS as usize));
         for (index, (feature, bins)) in self.features.iter().enumerate() {
             let own = &histogram[bins.clone()];
             order.clear();
             order.extend((0..own.len()).map(|bin| (0.0, bin)));
             if self.examples.design.features[*feature].is_category {
-                order_categories(own, &whole, &mut order);
+                order_categories(simd, own, sums, &mut order);
             }
-            let (mut first, mut bins) = ([Lanes::default(); BLOCKS], u64::MAX);
+            let (mut first, mut bins) = ([zero; BLOCKS], u64::MAX);
             for &(_, bin) in &order[..own.len() - 1] {
-                add(&mut first, 1.0, &own[bin]);
                 bins &= !(1 << bin);
-                let mut second = whole;
-                add(&mut second, -1.0, &first);
-                let (first, second) = (worth(&first), worth(&second));
-                let gain = sum(std::array::from_fn(|k| first[k] + second[k])) - before;
+                let mut after = f32x8::splat(simd, 0.0);
+                for (block, first) in first.iter_mut().enumerate() {
+                    *first += own[bin][block].load(simd);
+                    after += worth(*first) + worth(sums[block].load(simd) - *first);
+                }
+                let gain = after.reduce_sum() - before;
                 if gain > best.gain {
                     best = Candidate { gain, feature: index, bins };
                 }
@@ -198,51 +210,45 @@ impl Grown {
     }
 }
 
-/// `G² / (H + λ)` in each lane, summed over the blocks.
+/// `G² / (H + λ)` for each output of a block.
 #[inline(always)]
-fn worth(sums: &[Lanes]) -> [f32; BLOCK] {
-    let mut total = [0.0; BLOCK];
-    for Lanes(own) in sums {
-        for k in 0..BLOCK {
-            total[k] += own[k] * own[k] / (own[BLOCK + k] + RIDGE);
-        }
-    }
-    total
+fn worth<S: Simd>(sums: f32x16<S>) -> f32x8<S> {
+    let (gradient, curvature) = sums.split();
+    gradient * gradient / (curvature + RIDGE)
 }
 
 /// Sorts categories along the way in which the most unusual one differs from the whole.
 #[inline(always)]
-fn order_categories<const BLOCKS: usize>(
+fn order_categories<S: Simd, const BLOCKS: usize>(
+    simd: S,
     bins: &[[Lanes; BLOCKS]],
-    whole: &[Lanes; BLOCKS],
+    whole: &Sums,
     order: &mut [(f32, usize)],
 ) {
-    // How far a category's gradient is from its share of the whole's, and the step that follows.
-    let excess = |bin: usize, block: usize, k: usize| {
-        let (Lanes(own), Lanes(all)) = (&bins[bin][block], &whole[block]);
-        own[k] - own[BLOCK + k] * all[k] / (all[BLOCK + k] + RIDGE)
-    };
-    let agreement = |bin: usize, other: usize| {
-        let mut total = [0.0; BLOCK];
-        for block in 0..BLOCKS {
-            for (k, total) in total.iter_mut().enumerate() {
-                let step = excess(bin, block, k) / (bins[bin][block].0[BLOCK + k] + CATEGORY_RIDGE);
-                *total += step * excess(other, block, k);
-            }
-        }
-        sum(total)
-    };
     let mut unusual = (0.0, 0);
-    for bin in 0..bins.len() {
-        let own = agreement(bin, bin);
-        if own > unusual.0 {
-            unusual = (own, bin);
+    for (bin, own) in bins.iter().enumerate() {
+        let size = agreement(simd, [own, own], whole);
+        if size > unusual.0 {
+            unusual = (size, bin);
         }
     }
     for (key, bin) in order.iter_mut() {
-        *key = agreement(*bin, unusual.1);
+        *key = agreement(simd, [&bins[*bin], &bins[unusual.1]], whole);
     }
     order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+}
+
+/// One category's step away from the whole, times what another's gradient has beyond its share.
+#[inline(always)]
+fn agreement<S: Simd>(simd: S, [one, other]: [&[Lanes]; 2], whole: &Sums) -> f32 {
+    let mut total = f32x8::splat(simd, 0.0);
+    for ((one, other), whole) in one.iter().zip(other).zip(whole) {
+        let (one, other, whole) =
+            (one.load(simd).split(), other.load(simd).split(), whole.load(simd).split());
+        let mean = whole.0 / (whole.1 + RIDGE);
+        total += (one.0 - one.1 * mean) / (one.1 + CATEGORY_RIDGE) * (other.0 - other.1 * mean);
+    }
+    total.reduce_sum()
 }
 
 /// Puts the rows whose bin is in `bins` after the others, each in order. Returns how many are not.

@@ -56,8 +56,8 @@ impl Member<'_> {
     fn gradients(&self, rows: &[u32]) -> (Vec<Lanes>, f64) {
         let blocks = self.targets.blocks();
         let (mut gradients, mut error) = (vec![Lanes::default(); rows.len() * blocks], 0.0);
-        vectorized!(_simd => for (&row, out) in rows.iter().zip(gradients.chunks_mut(blocks)) {
-            error += f64::from(self.targets.gradient(row as usize, self.scores_of(row), out));
+        vectorized!(simd => for (&row, out) in rows.iter().zip(gradients.chunks_mut(blocks)) {
+            error += f64::from(self.targets.gradient(simd, row as usize, self.scores_of(row), out));
         });
         (gradients, error)
     }

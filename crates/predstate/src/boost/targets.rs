@@ -1,7 +1,10 @@
 //! What is to be predicted of each row, and the gradient of its log loss.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, u32x8};
+
 use super::{BLOCK, MOST_OUTPUTS};
-use crate::kernel::lanes::{Lanes, exp};
+use crate::kernel::lanes::{Lanes, ln};
 
 /// Scores are cut to this, so that probabilities stay positive.
 const LARGEST_SCORE: f32 = 30.0;
@@ -57,41 +60,32 @@ impl Targets {
     /// Writes the gradient and the curvature of a row's loss. Returns the error that decides when
     /// to stop: the log loss of a softmax, and else the Brier score, which one sure miss cannot sway.
     #[inline(always)]
-    pub(super) fn gradient(&self, row: usize, scores: &[[f32; BLOCK]], out: &mut [Lanes]) -> f32 {
+    pub(super) fn gradient<S: Simd>(
+        &self,
+        simd: S,
+        row: usize,
+        scores: &[[f32; BLOCK]],
+        out: &mut [Lanes],
+    ) -> f32 {
         let Target { is_true, is_known, weight } = self.rows[row];
-        let flags = |bits: u32, block: usize| -> [f32; BLOCK] {
-            std::array::from_fn(|k| (bits >> (block * BLOCK) >> k & 1) as f32)
-        };
-        let (mut odds, mut sums) = ([[0.0; BLOCK]; MOST_OUTPUTS / BLOCK], [0.0; BLOCK]);
+        let (zero, one) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
+        let (mut odds, mut total, mut error) = ([zero; MOST_OUTPUTS / BLOCK], zero, zero);
         for (block, (odds, scores)) in odds.iter_mut().zip(scores).enumerate() {
-            let known = flags(is_known, block);
-            for k in 0..BLOCK {
-                odds[k] = known[k] * exp(scores[k].clamp(-LARGEST_SCORE, LARGEST_SCORE));
-                sums[k] += odds[k];
-            }
+            let scores = f32x8::load_array_ref(simd, scores).max(-LARGEST_SCORE).min(LARGEST_SCORE);
+            *odds = exp(scores) * flags(simd, is_known, block);
+            total += *odds;
         }
-        let (is_softmax, total, mut squares) =
-            (self.link == Link::Softmax, sum(sums), [0.0; BLOCK]);
+        let (is_softmax, total) =
+            (self.link == Link::Softmax, f32x8::splat(simd, total.reduce_sum()));
         // Twice the diagonal bounds a softmax's Hessian, and equals it where two outputs compete.
         let bend = if is_softmax { 2.0 * weight } else { weight };
-        for (block, (out, odds)) in out.iter_mut().zip(&odds).enumerate() {
-            let truth = flags(is_true & is_known, block);
-            let mut own = Lanes::default();
-            for k in 0..BLOCK {
-                let p = odds[k] / if is_softmax { total } else { 1.0 + odds[k] };
-                (own.0[k], own.0[BLOCK + k]) = (weight * (p - truth[k]), bend * p * (1.0 - p));
-                squares[k] += (p - truth[k]) * (p - truth[k]);
-            }
-            *out = own;
+        for (block, (out, &odds)) in out.iter_mut().zip(&odds).enumerate() {
+            let truth = flags(simd, is_true & is_known, block);
+            let p = odds / if is_softmax { total } else { one + odds };
+            *out = ((p - truth) * weight).combine(p * (one - p) * bend).into();
+            error += if is_softmax { p * truth } else { (p - truth) * (p - truth) };
         }
-        match self.link {
-            Link::Softmax => {
-                let p =
-                    odds.as_flattened()[is_true.trailing_zeros() as usize % MOST_OUTPUTS] / total;
-                -weight * crate::kernel::lanes::ln(p)
-            }
-            Link::Logistic => weight * sum(squares),
-        }
+        weight * if is_softmax { -ln(error.reduce_sum()) } else { error.reduce_sum() }
     }
 
     /// A row's log loss, by its weight.
@@ -114,9 +108,27 @@ impl Targets {
     }
 }
 
+/// A block of bits, as ones and zeros.
+#[inline(always)]
+fn flags<S: Simd>(simd: S, bits: u32, block: usize) -> f32x8<S> {
+    let each = u32x8::load_array_ref(simd, &[1, 2, 4, 8, 16, 32, 64, 128]);
+    let is_clear = (u32x8::splat(simd, bits >> (block * BLOCK)) & each).simd_eq(0);
+    is_clear.select(f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0))
+}
+
+/// [`exp`](crate::kernel::lanes::exp) of a vector, which the compiler does not find by itself here.
+#[inline(always)]
+fn exp<S: Simd>(value: f32x8<S>) -> f32x8<S> {
+    const ROUNDER: f32 = (3 << 22) as f32;
+    let rounded = value * std::f32::consts::LOG2_E + ROUNDER;
+    let x = value - (rounded - ROUNDER) * std::f32::consts::LN_2;
+    let series = ((x * (1.0 / 6.0) + 0.5) * x + 1.0) * x + 1.0;
+    (series.bitcast::<u32x8<S>>() + (rounded.bitcast::<u32x8<S>>() << 23)).bitcast()
+}
+
 /// A sum in halves, which vectorizes.
 #[inline(always)]
-pub(super) fn sum(terms: [f32; BLOCK]) -> f32 {
+fn sum(terms: [f32; BLOCK]) -> f32 {
     let [a, b, c, d, e, f, g, h] = terms;
     ((a + e) + (c + g)) + ((b + f) + (d + h))
 }

@@ -32,5 +32,8 @@ pub fn rescale_weights(weights: &mut [f64], survey: bool) -> Option<Hint> {
         let is_whole = scaled > 0.5 && (scaled - scaled.round()).abs() < ROUNDING;
         *weight = if is_whole { scaled.round() } else { scaled };
     }
-    Some(hint!("the weights are taken as shares, and scaled to an effective size of {}", size.round()))
+    Some(hint!(
+        "the weights are taken as shares, and scaled to an effective size of {}",
+        size.round()
+    ))
 }

@@ -11,7 +11,7 @@ use super::futures::Futures;
 use crate::kernel::vectorized;
 
 /// How many futures a guess is compared with.
-pub(super) const FUTURES: usize = 192;
+pub(super) const FUTURES: usize = 128;
 /// How many of them the search may start from.
 const STARTS: usize = 24;
 /// An edit brings in only events that are in this share of the futures, and only so many of them.

@@ -1,6 +1,7 @@
 //! Learns what times and attributes add to a model of events.
 
 mod attributes;
+mod calibration;
 mod censoring;
 mod leaks;
 mod marginal;
@@ -104,7 +105,10 @@ impl Learner {
                 }
             };
             let levels = thresholds.iter().map(|own| own[1]).collect();
-            Ok(Some((Durations { marginal, levels, ensemble }, scores)))
+            let calibration = vec![[0.0; 2], [1.0; 2]];
+            let mut durations = Durations { marginal, levels, calibration, ensemble };
+            durations.calibration = calibration::learn(&durations, &scores, spans, moments);
+            Ok(Some((durations, scores)))
         };
         let ((next, prospects), (wait, time_left)) = rayon::join(
             || rayon::join(next, prospects),

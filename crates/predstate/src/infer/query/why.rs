@@ -66,9 +66,11 @@ pub(super) fn sheet(
             }
         }
     }
+    let reached =
+        query.reach.as_ref().map(|set| model.outcome_set(set)).transpose()?.unwrap_or_default();
     let walk = Walk { model, data, adapt: false, progress: &query.progress, stage: "answering" };
     let variants =
-        walk.map(|_, history| Ok(variants(model, &history.steps().collect::<Vec<_>>())))?;
+        walk.map(|_, history| Ok(variants(model, &history.steps().collect::<Vec<_>>(), &reached)))?;
     let variants: Vec<_> = variants
         .iter()
         .enumerate()
@@ -97,8 +99,9 @@ pub(super) fn sheet(
         .with("effect", Column::Number(rows.map(|own| own.1.1).collect())))
 }
 
-/// The likely other histories for the last event of each kind, in order of position.
-fn variants(model: &Model, steps: &[Step]) -> Vec<Variant> {
+/// The likely other histories for the last event of each kind, in order of position. None brings in
+/// an event that is to be `reached`, since the question would then be whether it comes again.
+fn variants(model: &Model, steps: &[Step], reached: &[bool]) -> Vec<Variant> {
     let is_last = |&t: &usize| steps[t + 1..].iter().all(|later| later.symbol != steps[t].symbol);
     let known =
         (0..steps.len()).rev().filter(|&t| !model.vocabulary().shape().is_missing(steps[t].symbol));
@@ -116,8 +119,9 @@ fn variants(model: &Model, steps: &[Step]) -> Vec<Variant> {
         model.distribution(&mut states[position - first], action, &mut next);
         let others =
             top_outcomes(&next[..model.vocabulary().events.len()], EVENTS.1 + 1).into_iter();
-        let others =
-            others.filter(|own| own.0 != symbol).map(|own| (position..position + 1, Some(own.0)));
+        let others = others
+            .filter(|own| own.0 != symbol && reached.get(own.0 as usize) != Some(&true))
+            .map(|own| (position..position + 1, Some(own.0)));
         let alone = (position + 1 < steps.len()).then_some(position..position + 1);
         let removals = alone
             .clone()
@@ -139,9 +143,13 @@ fn variants(model: &Model, steps: &[Step]) -> Vec<Variant> {
     found
 }
 
+/// The probability of some steps, and of going on after them.
 fn probability<'a>(model: &Model, state: &State, steps: impl Iterator<Item = &'a Step>) -> f64 {
     let mut state = state.clone();
-    steps.map(|&step| model.advance(&mut state, step)).product()
+    let probability: f64 = steps.map(|&step| model.advance(&mut state, step)).product();
+    probability
+        * (1.0 - model.end().map_or(0.0, |end| model.advance(&mut state, end.into())))
+            .max(f64::EPSILON)
 }
 
 /// The fewest steps around a position that lead from an event back to it, and hold no other of the

@@ -17,6 +17,8 @@ pub(crate) struct Durations {
     pub marginal: Vec<[f64; 2]>,
     /// Its value at each threshold.
     pub levels: Vec<f64>,
+    /// Points `[the probability that trees give, how often that held on held-out cases]`.
+    pub calibration: Vec<[f64; 2]>,
     /// For each threshold, the log-odds of being within it.
     pub ensemble: Ensemble,
 }
@@ -24,7 +26,7 @@ pub(crate) struct Durations {
 /// The distribution of one duration.
 #[derive(Clone, Debug)]
 pub(crate) struct Curve<'a> {
-    marginal: &'a [[f64; 2]],
+    durations: &'a Durations,
     /// Points `[the marginal's probability, its own]`.
     points: Vec<[f64; 2]>,
 }
@@ -42,17 +44,23 @@ impl Durations {
         own.sort_unstable_by(f64::total_cmp);
         let inner = self.levels.iter().zip(own).map(|(&level, p)| [level, p + FLOOR * (level - p)]);
         let points = [[0.0; 2]].into_iter().chain(inner).chain([[1.0; 2]]).collect();
-        Curve { marginal: &self.marginal, points }
+        Curve { durations: self, points }
     }
 
     pub(super) fn validate(&self) -> Result<()> {
-        let rises = |axis: usize| self.marginal.is_sorted_by(|a, b| a[axis] <= b[axis]);
-        let ends = self.marginal.first().zip(self.marginal.last());
-        let spans = ends
-            .is_some_and(|(a, b)| a[0] >= 0.0 && b[0].is_finite() && (a[1], b[1]) == (0.0, 1.0));
+        let is_distribution = |points: &[[f64; 2]]| {
+            let spans = |(a, b): (&[f64; 2], &[f64; 2])| {
+                a[0] >= 0.0 && b[0].is_finite() && (a[1], b[1]) == (0.0, 1.0)
+            };
+            points.is_sorted_by(|a, b| a[0] <= b[0] && a[1] <= b[1])
+                && points.first().zip(points.last()).is_some_and(spans)
+        };
         let are_levels =
             self.levels.is_sorted() && self.levels.iter().all(|p| (0.0..=1.0).contains(p));
-        ensure(rises(0) && rises(1) && spans && are_levels, "durations have no distribution")?;
+        ensure(
+            is_distribution(&self.marginal) && is_distribution(&self.calibration) && are_levels,
+            "durations have no distribution",
+        )?;
         self.ensemble.validate(self.levels.len())
     }
 }
@@ -60,7 +68,8 @@ impl Durations {
 impl Curve<'_> {
     /// The probability of at most this duration.
     pub fn within(&self, duration: f64) -> f64 {
-        value_at(&self.points, value_at(self.marginal, duration))
+        let Durations { marginal, calibration, .. } = self.durations;
+        value_at(calibration, value_at(&self.points, value_at(marginal, duration)))
     }
 
     /// The probability of more than this duration. It is never 0, so that any silence can be.
@@ -70,7 +79,8 @@ impl Curve<'_> {
 
     /// The least duration that is reached with this probability.
     pub fn quantile(&self, probability: f64) -> f64 {
-        place_of(self.marginal, place_of(&self.points, probability))
+        let Durations { marginal, calibration, .. } = self.durations;
+        place_of(marginal, place_of(&self.points, place_of(calibration, probability)))
     }
 }
 

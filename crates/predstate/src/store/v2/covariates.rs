@@ -51,7 +51,7 @@ wire! {
 }
 
 wire! {
-    struct Durations = core::Durations { marginal: Vec<[f64; 2]>, levels: Vec<f64>, ensemble: Ensemble, }
+    struct Durations = core::Durations { marginal: Vec<[f64; 2]>, levels: Vec<f64>, calibration: Vec<[f64; 2]>, ensemble: Ensemble, }
 }
 
 wire! {
