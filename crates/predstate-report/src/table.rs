@@ -1,7 +1,7 @@
 //! The page of a table model.
 
 use askama::Template;
-use predstate::table::{Classes, TableModel, TableSummary};
+use predstate::table::{ClassCount, Classes, OddsRatio, TableModel, TableSummary};
 
 use crate::charts::Bar;
 use crate::diagram::{Drawing, Edge, Graph, Node};
@@ -26,6 +26,10 @@ pub struct Page<'a> {
     /// `None` if there is only one column.
     tree: Option<Drawing>,
     links: usize,
+    /// Those of the covariates, without the intercepts.
+    odds_ratios: Vec<Vec<String>>,
+    /// The figures of each number of classes, and whether it was chosen.
+    counts: Vec<(Vec<String>, bool)>,
 }
 
 /// One column's values in each class.
@@ -46,7 +50,8 @@ struct Value {
 
 impl<'a> Page<'a> {
     pub fn new(model: &'a TableModel) -> Self {
-        let (summary, Classes { mut shares, profiles, .. }) = (&model.summary, model.classes());
+        let (summary, Classes { mut shares, profiles, mut odds_ratios, .. }) =
+            (&model.summary, model.classes());
         let mut profiles: Vec<_> = profiles
             .into_iter()
             .zip(model.variables())
@@ -74,11 +79,48 @@ impl<'a> Page<'a> {
         facts.extend(loss.map(|loss| (format!("{loss:.3}"), "nats a row, held out")));
         let losses = loss.map(|loss| Bar::losses(loss, plain)).unwrap_or_default();
         let tree = tree(model).map(|graph| Drawing::of(&graph));
-        Self { summary, facts, losses, classes, shares, profiles, tree, links: model.links().len() }
+        let (links, intercept) =
+            (model.links().len(), odds_ratios.first().map(|odds| odds.term.clone()));
+        odds_ratios.retain(|odds| Some(&odds.term) != intercept.as_ref());
+        let odds_ratios = odds_ratios.iter().map(odds_cells).collect();
+        let counts =
+            summary.class_counts.iter().map(|count| (count_cells(count), count.chosen)).collect();
+        Self { summary, facts, losses, classes, shares, profiles, tree, links, odds_ratios, counts }
     }
 
     fn title(&self) -> &'static str {
         "What the model learned about the table"
+    }
+}
+
+fn count_cells(count: &ClassCount) -> Vec<String> {
+    let starts = count.starts_at_best.zip(count.starts);
+    vec![
+        count.classes.to_string(),
+        count.parameters.to_string(),
+        figure(count.log_likelihood, 2),
+        figure(count.aic, 1),
+        figure(count.bic, 1),
+        figure(count.adjusted_bic, 1),
+        figure(count.g_squared, 1),
+        figure(count.bootstrap_p_value, 3),
+        figure(count.entropy, 3),
+        starts.map(|(best, all)| format!("{best} of {all}")).unwrap_or_default(),
+    ]
+}
+
+fn odds_cells(odds: &OddsRatio) -> Vec<String> {
+    let figures = [Some(odds.odds_ratio), odds.lower, odds.upper, odds.p_value];
+    let labels = [name(&odds.term), odds.class.to_string()];
+    labels.into_iter().chain(figures.map(|value| figure(value, 3))).collect()
+}
+
+/// A figure to some decimals, or nothing.
+fn figure(value: impl Into<Option<f64>>, decimals: usize) -> String {
+    match value.into() {
+        Some(value) if value.abs() >= 1e9 => format!("{value:.2e}"),
+        Some(value) => format!("{value:.decimals$}"),
+        None => String::new(),
     }
 }
 

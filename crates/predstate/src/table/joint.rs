@@ -15,7 +15,7 @@ use super::numbers::mixtures::{Completions, NumberModel};
 use super::numbers::normal::{SLICES, tail};
 use super::numbers::quantity::Quantity;
 use super::rows::{CodedRows, EMPTY};
-use crate::kernel::{add_scaled, dot};
+use crate::kernel::{add_scaled, dot, normalize};
 use crate::random::{Random, stream};
 use crate::{Progress, Result};
 
@@ -23,6 +23,11 @@ use crate::{Progress, Result};
 const STRETCH_CELLS: usize = 1 << 22;
 /// A term with a smaller share of its row changes no answer.
 const NEGLIGIBLE: f64 = 1e-12;
+/// In a number's mean, each mixture's likelihood counts to this power. The rows that are filled
+/// are mostly training rows, whose full likelihood would favour the mixture that overfits them.
+const TEMPERING: f64 = 0.25;
+/// Rows between two reports of progress.
+const REPORT_EVERY: usize = 64;
 
 pub(crate) struct Joint<'a> {
     pub quantities: Vec<(usize, &'a Quantity)>,
@@ -67,6 +72,23 @@ struct Terms {
     cells: Vec<ScoreCells>,
 }
 
+impl Terms {
+    /// For the ranges and each mixture, the factor that turns its share of the row into one in
+    /// proportion to `weight·likelihood^TEMPERING`.
+    fn tempering(&self, weights: &[f64]) -> Vec<f64> {
+        let mut shares = vec![f64::MIN_POSITIVE; weights.len()];
+        shares[0] += self.shares[self.terms.len()];
+        self.terms
+            .iter()
+            .zip(&self.shares)
+            .for_each(|(term, share)| shares[1 + term.mixture] += share);
+        let tempered = |(share, weight): (&f64, &f64)| weight * (share / weight).powf(TEMPERING);
+        let mut factors: Vec<_> = shares.iter().zip(weights).map(tempered).collect();
+        normalize(&mut factors);
+        factors.iter().zip(shares).map(|(tempered, share)| tempered / share).collect()
+    }
+}
+
 impl Joint<'_> {
     /// `ln P(the filled cells)` of each row.
     pub fn log_likelihoods(&self, rows: &CodedRows, progress: &Progress) -> Result<Vec<f64>> {
@@ -102,13 +124,18 @@ impl Joint<'_> {
             let (ranged, categories) = (by_row(&coded, &ranged), by_row(completed, &categories));
             let posterior = |work: &mut _, row: usize| {
                 let terms = self.terms(stretch, row, work, progress)?;
-                let (share, mut own) = (terms.shares[terms.terms.len()], Posteriors::default());
-                own.shares.extend(ranged[row].iter().map(|probability| share * probability));
-                for (column, values) in gaps(&coded, row) {
-                    let known = means[column].len();
-                    own.means.push(dot(&own.shares[values][..known], &means[column]));
-                }
-                self.add_gaussians(stretch, row, &terms, &categories, work, &mut own);
+                let (share, factors) =
+                    (terms.shares[terms.terms.len()], terms.tempering(&self.numbers.weights));
+                let mean = |(column, values): (usize, Range<usize>)| {
+                    factors[0]
+                        * share
+                        * dot(&ranged[row][values][..means[column].len()], &means[column])
+                };
+                let mut own = Posteriors {
+                    shares: ranged[row].iter().map(|probability| share * probability).collect(),
+                    means: gaps(&coded, row).map(mean).collect(),
+                };
+                self.add_gaussians(stretch, row, (&terms, &factors), &categories, work, &mut own);
                 Ok(own)
             };
             let each = (0..coded.len()).into_par_iter().map_init(Conditional::default, posterior);
@@ -126,7 +153,7 @@ impl Joint<'_> {
         &self,
         stretch: &Stretch,
         row: usize,
-        terms: &Terms,
+        (terms, factors): (&Terms, &[f64]),
         categories: &[&[f64]],
         work: &mut Conditional,
         out: &mut Posteriors,
@@ -139,7 +166,8 @@ impl Joint<'_> {
         let lacks_number = empty.iter().any(|(column, _)| is_number(*column));
         for (term, &share) in terms.terms.iter().zip(&terms.shares) {
             by_completion[term.completion - completions.of(row).start] += share;
-            if share < NEGLIGIBLE || !lacks_number {
+            let tempered = share * factors[1 + term.mixture];
+            if share.max(tempered) < NEGLIGIBLE || !lacks_number {
                 continue;
             }
             let (mixture, cells) =
@@ -153,7 +181,7 @@ impl Joint<'_> {
                 };
                 let numbers =
                     SLICES.iter().map(|z| quantity.bounded(curve.number(mean + deviation * z)));
-                out.means[gap] += share * numbers.sum::<f64>() / SLICES.len() as f64;
+                out.means[gap] += tempered * numbers.sum::<f64>() / SLICES.len() as f64;
                 let mut above = 1.0;
                 for (code, sum) in out.shares[empty[gap].1.clone()].iter_mut().enumerate() {
                     let next =
@@ -294,7 +322,9 @@ impl Joint<'_> {
         work: &mut Conditional,
         progress: &Progress,
     ) -> Result<Terms> {
-        progress.report("answering", 0.0)?;
+        if row.is_multiple_of(REPORT_EVERY) {
+            progress.report("answering", 0.0)?;
+        }
         let (mut terms, mut scores, mut cells) = (Vec::new(), Vec::new(), Vec::new());
         for (index, mixture) in self.numbers.mixtures.iter().enumerate() {
             cells.push(mixture.cells(&self.quantities, &stretch.rows, row));

@@ -113,7 +113,7 @@ impl Nbe {
 /// Whether the numbers are positive and sum to 1.
 pub(super) fn is_distribution(shares: &[f64]) -> bool {
     shares.iter().all(|&share| share >= f64::MIN_POSITIVE)
-        && (shares.iter().sum::<f64>() - 1.0).abs() <= SUM_TOLERANCE
+        && crate::kernel::is_distribution(shares.iter().copied(), SUM_TOLERANCE)
 }
 
 /// `ln P(class, row) = base + Σ terms[item]`, over the items in which the row is unusual.

@@ -33,6 +33,8 @@ pub(crate) struct Schema {
     /// The columns that name the rows.
     pub ids: Vec<String>,
     pub covariates: Vec<Covariate>,
+    /// What a category that training did not have takes from its row's score, in nats.
+    pub new_category_cost: f64,
 }
 
 /// A sheet, as one model reads it.
@@ -46,6 +48,8 @@ pub struct Table<'a> {
     pub(super) sheet: Cow<'a, Sheet>,
     pub(super) names: Alphabet,
     pub(super) rows: CodedRows,
+    /// For each row, how many of its categories are new.
+    pub(super) new_categories: Vec<u32>,
     /// For each row, 1 and then the terms of its covariates.
     pub(super) design: Matrix,
     pub(super) missing: Vec<String>,
@@ -78,6 +82,8 @@ impl Schema {
             .extend(NOT_AVAILABLE.iter().filter(|_| !learner.keep_na).map(|&text| text.into()));
         let mut weights = schema.weights(sheet, &names)?;
         rescale_weights(&mut weights, schema.survey_weights);
+        // It is half as likely as a category that was seen once.
+        schema.new_category_cost = (2.0 * weights.iter().sum::<f64>().max(1.0)).ln();
         let (mut notes, mut markers) = (Vec::new(), Alphabet::default());
         for (index, (name, (_, column))) in names.names().zip(&sheet.columns).enumerate() {
             if ids.contains(&index) {
@@ -185,6 +191,7 @@ impl Schema {
         let (sheet, note) = body(sheet);
         let (mut rows, mut notes, mut absent) =
             (self.blank(sheet.rows()), Vec::from_iter(note), vec![]);
+        let mut new_categories = vec![0; sheet.rows()];
         for (index, (variable, place)) in
             self.variables.iter().zip(self.number_places()).enumerate()
         {
@@ -196,20 +203,25 @@ impl Schema {
             let code = |text| {
                 let filled =
                     Some(str::trim(text)).filter(|text| !variable.is_empty_cell(text, &missing))?;
-                variable.code(filled).or_else(|| {
+                Some(variable.code(filled).unwrap_or_else(|| {
                     new.push(filled);
-                    None
-                })
+                    (EMPTY, f64::NAN)
+                }))
             };
             let codes: Vec<_> = texts.names.iter().map(String::as_str).map(code).collect();
             for (row, &text) in texts.codes.iter().enumerate() {
                 let (code, number) = codes[text as usize].unwrap_or((EMPTY, f64::NAN));
                 rows.set_cell(row, (index, place), code, number);
+                let is_new = codes[text as usize].is_some() && code == EMPTY;
+                new_categories[row] += u32::from(is_new && !variable.is_cut());
             }
             if !new.is_empty() {
                 let (name, new) = (variable.name(), some_of(&new));
-                let what = if variable.is_cut() { "texts among its numbers" } else { "new values" };
-                notes.push(format!("column {name:?} has {what}, which count as empty: {new}"));
+                let what = match variable.is_cut() {
+                    true => "texts among its numbers, which count as empty",
+                    false => "new values, which tell nothing of the other columns",
+                };
+                notes.push(format!("column {name:?} has {what}: {new}"));
             }
         }
         if absent.len() == self.variables.len() {
@@ -234,7 +246,16 @@ impl Schema {
             notes.push(format!("absent columns count as empty: {}", some_of(&absent)));
         }
         rows.weights = self.weights(&sheet, &names)?;
-        Ok(Table { notes, progress: Progress::default(), sheet, names, rows, design, missing })
+        Ok(Table {
+            notes,
+            progress: Progress::default(),
+            sheet,
+            names,
+            rows,
+            new_categories,
+            design,
+            missing,
+        })
     }
 
     fn weights(&self, sheet: &Sheet, names: &Alphabet) -> Result<Vec<f64>> {
@@ -247,7 +268,9 @@ impl Schema {
 
     pub fn validate(&self) -> Result<()> {
         let named = !self.variables.is_empty() && self.names().len() == self.variables.len();
-        ensure(named && self.variables.iter().all(Variable::is_sound), "its columns are unsound")?;
+        let sound = self.variables.iter().all(Variable::is_sound)
+            && (0.0..1e3).contains(&self.new_category_cost);
+        ensure(named && sound, "its columns are unsound")?;
         TERMS.check(self.terms().len())?;
         VALUES.check(self.sizes().iter().sum())
     }

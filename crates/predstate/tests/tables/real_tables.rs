@@ -132,3 +132,16 @@ fn a_marker_among_many_numbers_is_an_empty_cell() {
     };
     assert_eq!(texts(&filled("none"), "age"), texts(&filled(""), "age"));
 }
+
+#[test]
+fn a_new_category_is_odder_than_any_known_one() {
+    let rows = generated("x,y", 100, |row| {
+        ["rare,u", "common,u", "common,v"][row.min(1 + row % 2)].into()
+    });
+    let found = scores(
+        &quick(TableMethod::Nbe).fit(&rows).unwrap(),
+        &sheet(["x,y", "new,u", "rare,u", ",u"]),
+    );
+    assert!(found[0] < found[1]);
+    assert_close(found[0] - found[2], (0.5 / 100.0_f64).ln(), 1e-12);
+}

@@ -54,7 +54,7 @@ wire! {
         variables: Vec<Variable>,
         missing: Vec<String>,
         weight: Option<String>,
-        .. survey_weights, ids, covariates
+        .. survey_weights, ids, covariates, new_category_cost
     }
 }
 

@@ -127,7 +127,7 @@ impl TableModel {
             if share < 5e-5 { "under 0.01%".into() } else { format!("{:.2}%", 100.0 * share) }
         };
         let thinned = !allow_copies && !self.copies.fingerprints.is_empty();
-        (rates.seen.max(rates.unseen) >= 1e-6).then(|| {
+        (rates.seen.max(rates.unseen) > 0.0).then(|| {
             format!(
                 "{} of the model's rows equal a unique training row, and {} would by chance, as measured on held-out rows{}",
                 percent(rates.seen),

@@ -22,10 +22,14 @@ pub struct TableScore {
 }
 
 impl TableModel {
-    /// `ln P(the row's filled cells)` for each row. An empty cell is summed over.
+    /// `ln P(the row's filled cells)` for each row. An empty cell is summed over. A number stands
+    /// for all that rounds to it, and a new category is rarer than any known one.
     pub fn log_likelihoods(&self, table: &Table) -> Result<Vec<f64>> {
         self.check_read(table)?;
-        self.joint().log_likelihoods(&table.rows, &table.progress)
+        let scores = self.joint().log_likelihoods(&table.rows, &table.progress)?;
+        let charged =
+            |(score, &new): (f64, &u32)| score - self.schema.new_category_cost * f64::from(new);
+        Ok(scores.into_iter().zip(&table.new_categories).map(charged).collect())
     }
 
     /// The mean and the total of the [`log_likelihoods`](Self::log_likelihoods), by weight.

@@ -11,7 +11,7 @@ use super::{TableLearner, numbers, spectral};
 use crate::data::rescale_weights;
 use crate::learn::folds::copies;
 use crate::random::{Random, draw};
-use crate::table::mixture::{TableMixture, TablePart};
+use crate::table::mixture::{Smoothing, TableMixture, TablePart};
 use crate::table::numbers::mixtures::NumberModel;
 use crate::table::rows::{CodedRows, EMPTY};
 use crate::table::{Nbe, TableModel};
@@ -21,9 +21,10 @@ use crate::{Progress, Result};
 const STAND_IN_CELLS: usize = 1 << 21;
 /// A stronger prior predicts rows as well, but would pull every relation in the copies toward none.
 const STRONGEST_PRIOR: f64 = 1.0;
-/// With this many distinct rows for each one of the table, overfitting is no danger and passes are
-/// cheap, so a tree takes this many of them, and is not left short of its relations.
-const REPETITIVE: (f64, usize) = (0.25, 200);
+/// With at most this many distinct rows, and this many copies of each, nothing can overfit and
+/// passes are cheap. The model then gets this smoothing, so that it falls short of no relation.
+const REPETITIVE: (usize, f64) = (256, 4.0);
+const FAITHFUL: Smoothing = Smoothing { prior: 0.25, passes: 200 };
 
 /// Learns a model again and again from resampled rows.
 pub(crate) struct Resampler<'a> {
@@ -56,7 +57,13 @@ impl<'a> Resampler<'a> {
         };
         let (sample, index) = (TrainingRows::new(&rows), draw(&mixture.weights, random));
         let smoothing = mixture.smoothing.get(index).copied().unwrap_or_default();
-        let prior = smoothing.prior.min(STRONGEST_PRIOR);
+        let distinct = sample.rows.len();
+        let (prior, passes) = match distinct <= REPETITIVE.0
+            && REPETITIVE.1 * distinct as f64 <= rows.total_weight()
+        {
+            true => (smoothing.prior.min(FAITHFUL.prior), FAITHFUL.passes),
+            false => (smoothing.prior.min(STRONGEST_PRIOR), smoothing.passes),
+        };
         let classes = |nbe: Nbe| -> Result<_> {
             let em = Em { prior, iterations: 200, tolerance: 1e-5 };
             Ok(TablePart::Classes(em.run(nbe, &sample.sparse, progress)?.0))
@@ -65,9 +72,6 @@ impl<'a> Resampler<'a> {
             TablePart::Classes(nbe) => classes(nbe.clone())?,
             TablePart::PackedClasses(nbe) => classes(nbe.unpacked(&rows.sizes))?,
             TablePart::Tree(lidd) => {
-                let repeats = sample.rows.len() as f64 <= REPETITIVE.0 * rows.total_weight()
-                    && sample.rows.len() < 256;
-                let passes = if repeats { REPETITIVE.1 } else { smoothing.passes };
                 let recipe = Recipe { kind: Kind::Tree, states: lidd.states, prior, passes };
                 recipe.make_on(lidd.tree.clone(), &sample, random, progress)?.part
             }

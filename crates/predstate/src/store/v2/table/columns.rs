@@ -17,6 +17,7 @@ wire! {
         survey_weights: bool,
         ids: Vec<String>,
         covariates: Vec<Covariate>,
+        new_category_cost: f64,
     }
 }
 

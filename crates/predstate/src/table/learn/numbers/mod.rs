@@ -37,8 +37,11 @@ const PASSES: usize = 20;
 /// The most mixtures in an average, and the most components in one.
 const MIXTURES: f64 = 16.0;
 const MOST_COMPONENTS: usize = 32;
-/// In nats a row: a recipe that gains less is not followed further.
-const WORTHWHILE: f64 = 2e-3;
+/// A blueprint is followed further only if it gains this many nats in all, and this many a row.
+const WORTHWHILE: (f64, f64) = (2.0, 2e-3);
+/// The strongest ridge for each number in a model behind multiple imputation. A stronger one
+/// predicts about as well, but would pull every slope in the copies toward 0.
+const GENTLE_RIDGE: f64 = 0.2;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Blueprint {
@@ -136,6 +139,7 @@ impl<'a> NumberSearch<'a> {
             best = search.climb(best, components, &folds, progress)?;
             if best.components > 2 {
                 best = search.climb(best, pooling, &folds, progress)?;
+                best = search.climb(best, ridge, &folds, progress)?;
             }
         }
         Ok(Some(search))
@@ -150,10 +154,12 @@ impl<'a> NumberSearch<'a> {
         progress: &Progress,
     ) -> Result<Blueprint> {
         let (first, mut mean) = (best, self.score(best, folds, progress)?);
+        let rows: f64 = self.splits.held_out_weights().iter().sum();
+        let least_gain = (WORTHWHILE.0 / rows).max(WORTHWHILE.1);
         for by in [4.0, 0.25] {
             while let Some(next) = step(best, by) {
                 let score = self.score(next, folds, progress)?;
-                if score < mean + WORTHWHILE {
+                if score < mean + least_gain {
                     break;
                 }
                 (best, mean) = (next, score);
@@ -335,6 +341,7 @@ pub(super) fn refit(
 ) -> Result<GaussianMixture> {
     let rows = at_most(rows, most_rows(work_a_row(rows, quantities, predictors), 1.0), random);
     let train = Observations::new(rows, quantities, predictors, categories, progress)?;
+    mixture.shrinkage.ridge = mixture.shrinkage.ridge.min(GENTLE_RIDGE * quantities.len() as f64);
     train.run_em(&mut mixture, quantities, 2 * PASSES, progress).map(|()| mixture)
 }
 
