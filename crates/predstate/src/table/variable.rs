@@ -215,6 +215,7 @@ fn counts_rows(texts: &[Seen], notation: &Notation) -> bool {
     let whole: Option<Vec<i64>> = texts.iter().map(|seen| seen.text.parse().ok()).collect();
     whole.filter(|_| *notation == Notation::Plain).is_some_and(|ids| {
         let span = ids[ids.len() - 1].abs_diff(ids[0]) as usize;
-        ids.len() > FEW && span < 2 * ids.len() || ids.len() > VERY_FEW && span < ids.len()
+        ids.len() > FEW && span < 2 * ids.len()
+            || ids.len() > VERY_FEW && span < ids.len() && ids[0] <= 1
     })
 }

@@ -1,5 +1,6 @@
 //! EM for a mixture of Gaussian regressions, with empty cells and intervals.
 
+use indexmap::IndexSet;
 use rand::RngExt;
 
 use crate::kernel::{add_scaled, dot};
@@ -28,8 +29,10 @@ pub(super) struct Observations {
     pub rows: CodedRows,
     /// How many levels the predictors have.
     levels: usize,
-    /// For each row, some (levels, ln P(levels | its other categories)).
-    completions: Vec<Vec<(Vec<usize>, f64)>>,
+    /// The combinations of levels that occur.
+    combinations: IndexSet<Vec<usize>>,
+    /// For each row, some (combination, ln P(combination | its other categories)).
+    completions: Vec<Vec<(usize, f64)>>,
 }
 
 impl Observations {
@@ -42,7 +45,7 @@ impl Observations {
         progress: &Progress,
     ) -> Result<Self> {
         const STRETCH: usize = 512;
-        let mut completions = Vec::new();
+        let (mut combinations, mut completions) = (IndexSet::new(), Vec::new());
         for first in (0..rows.len()).step_by(STRETCH) {
             let own = rows.select(first..rows.len().min(first + STRETCH));
             let ways = Completions::new(&own, quantities, predictors);
@@ -57,7 +60,12 @@ impl Observations {
                 let total = softmax(best.iter().map(|&way| scores[way]).collect()).0;
                 completions.push(
                     best.iter()
-                        .map(|&way| (ways.levels[way].clone(), scores[way] - total))
+                        .map(|&way| {
+                            (
+                                combinations.insert_full(ways.levels[way].clone()).0,
+                                scores[way] - total,
+                            )
+                        })
                         .collect(),
                 );
             }
@@ -65,6 +73,7 @@ impl Observations {
         Ok(Self {
             levels: predictors.iter().map(|&column| rows.sizes[column]).sum(),
             rows,
+            combinations,
             completions,
         })
     }
@@ -74,8 +83,14 @@ impl Observations {
         let mut work = Conditional::default();
         let score = |row: usize| {
             let (cells, mut scores) = (mixture.cells(quantities, &self.rows, row), Vec::new());
-            for (levels, prior) in &self.completions[row] {
-                mixture.weigh(&cells, levels, *prior, &mut work, &mut scores);
+            for &(combination, prior) in &self.completions[row] {
+                mixture.weigh(
+                    &cells,
+                    &self.combinations[combination],
+                    prior,
+                    &mut work,
+                    &mut scores,
+                );
             }
             softmax(scores).0
         };
@@ -142,53 +157,92 @@ impl Observations {
 
     fn expect(&self, mixture: &GaussianMixture, cells: &[ScoreCells]) -> Moments {
         let (count, size) = (mixture.components.len(), mixture.curves.len());
+        let shifts: Vec<_> = self.combinations.iter().map(|levels| mixture.shift(levels)).collect();
+        let shares: Vec<_> =
+            self.combinations.iter().flat_map(|levels| mixture.shares(levels)).collect();
+        let ln_shares: Vec<_> = shares.iter().map(|share| share.ln()).collect();
+        // By combination and component: the weight of the rows, and the sum of their residuals.
+        let (mut weights, mut sums) = (vec![0.0; shares.len()], Matrix::zeros(shares.len(), size));
         let (mut moments, mut terms) =
             (Moments::new(count, self.levels, size), Vec::<Conditional>::new());
         let (mut residual, mut scores) = (vec![0.0; size], Vec::new());
-        // Without predictors, and often with them, a row has the levels of the row before.
-        let mut given: Vec<(&[usize], Vec<f64>, Vec<f64>)> = Vec::new();
         for ((cells, completions), &weight) in
             cells.iter().zip(&self.completions).zip(&self.rows.weights)
         {
             if cells.are_empty() {
                 continue;
             }
-            if !given.iter().map(|own| own.0).eq(completions.iter().map(|own| &own.0[..])) {
-                given.clear();
-                given.extend(completions.iter().map(|(levels, _)| {
-                    (&levels[..], mixture.shift(levels), mixture.shares(levels))
-                }));
-            }
-            terms.resize_with(terms.len().max(given.len() * count), Conditional::default);
+            terms.resize_with(terms.len().max(completions.len() * count), Conditional::default);
             scores.clear();
-            for (((_, shift, shares), (_, prior)), terms) in
-                given.iter().zip(completions).zip(terms.chunks_mut(count))
-            {
-                for ((term, component), share) in
-                    terms.iter_mut().zip(&mixture.components).zip(shares)
-                {
-                    scores.push(prior + share.ln() + term.given(component, shift, cells));
+            for (&(combination, prior), terms) in completions.iter().zip(terms.chunks_mut(count)) {
+                for (component, term) in terms.iter_mut().enumerate() {
+                    let fit =
+                        term.given(&mixture.components[component], &shifts[combination], cells);
+                    scores.push(prior + ln_shares[combination * count + component] + fit);
                 }
             }
             let total;
             (total, scores) = softmax(scores);
             moments.log_likelihood += weight * total;
-            for (at, (term, share)) in
-                terms.iter().zip(&scores).enumerate().filter(|(_, (_, share))| **share > FAINT)
-            {
-                let ((levels, shift, shares), component) = (&given[at / count], at % count);
+            for (at, (term, &share)) in terms.iter().zip(&scores).enumerate() {
+                if share < FAINT {
+                    continue;
+                }
+                let (combination, component) = (completions[at / count].0, at % count);
                 residual.copy_from_slice(&cells.points);
                 cells
                     .unknown
                     .iter()
                     .zip(&term.mean)
                     .for_each(|(&index, &mean)| residual[index] = mean);
-                add_scaled(&mut residual, -1.0, shift);
+                add_scaled(&mut residual, -1.0, &shifts[combination]);
                 add_scaled(&mut residual, -1.0, &mixture.components[component].mean);
-                moments.add(weight * share, (component, levels, shares), &residual, cells, term);
+                weights[combination * count + component] += weight * share;
+                add_scaled(
+                    sums.row_mut(combination * count + component),
+                    weight * share,
+                    &residual,
+                );
+                add_scatter(
+                    &mut moments.scatters[component],
+                    weight * share,
+                    &residual,
+                    cells,
+                    term,
+                );
             }
         }
+        for (at, &weight) in weights.iter().enumerate() {
+            let (levels, own) =
+                (&self.combinations[at / count], &shares[at - at % count..][..count]);
+            moments.add(levels, at % count, weight, sums.row(at), own);
+        }
         moments
+    }
+}
+
+/// Adds a row's expected `residual·residualᵀ` to the lower triangle.
+fn add_scatter(
+    scatter: &mut Matrix,
+    weight: f64,
+    residual: &[f64],
+    cells: &ScoreCells,
+    term: &Conditional,
+) {
+    for (index, (own, rounding)) in residual.iter().zip(&cells.rounding).enumerate() {
+        let row = &mut scatter.row_mut(index)[..=index];
+        add_scaled(row, weight * own, &residual[..=index]);
+        row[index] += weight * rounding;
+    }
+    for (&index, covariances) in
+        cells.unknown.iter().zip(term.covariance.chunks(cells.unknown.len().max(1)))
+    {
+        let row = scatter.row_mut(index);
+        cells
+            .unknown
+            .iter()
+            .zip(covariances)
+            .for_each(|(&other, entry)| row[other] += weight * entry);
     }
 }
 
@@ -215,36 +269,22 @@ impl Moments {
         }
     }
 
+    /// Adds the rows of one combination and component, whose residuals add up to `sum`, and to
+    /// which the gate gives these `shares`.
     fn add(
         &mut self,
+        levels: &[usize],
+        component: usize,
         weight: f64,
-        (component, levels, shares): (usize, &[usize], &[f64]),
-        residual: &[f64],
-        cells: &ScoreCells,
-        term: &Conditional,
+        sum: &[f64],
+        shares: &[f64],
     ) {
         let any = self.gated.rows() - 1;
         let design = || levels.iter().copied().chain([any + component]);
         for row in design() {
             design().for_each(|column| self.gram[(row, column)] += weight);
-            add_scaled(self.cross.row_mut(row), weight, residual);
+            add_scaled(self.cross.row_mut(row), 1.0, sum);
             add_scaled(self.gated.row_mut(row.min(any)), weight, shares);
-        }
-        let scatter = &mut self.scatters[component];
-        for (index, (own, rounding)) in residual.iter().zip(&cells.rounding).enumerate() {
-            let row = &mut scatter.row_mut(index)[..=index];
-            add_scaled(row, weight * own, &residual[..=index]);
-            row[index] += weight * rounding;
-        }
-        for (&index, covariances) in
-            cells.unknown.iter().zip(term.covariance.chunks(cells.unknown.len().max(1)))
-        {
-            let row = scatter.row_mut(index);
-            cells
-                .unknown
-                .iter()
-                .zip(covariances)
-                .for_each(|(&other, entry)| row[other] += weight * entry);
         }
     }
 
