@@ -2,9 +2,10 @@
 # Fills corpus/ with small valid inputs. Needs predstate on the PATH.
 set -eu
 cd "$(dirname "$0")"
-mkdir -p corpus/pomdp corpus/model_file corpus/pautomac corpus/csv corpus/json corpus/times
+mkdir -p corpus/pomdp corpus/pomdpx corpus/model_file corpus/pautomac corpus/csv corpus/json corpus/times
 
 cp ../examples/models/*.pomdp corpus/pomdp/
+cp ../examples/models/*.pomdpx corpus/pomdpx/
 printf '4 3\n0\n2 0 1\n3 2 2 0\n1 1\n' > corpus/pautomac/small
 printf 'case,event,time\n1,a,2024-03-25T10:00:00.5+01:00\n1,b,2024-03-25T09:00Z\n' > corpus/csv/iso
 printf 'sep=;\r\nTitle\r\nCase;Activity;Date\r\n1;"a";01/02/24 3:04 PM\r\n1;b;5 Mar 2024\r\n' > corpus/csv/export
@@ -23,3 +24,4 @@ for method in hmm tpsr; do
 done
 predstate convert ../examples/models/tiger.pomdp -o corpus/model_file/pomdp.psr
 predstate minimize ../examples/models/tiger.pomdp -o corpus/model_file/minimal.psr
+predstate plan ../examples/models/rover.pomdpx -o corpus/model_file/policy.psr

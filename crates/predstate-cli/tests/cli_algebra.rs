@@ -1,4 +1,4 @@
-//! `minimize`, `equal`, `check` and `convert` on the example models, against the papers' figures.
+//! `minimize`, `equal`, `check`, `convert` and `plan` on the example models, against the papers' figures.
 
 use std::process::Command;
 
@@ -58,4 +58,45 @@ fn the_clock_as_printed_is_no_process() {
     let (status, found) = run(&["check", "clock.json"]);
     assert_eq!((status, &found["proved"]), (0, &false.into()));
     assert_eq!(run(&["equal", "clock.json", "clock-as-printed.json"]).0, 1);
+}
+
+#[test]
+fn a_policy_is_the_same_on_any_number_of_threads() {
+    let mut text = String::from("discount: 0.9\nstates: 40\nactions: 3\nobservations: 12\n");
+    for (action, state) in (0..3).flat_map(|action| (0..40).map(move |state| (action, state))) {
+        for (k, p) in [0.5, 0.3, 0.2].into_iter().enumerate() {
+            let (next, shown) = ((state * (action + 2) + 7 * k) % 40, (state + 5 * k) % 12);
+            text += &format!(
+                "T: {action} : {state} : {next} {p}\nO: {action} : {state} : {shown} {p}\n"
+            );
+        }
+        text += &format!("R: {action} : {state} : * : * {}\n", (state * 7 + action * 13) % 11);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+    std::fs::write(path("maze.pomdp"), text).unwrap();
+    let on = |threads| {
+        let (model, policy) = (path("maze.pomdp"), path("policy.psr"));
+        assert_eq!(
+            run(&["plan", &model, "--effort", "quick", "--threads", threads, "-o", &policy]).0,
+            0
+        );
+        std::fs::read(policy).unwrap()
+    };
+    assert!(on("1") == on("3"));
+}
+
+#[test]
+fn an_approximate_model_passes_its_check() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("small.psr");
+    let (path, mut refused) = (path.to_str().unwrap(), 0);
+    for name in ["float-reset.pomdp", "unlock.pomdp", "rover.pomdpx"] {
+        for tolerance in ["0.02", "0.1"] {
+            let (_, found) = run(&["minimize", name, "--tolerance", tolerance, "-o", path]);
+            refused += usize::from(found["approximation"]["invalid_dimension"].is_number());
+            assert_eq!(run(&["check", path]).0, 0, "{name} within {tolerance}");
+        }
+    }
+    assert!(refused > 0);
 }

@@ -63,7 +63,7 @@ pub fn save(model: &Model, path: &Path) -> Result<()> {
     match ModelFormat::of(path) {
         ModelFormat::Pomdp => write_atomically(path, |file| pomdp::write(model, &[], file)),
         ModelFormat::Arrays => {
-            write_atomically(path, |file| arrays::write(model, arrays::Layout::Psr, file))
+            write_atomically(path, |file| arrays::write(model, arrays::ArrayForm::Psr, file))
         }
         ModelFormat::Pomdpx => Err(Error::setting("a .pomdpx file is only read")
             .at(path.display())

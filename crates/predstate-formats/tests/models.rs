@@ -4,7 +4,7 @@ use predstate::algebra::Comparing;
 use predstate::data::Step;
 use predstate::model::Process;
 use predstate::{ErrorKind, Model};
-use predstate_formats::models::arrays::{self, Layout};
+use predstate_formats::models::arrays::{self, ArrayForm};
 use predstate_formats::models::pomdp;
 
 const NAMES: &str = "states: l m r\nactions: go stay\nobservations: dark light\n";
@@ -137,7 +137,7 @@ fn what_is_written_reads_back_and_its_rows_sum_to_one() {
     assert_same(&pomdp::read(&text).unwrap(), &model);
     let thirds = "start: 0.333333333333333 0.333333333333333 0.333333333333334";
     assert!(String::from_utf8(text).unwrap().contains(thirds));
-    for layout in [Layout::Psr, Layout::Oom] {
+    for layout in [ArrayForm::Psr, ArrayForm::Oom] {
         let mut text = Vec::new();
         arrays::write(&model, layout, &mut text).unwrap();
         assert_same(&arrays::read(&text).unwrap(), &model);

@@ -19,6 +19,7 @@ mod charts;
 mod diagram;
 mod kinds;
 mod owner;
+mod policy;
 mod sequence;
 mod states;
 mod table;
@@ -76,6 +77,11 @@ pub fn sequence_page(model: &Model, log: Option<&EventLog>) -> Result<String> {
 /// The page of a table model: its latent classes and its tree of columns.
 pub fn table_page(model: &TableModel) -> Result<String> {
     table::Page::new(model).render().map_err(Error::input)
+}
+
+/// The page of a policy: its bounds, and its graph if that is small.
+pub fn policy_page(policy: &predstate::plan::Policy) -> Result<String> {
+    policy::PolicyPage::new(policy)?.render().map_err(Error::input)
 }
 
 /// The graph of states that [`sequence_page`] draws, in Graphviz's DOT language.

@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use predstate::model::Classifier;
+use predstate::plan::Policy;
 use predstate::store::{Kind, write_atomically};
 use predstate::table::TableModel;
 use predstate::{Error, EventLog, Model, Result, Stored};
 use predstate_formats::models;
-use predstate_report::{Reporting, state_graph_dot, table_page};
+use predstate_report::{Reporting, policy_page, state_graph_dot, table_page};
 
 use crate::input::{LogFlags, refuse_overwrite};
 use crate::labels::kind_of;
@@ -18,7 +19,7 @@ use crate::print::Printer;
   predstate report tickets.psr running.csv --open --within 3d -o running.html
   predstate report tiger.pomdp -o tiger.dot")]
 pub struct Args {
-    /// A model of sequences, of labels or of a table, or a .pomdp file
+    /// A model of sequences, of labels or of a table, a policy, or a .pomdp file
     model: PathBuf,
     /// An event log to describe; `-` is standard input [default: cases that the model simulates]
     data: Vec<PathBuf>,
@@ -46,6 +47,17 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
         (Some(Kind::Table | Kind::Classifier), true) => {
             let error = Error::setting("this kind of model has no graph of states");
             return Err(error.at(args.model.display()).help("write its page, with -o PAGE.html"));
+        }
+        (Some(Kind::Policy), is_dot) => {
+            args.refuse_data()?;
+            let found = Policy::load(&args.model)?;
+            if is_dot {
+                let mut dot = Vec::new();
+                models::policy::write_dot(&found, &mut dot)?;
+                String::from_utf8_lossy(&dot).into_owned()
+            } else {
+                policy_page(&found)?
+            }
         }
         (_, true) => {
             args.refuse_data().and_then(|()| state_graph_dot(&models::open(&args.model)?))?

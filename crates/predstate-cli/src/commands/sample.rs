@@ -1,7 +1,9 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use predstate::Result;
 use predstate::infer::Sampling;
+use predstate::plan::Policy;
 use predstate_formats::{models, write};
 
 use crate::input::refuse_overwrite;
@@ -28,6 +30,9 @@ pub struct Args {
     /// The actions to take, repeated as needed [default: drawn uniformly]
     #[arg(long, num_args = 1.., value_name = "ACTION")]
     plan: Vec<String>,
+    /// Take the actions of this policy, which `plan` saved
+    #[arg(long, value_name = "FILE", conflicts_with = "plan")]
+    policy: Option<PathBuf>,
     /// The seed of the draws
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
@@ -37,10 +42,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, printer: &Printer) -> Result<()> {
-    let Args { model, count, length, after, plan, seed, output } = args;
-    output.iter().try_for_each(|output| refuse_overwrite(output, [&model]))?;
+    let Args { model, count, length, after, plan, policy, seed, output } = args;
+    output.iter().try_for_each(|output| refuse_overwrite(output, policy.iter().chain([&model])))?;
     let sampling = Sampling { count, length, after, plan, seed, progress: printer.progress() };
-    let log = sampling.sample(&models::open(&model)?)?;
+    let model = models::open(&model)?;
+    let log = match policy {
+        Some(policy) => Arc::new(models::open_as::<Policy>(&policy)?).sample(&sampling, &model)?,
+        None => sampling.sample(&model)?,
+    };
     log.notes.iter().for_each(|note| printer.note(note));
     let sheet = write::log_as_sheet(&log);
     output.map_or_else(|| printer.sheet(&sheet), |output| write::save(&sheet, &output))

@@ -19,7 +19,7 @@ const BYTES: Limit = Limit { of: "bytes of JSON arrays", most: 32 * NUMBERS.most
 /// What the arrays mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Layout {
+pub enum ArrayForm {
     /// `P = startᵀ·M₁⋯Mₙ·normalizer`.
     #[default]
     Psr,
@@ -33,7 +33,7 @@ pub enum Layout {
 #[serde(deny_unknown_fields)]
 struct Arrays {
     #[serde(default)]
-    form: Layout,
+    form: ArrayForm,
     #[serde(default)]
     actions: Vec<String>,
     events: Vec<String>,
@@ -72,10 +72,10 @@ pub fn read(bytes: &[u8]) -> Result<Model> {
     )?;
     let matrices =
         numbers.chunks(size * size).map(|values| Matrix::new(size, size, values.to_vec()));
-    let matrices = matrices.map(|m| if arrays.form == Layout::Oom { m.transposed() } else { m });
+    let matrices = matrices.map(|m| if arrays.form == ArrayForm::Oom { m.transposed() } else { m });
 
     let model = match (arrays.form, arrays.terminal) {
-        (Layout::Automaton, Some(terminal)) => {
+        (ArrayForm::Automaton, Some(terminal)) => {
             let plain = arrays.normalizer.is_none()
                 && arrays.rewards.is_none()
                 && arrays.discount.is_none();
@@ -91,7 +91,7 @@ pub fn read(bytes: &[u8]) -> Result<Model> {
             }
             algebra::from_automaton(vocabulary.events, arrays.start, matrices.collect(), &terminal)?
         }
-        (Layout::Psr | Layout::Oom, None) => {
+        (ArrayForm::Psr | ArrayForm::Oom, None) => {
             let normalizer = arrays.normalizer.unwrap_or(vec![1.0; size]);
             if normalizer.len() != size || ![0, size].contains(&arrays.labels.len()) {
                 return Err(Error::input(format!(
@@ -155,8 +155,8 @@ fn flattened(place: &str, value: &Value, sizes: &[usize]) -> Result<Vec<f64>> {
 }
 
 /// Writes a model's linear part, with a row of a matrix on each line.
-pub fn write(model: &Model, layout: Layout, file: &mut dyn Write) -> Result<()> {
-    if layout == Layout::Automaton {
+pub fn write(model: &Model, layout: ArrayForm, file: &mut dyn Write) -> Result<()> {
+    if layout == ArrayForm::Automaton {
         return Err(Error::setting("a model is written as a PSR or an OOM"));
     }
     let linear = algebra::convert(model, Form::Linear, &Progress::default())?.model;
@@ -167,7 +167,7 @@ pub fn write(model: &Model, layout: Layout, file: &mut dyn Write) -> Result<()> 
         .map_err(|error| error.help("write a .psr file"))?;
     let rows = |m: &Matrix| json!(m.values().chunks(size).collect::<Vec<_>>());
     let matrix = |m: &Operator| {
-        rows(&if layout == Layout::Oom { m.to_dense().transposed() } else { m.to_dense() })
+        rows(&if layout == ArrayForm::Oom { m.to_dense().transposed() } else { m.to_dense() })
     };
     let matrices: Vec<Value> = psr.operators().iter().map(matrix).collect();
     let by_action = !names.actions.is_empty();

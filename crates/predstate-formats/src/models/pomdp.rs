@@ -1,5 +1,6 @@
 //! Cassandra's `.pomdp` format.
 
+mod names;
 mod preamble;
 mod read;
 mod rewards;

@@ -13,8 +13,8 @@ use predstate::model::Pomdp;
 use predstate::model::pomdp::{ENTRIES, PomdpTables};
 use predstate::{Error, Model, Result};
 
-use factors::{Product, Table, Tables};
-use variables::{Role, Variables};
+use factors::{Factor, FactorReader, Product};
+use variables::{VariableRole, Variables};
 use xml::Element;
 
 /// Reads a `.pomdpx` file whose parameters are tables.
@@ -25,24 +25,32 @@ pub fn read(bytes: &[u8]) -> Result<Model> {
     }
     let discount = root.children("Discount").next().map(discount).transpose()?;
     let variables = Variables::parse(root.child("Variable")?)?;
-    let [actions, before, after, sensed] = Role::ALL.map(|role| variables.of(role));
+    let [actions, before, after, sensed] = VariableRole::ALL.map(|role| variables.of(role));
     let shown: Vec<_> = sensed.iter().copied().chain(variables.fully_observed()).collect();
     let [action_count, states, observations] =
         [&actions, &after, &shown].map(|own| variables.count(own));
     Pomdp::check_size(states, action_count, observations)?;
 
-    let mut tables = Tables::new(&variables);
-    let mut product = |section, role, given: &[Role]| {
+    let mut tables = FactorReader::new(&variables);
+    let mut product = |section, role, given: &[VariableRole]| {
         let found = match root.children(section).next() {
-            None if role == Role::Observation && sensed.is_empty() => Vec::new(),
+            None if role == VariableRole::Observation && sensed.is_empty() => Vec::new(),
             _ => tables.read(root.child(section)?, "CondProb")?,
         };
         Product::new(found, &variables, role, given)
             .map_err(|error| error.at(format!("<{section}>")))
     };
-    let start = product("InitialStateBelief", Role::Before, &[])?;
-    let moves = product("StateTransitionFunction", Role::After, &[Role::Action, Role::Before])?;
-    let shows = product("ObsFunction", Role::Observation, &[Role::Action, Role::After])?;
+    let start = product("InitialStateBelief", VariableRole::Before, &[])?;
+    let moves = product(
+        "StateTransitionFunction",
+        VariableRole::After,
+        &[VariableRole::Action, VariableRole::Before],
+    )?;
+    let shows = product(
+        "ObsFunction",
+        VariableRole::Observation,
+        &[VariableRole::Action, VariableRole::After],
+    )?;
 
     let (mut values, mut entries) = (vec![0; variables.len()], 0);
     let mut flat = PomdpTables {
@@ -73,7 +81,7 @@ pub fn read(bytes: &[u8]) -> Result<Model> {
         let terms = tables.read(section, "Func")?;
         let is_later = |&at: &usize| after.contains(&at) || sensed.contains(&at);
         let by_outcome = terms.iter().any(|term| term.parents.iter().any(is_later));
-        let sum = |values: &[usize]| terms.iter().map(|term: &Table| term.value(values)).sum();
+        let sum = |values: &[usize]| terms.iter().map(|term: &Factor| term.value(values)).sum();
         let mut rewards = Vec::with_capacity(action_count * states);
         for (action, state) in (0..action_count).flat_map(|a| (0..states).map(move |s| (a, s))) {
             variables.assign(&actions, action, &mut values);

@@ -24,6 +24,8 @@ const EPISODE_STEPS: usize = 40;
 const TEST_LENGTH: usize = 6;
 /// Keeps `X` invertible in directions that the run did not visit.
 const RIDGE: f64 = 1e-9;
+/// Each check of a model is a search, so only so many dimensions get one.
+const DIMENSIONS_CHECKED: usize = 12;
 
 /// How far an approximate model's predictions are from the exact one's, on a seeded run of random
 /// actions that it was not made from. A step's error is the total variation distance between the
@@ -36,29 +38,34 @@ pub struct Approximation {
     pub largest_error: f64,
     /// The length of the run.
     pub steps: usize,
+    /// A smaller dimension that is within the tolerance too, but whose model fails its check.
+    pub invalid_dimension: Option<usize>,
 }
 
 impl fmt::Display for Approximation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { mean_error, largest_error, steps } = self;
+        let Self { mean_error, largest_error, steps, invalid_dimension } = self;
+        if let Some(dimension) = invalid_dimension {
+            writeln!(f, "Dimension {dimension} is within the tolerance, but is no valid process.")?;
+        }
         write!(f, "Over {steps} simulated steps, its predictions are off by ")?;
         write!(f, "{mean_error:.1e} on average and {largest_error:.1e} at most.")
     }
 }
 
 /// A step of a run, with the exact model's state before it.
-struct Visit {
+struct SimulatedStep {
     state: Vec<f64>,
     prediction: Vec<f64>,
     step: Step,
 }
 
-/// A small model within the tolerance, by bisection on the dimension. With `anywhere`, every other
-/// episode starts in a random state.
+/// A small model that is within the tolerance and `is_valid`, or else the exact one. With
+/// `anywhere`, every other episode starts in a random state.
 pub(super) fn approximate(
     exact: Psr,
-    tolerance: f64,
-    anywhere: bool,
+    (tolerance, anywhere): (f64, bool),
+    is_valid: impl Fn(&Psr) -> Result<bool>,
     progress: &Progress,
 ) -> Result<(Psr, Approximation)> {
     DENSE_DIMENSION.check(exact.dimension())?;
@@ -70,29 +77,40 @@ pub(super) fn approximate(
     });
     let (down, up) = directions(&exact, &training, progress)?;
     let steps = EPISODES * EPISODE_STEPS;
-    let (mut fails, mut holds, mut best) = (0, exact.dimension(), None);
-    while holds - fails > 1 {
+    let within_tolerance = |size| -> Result<_> {
         progress.report("approximating", 1.0)?;
-        let size = (fails + holds) / 2;
         let leading = |all: &Matrix| Matrix::from_fn(all.rows(), size, |i, k| all[(i, k)]);
         let down = leading(&down);
         let smaller = project(&exact, &down, &leading(&up).transposed());
         let errors = errors(&exact, &smaller, &down, &trial);
-        let mean_error = errors.iter().sum::<f64>() / steps as f64;
-        if mean_error <= tolerance {
-            best = Some((
+        let (mean_error, largest_error) =
+            (errors.iter().sum::<f64>() / steps as f64, largest(&errors));
+        let found = Approximation { mean_error, largest_error, steps, invalid_dimension: None };
+        Ok((mean_error <= tolerance).then_some((smaller, found)))
+    };
+    let (mut fails, mut holds) = (0, exact.dimension());
+    while holds - fails > 1 {
+        let size = (fails + holds) / 2;
+        *(if within_tolerance(size)?.is_some() { &mut holds } else { &mut fails }) = size;
+    }
+    // A projection can make a probability of 0 negative, and a larger one need not do better.
+    let stride = (exact.dimension() - holds).div_ceil(DIMENSIONS_CHECKED).max(1);
+    let invalid_dimension = |size| (holds < size).then_some(holds);
+    for size in (holds..exact.dimension()).step_by(stride) {
+        if let Some((smaller, found)) = within_tolerance(size)?
+            && is_valid(&smaller)?
+        {
+            return Ok((
                 smaller,
-                Approximation { mean_error, largest_error: largest(&errors), steps },
+                Approximation { invalid_dimension: invalid_dimension(size), ..found },
             ));
-            holds = size;
-        } else {
-            fails = size;
         }
     }
-    Ok(best.unwrap_or((exact, Approximation { steps, ..Approximation::default() })))
+    let invalid_dimension = invalid_dimension(exact.dimension());
+    Ok((exact, Approximation { steps, invalid_dimension, ..Approximation::default() }))
 }
 
-fn episode(psr: &Psr, anywhere: bool, random: &mut Random) -> Vec<Visit> {
+fn episode(psr: &Psr, anywhere: bool, random: &mut Random) -> Vec<SimulatedStep> {
     let (mut state, shape) = (psr.start(), psr.shape());
     if anywhere {
         state.vector.fill(0.0);
@@ -105,13 +123,17 @@ fn episode(psr: &Psr, anywhere: bool, random: &mut Random) -> Vec<Visit> {
         let step = Step { action, symbol: random::draw(&prediction, random) as u32 };
         let before = state.vector.clone();
         psr.advance(&mut state, step);
-        Visit { state: before, prediction, step }
+        SimulatedStep { state: before, prediction, step }
     };
     (0..EPISODE_STEPS).map(visit).collect()
 }
 
 /// `X⁻¹·E`, which takes a state down to the small model, and `X·E`.
-fn directions(psr: &Psr, run: &[Vec<Visit>], progress: &Progress) -> Result<(Matrix, Matrix)> {
+fn directions(
+    psr: &Psr,
+    run: &[Vec<SimulatedStep>],
+    progress: &Progress,
+) -> Result<(Matrix, Matrix)> {
     let size = psr.dimension();
     let states: Vec<f64> = run.iter().flatten().flat_map(|visit| visit.state.clone()).collect();
     let states = Matrix::new(states.len() / size, size, states);
@@ -148,7 +170,7 @@ fn project(psr: &Psr, down: &Matrix, up: &Matrix) -> Psr {
     smaller
 }
 
-fn errors(exact: &Psr, smaller: &Psr, down: &Matrix, run: &[Vec<Visit>]) -> Vec<f64> {
+fn errors(exact: &Psr, smaller: &Psr, down: &Matrix, run: &[Vec<SimulatedStep>]) -> Vec<f64> {
     let (mut errors, mut guess) = (Vec::new(), vec![0.0; exact.shape().symbols]);
     let rewards = exact
         .rewards
@@ -157,7 +179,7 @@ fn errors(exact: &Psr, smaller: &Psr, down: &Matrix, run: &[Vec<Visit>]) -> Vec<
     for episode in run {
         let mut state = smaller.start();
         vector_times_matrix(&episode[0].state, down, &mut state.vector);
-        for Visit { state: truth, prediction, step } in episode {
+        for SimulatedStep { state: truth, prediction, step } in episode {
             smaller.distribution(&mut state, step.action, &mut guess);
             let distance =
                 guess.iter().zip(prediction).map(|(a, b)| (a - b).abs()).sum::<f64>() / 2.0;

@@ -8,14 +8,14 @@ use super::sparse::gather;
 const LARGEST_COEFFICIENT: f64 = 4.0;
 
 /// The matrix `C` with `v = C·v[K]` for every `v` in the subspace.
-pub(super) struct Basis<F> {
+pub(super) struct SpanBasis<F> {
     /// `K`, in order.
     pub kept: Vec<usize>,
     /// The rows of `C`: for each coordinate, places in `kept` and their coefficients.
     pub combinations: Vec<Vec<(usize, F)>>,
 }
 
-impl<F: Field> Basis<F> {
+impl<F: Field> SpanBasis<F> {
     pub fn rank(&self) -> usize {
         self.kept.len()
     }
@@ -31,20 +31,20 @@ impl<F: Field> Basis<F> {
     }
 }
 
-impl Basis<Residue> {
+impl SpanBasis<Residue> {
     /// Each coefficient as its simplest fraction. The result must be checked.
-    pub fn fractions(&self) -> Basis<f64> {
+    pub fn fractions(&self) -> SpanBasis<f64> {
         let lift = |row: &Vec<(usize, Residue)>| {
             row.iter().map(|&(k, c)| (k, c.simplest_fraction())).collect()
         };
-        Basis {
+        SpanBasis {
             kept: self.kept.clone(),
             combinations: self.combinations.iter().map(lift).collect(),
         }
     }
 }
 
-impl Basis<f64> {
+impl SpanBasis<f64> {
     /// How far a vector is from the subspace: the largest entry of `v − C·v[K]`.
     pub fn distance(&self, vector: &[f64]) -> f64 {
         let nearest = self.expand(&self.restrict(vector));

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::field::largest;
-use super::linear::Linear;
+use super::linear::LinearModel;
 use super::matrices::DENSE_DIMENSION;
 use super::minimize::shrink;
 use super::negative::{NegativePrediction, search};
@@ -74,7 +74,7 @@ impl Checking {
     /// Checks the bare model, before any repair of its predictions.
     pub fn check(&self, model: &Model) -> Result<Checked> {
         DEPTH.check(self.depth)?;
-        let mut linear = Linear::of(model)?;
+        let mut linear = LinearModel::of(model)?;
         linear.drop_rewards();
         let (given, proved) = (linear.to_psr(), linear.has_hidden_states);
         shrink(&mut linear, Keep::Observations, Beliefs::Start, &self.progress.part(0.0..0.5))?;

@@ -27,7 +27,7 @@ pub(super) enum Order {
 
 /// How a vector was made: a seed, and the operators applied to it, the last applied first.
 #[derive(Clone)]
-pub(super) struct Word {
+pub(super) struct OperatorWord {
     pub seed: usize,
     pub operators: Vec<usize>,
 }
@@ -42,7 +42,7 @@ pub(super) struct Closure<'a, F> {
     vectors: Vec<Vec<F>>,
     pub span: Span<F>,
     /// A word for each dimension of the span, each an extension of an earlier one, or a seed.
-    pub words: Vec<Word>,
+    pub words: Vec<OperatorWord>,
 }
 
 impl<'a, F: Field> Closure<'a, F> {
@@ -70,7 +70,11 @@ impl<'a, F: Field> Closure<'a, F> {
             let mut seed = seed.clone();
             F::rescale(&mut seed);
             if !self.is_done() {
-                self.offer(seed, Word { seed: self.seeds, operators: Vec::new() }, RANK_TOLERANCE)?;
+                self.offer(
+                    seed,
+                    OperatorWord { seed: self.seeds, operators: Vec::new() },
+                    RANK_TOLERANCE,
+                )?;
             }
             self.seeds += 1;
         }
@@ -132,7 +136,7 @@ impl<'a, F: Field> Closure<'a, F> {
         self.offer(vector, word, self.tolerance / PROBE_SLACK)
     }
 
-    fn offer(&mut self, mut vector: Vec<F>, word: Word, least: f64) -> Result<()> {
+    fn offer(&mut self, mut vector: Vec<F>, word: OperatorWord, least: f64) -> Result<()> {
         limits::PARAMETERS.check_product(&[2, self.words.len() + 1, vector.len()])?;
         if let Some(residual) = self.span.insert(&vector, least) {
             F::rescale(&mut vector);

@@ -1,12 +1,12 @@
 //! Other forms of the same process (thesis, 2.4.2, 3.3, 3.4.2, 3.5, 4.5 and 5.4).
 
-use super::closure::Word;
-use super::linear::Linear;
+use super::closure::OperatorWord;
+use super::linear::LinearModel;
 use super::matrices::DENSE_DIMENSION;
 use super::minimize::{shrink, stable_tests_of};
 use super::sparse::Entries;
 use super::system::System;
-use super::{Beliefs, Comparing, Keep, Policy};
+use super::{Beliefs, Comparing, Keep, LinearPolicy};
 use crate::data::{Alphabet, Shape, Vocabulary};
 use crate::error::ensure;
 use crate::kernel::{Operator, add_scaled, dot, vector_times_matrix};
@@ -59,7 +59,7 @@ pub struct Converted {
 
 /// The same process in another form. The regular forms and the OOM are minimal for the start.
 pub fn convert(model: &Model, form: Form, progress: &Progress) -> Result<Converted> {
-    let mut linear = Linear::of(model)?;
+    let mut linear = LinearModel::of(model)?;
     match form {
         Form::Linear => {}
         Form::Uncontrolled => return uncontrolled(linear, model.unseen()),
@@ -80,13 +80,13 @@ pub fn convert(model: &Model, form: Form, progress: &Progress) -> Result<Convert
 
 /// Minimizes for the observations, and keeps the rewards if they take no more than that.
 fn minimize_process<'a>(
-    linear: &mut Linear<'a>,
+    linear: &mut LinearModel<'a>,
     model: &'a Model,
     progress: &Progress,
 ) -> Result<()> {
     shrink(linear, Keep::Rewards, Beliefs::Start, progress)?;
     if linear.has_rewards() {
-        let mut plain = Linear::of(model)?;
+        let mut plain = LinearModel::of(model)?;
         shrink(&mut plain, Keep::Observations, Beliefs::Start, progress)?;
         if plain.floats.size() < linear.floats.size() {
             *linear = plain;
@@ -99,7 +99,7 @@ fn minimize_process<'a>(
     Ok(())
 }
 
-fn regular_form(linear: &mut Linear, form: Form, progress: &Progress) -> Result<()> {
+fn regular_form(linear: &mut LinearModel, form: Form, progress: &Progress) -> Result<()> {
     let size = linear.floats.size();
     DENSE_DIMENSION.check(size)?;
     limits::PARAMETERS.check_product(&[4, linear.shape().pairs(), size, size])?;
@@ -134,7 +134,7 @@ fn regular_form(linear: &mut Linear, form: Form, progress: &Progress) -> Result<
 
 /// The futures that begin with a core test are nested or disjoint. So taking from each the longer
 /// ones inside it leaves a partition, and the same span.
-fn partition(words: &[Word], mut events: Vec<Vec<f64>>, shape: Shape) -> Vec<Vec<f64>> {
+fn partition(words: &[OperatorWord], mut events: Vec<Vec<f64>>, shape: Shape) -> Vec<Vec<f64>> {
     for (word, event) in words.iter().zip(&mut events) {
         let chance = (shape.actions as f64).powi(-(word.operators.len() as i32));
         event.iter_mut().for_each(|p| *p *= chance);
@@ -182,9 +182,9 @@ fn in_basis(system: &System<f64>, columns: &[Vec<f64>]) -> Option<System<f64>> {
     })
 }
 
-fn uncontrolled(mut linear: Linear, unseen: f64) -> Result<Converted> {
+fn uncontrolled(mut linear: LinearModel, unseen: f64) -> Result<Converted> {
     let (shape, names) = (linear.shape(), linear.vocabulary());
-    let mut joint = Policy::uniform(shape).couple(&linear.to_psr())?;
+    let mut joint = LinearPolicy::uniform(shape).couple(&linear.to_psr())?;
     joint.labels.clone_from(&linear.labels);
     let name = |pair| names.spell(&[shape.step(pair)]).replace(' ', "/");
     let events: Alphabet = (0..shape.pairs()).map(name).collect();

@@ -5,10 +5,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::basis::Basis;
+use super::basis::SpanBasis;
 use super::closure::RANK_TOLERANCE;
 use super::field::Field;
-use super::linear::Linear;
+use super::linear::LinearModel;
 use super::span::Span;
 use super::sparse::gather;
 use super::system::System;
@@ -46,17 +46,17 @@ impl fmt::Display for DependentState {
 
 /// The rank of `[T₁ … T_A]`, and the states that it does without.
 pub(super) fn dependent_states(
-    linear: &Linear,
+    linear: &LinearModel,
     progress: &Progress,
 ) -> Result<(usize, Vec<DependentState>)> {
     let floats = &linear.floats;
     let exact = linear.exact.as_ref().map(|exact| columns(exact, progress)).transpose()?;
     let mut random = crate::random::stream(0, 1);
     let anything: Vec<f64> = (0..floats.size()).map(|_| f64::random(&mut random)).collect();
-    let fits = |basis: &Basis<f64>| {
+    let fits = |basis: &SpanBasis<f64>| {
         floats.operators.iter().all(|m| basis.distance(&m.times(&anything)) <= RANK_TOLERANCE)
     };
-    let basis = match exact.as_ref().map(Basis::fractions).filter(fits) {
+    let basis = match exact.as_ref().map(SpanBasis::fractions).filter(fits) {
         Some(fractions) => fractions,
         None => columns(floats, progress)?,
     };
@@ -69,7 +69,7 @@ pub(super) fn dependent_states(
 }
 
 /// The span of every operator's columns. Those of `T(a)·diag(O(a,o))` are multiples of `T(a)`'s.
-fn columns<F: Field>(system: &System<F>, progress: &Progress) -> Result<Basis<F>> {
+fn columns<F: Field>(system: &System<F>, progress: &Progress) -> Result<SpanBasis<F>> {
     let mut span = Span::new(system.size());
     for operator in &system.operators {
         if span.is_full() {

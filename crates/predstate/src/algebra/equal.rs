@@ -8,9 +8,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::closure::{Order, Word};
+use super::closure::{OperatorWord, Order};
 use super::field::{Field, largest};
-use super::linear::Linear;
+use super::linear::LinearModel;
 use super::sparse::Entries;
 use super::system::System;
 use crate::data::{Step, Vocabulary};
@@ -74,7 +74,7 @@ impl Comparing {
         if !(0.0..1.0).contains(&self.tolerance) {
             return Err(Error::setting("the tolerance must be at least 0 and below 1"));
         }
-        let (first, second) = (Linear::of(first)?, Linear::of(second)?);
+        let (first, second) = (LinearModel::of(first)?, LinearModel::of(second)?);
         let names = union(first.vocabulary(), second.vocabulary())?;
         let pairs = [&first, &second].map(|linear| own_pairs(&names, linear.vocabulary()));
         let both = side_by_side([&first.floats, &second.floats], &pairs);
@@ -138,7 +138,7 @@ impl Comparing {
         })
     }
 
-    fn spanning<F: Field>(&self, both: &System<F>) -> Result<Vec<Word>> {
+    fn spanning<F: Field>(&self, both: &System<F>) -> Result<Vec<OperatorWord>> {
         let mut closure = both.closure(Order::Shortest, &self.progress);
         closure.close(&both.right)?;
         Ok(closure.words)

@@ -1,13 +1,13 @@
 //! The linear model inside a named one: in floats, and exactly if a file wrote its decimals.
 
-use super::closure::Word;
+use super::closure::OperatorWord;
 use super::field::Residue;
 use super::system::{ExactTables, System};
 use crate::data::{Shape, Vocabulary};
 use crate::model::{Predictor, Psr};
 use crate::{Error, Model, Result};
 
-pub(super) struct Linear<'a> {
+pub(super) struct LinearModel<'a> {
     model: &'a Model,
     pub floats: System<f64>,
     pub exact: Option<System<Residue>>,
@@ -20,10 +20,11 @@ pub(super) struct Linear<'a> {
     pub notes: Vec<String>,
 }
 
-impl<'a> Linear<'a> {
+impl<'a> LinearModel<'a> {
     pub fn of(model: &'a Model) -> Result<Self> {
         let notes = notes_on(model);
-        let psr = match model.predictor() {
+        let with_rewards = model.with_rewards();
+        let psr = match with_rewards.predictor() {
             Predictor::ContextTree(tree) => std::borrow::Cow::Owned(tree.to_psr()?),
             Predictor::Episodic(episodic) => std::borrow::Cow::Owned(episodic.to_psr()?),
             other => other.to_psr().ok_or_else(|| {
@@ -75,7 +76,7 @@ impl<'a> Linear<'a> {
     }
 
     /// A test by name. One that starts from a reward ends in it.
-    pub fn spell(&self, word: &Word) -> String {
+    pub fn spell(&self, word: &OperatorWord) -> String {
         let vocabulary = self.vocabulary();
         let steps: Vec<_> = word.operators.iter().map(|&pair| self.shape().step(pair)).collect();
         let reward = match word.seed {
@@ -91,6 +92,9 @@ impl<'a> Linear<'a> {
 /// What to tell the user if the model is not linear as it stands.
 pub(super) fn notes_on(model: &Model) -> Vec<String> {
     let note = match model.predictor() {
+        _ if model.rewards.is_some() => {
+            "This is about the hidden states that were learned with the rewards."
+        }
         Predictor::Blend(_) => "The model is a blend: this is about its best hidden-state part.",
         Predictor::ContextTree(_) => {
             "The context tree was closed, to give a state for each context."

@@ -51,7 +51,8 @@ impl Minimizing {
             let error = Error::setting("merging states is exact, and takes no tolerance");
             return Err(error.help("write a .psr or .json file for an approximate model"));
         }
-        let pomdp = Pomdp::of(model.predictor())?;
+        let with_rewards = model.with_rewards();
+        let pomdp = Pomdp::of(with_rewards.predictor())?;
         let exact = ExactTables::of(&pomdp);
         let live = match self.from {
             Beliefs::Any => (0..pomdp.states().len()).collect(),

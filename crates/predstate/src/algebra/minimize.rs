@@ -6,15 +6,17 @@
 use serde::Deserialize;
 
 use super::approximate::approximate;
-use super::basis::Basis;
-use super::closure::{Order, Word};
+use super::basis::SpanBasis;
+use super::check::Checking;
+use super::closure::{OperatorWord, Order};
 use super::dependent::dependent_states;
 use super::field::{Field, Residue};
-use super::linear::Linear;
+use super::linear::LinearModel;
 use super::reduction::Reduction;
 use super::system::System;
 use crate::error::ensure;
-use crate::{Error, Model, Progress, Result};
+use crate::model::Psr;
+use crate::{Error, ErrorKind, Model, Progress, Result};
 
 /// Fractions that leak less than this are the true coefficients; wrong ones leak far more.
 const FRACTIONS_LEAK: f64 = 1e-13;
@@ -89,7 +91,7 @@ pub struct Minimizing {
 /// A minimized model, and how it came about.
 #[derive(Clone, Debug)]
 pub struct Minimized {
-    /// The model: a [`Psr`](crate::model::Psr) whose labels name the states that it kept.
+    /// The model: a [`Psr`] whose labels name the states that it kept.
     pub model: Model,
     /// What was removed.
     pub reduction: Reduction,
@@ -101,7 +103,7 @@ impl Minimizing {
         if self.tolerance.is_some_and(|tolerance| !(tolerance > 0.0 && tolerance < 1.0)) {
             return Err(Error::setting("the tolerance must be above 0 and below 1"));
         }
-        let mut linear = Linear::of(model)?;
+        let mut linear = LinearModel::of(model)?;
         let (states, progress) = (linear.floats.size(), &self.progress);
         let (independent_states, dependent_states) =
             dependent_states(&linear, &progress.part(0.0..0.1))?;
@@ -120,7 +122,12 @@ impl Minimizing {
         let (mut psr, mut approximation) = (linear.to_psr(), None);
         if let Some(tolerance) = self.tolerance {
             let anywhere = self.from == Beliefs::Any && linear.has_hidden_states;
-            let (smaller, error) = approximate(psr, tolerance, anywhere, progress)?;
+            let checking = Checking { progress: progress.part(1.0..1.0), ..Checking::default() };
+            let is_valid = |psr: &Psr| match checking.check(&linear.named(psr.clone())) {
+                Err(error) if error.kind() == ErrorKind::Input => Ok(false),
+                checked => checked.map(|checked| checked.valid),
+            };
+            let (smaller, error) = approximate(psr, (tolerance, anywhere), is_valid, progress)?;
             (psr, approximation) = (smaller, Some(error));
         }
         let reduction = Reduction {
@@ -150,13 +157,13 @@ pub(super) struct Ranks {
     /// The same with the rewards, if there are any.
     rewards: Option<usize>,
     /// Core tests of the result, if its rank is exact.
-    shortest_tests: Vec<Word>,
+    shortest_tests: Vec<OperatorWord>,
     leak: f64,
 }
 
 /// Minimizes in place: first to what tests can tell apart, and then to what histories can reach.
 pub(super) fn shrink(
-    linear: &mut Linear,
+    linear: &mut LinearModel,
     keep: Keep,
     from: Beliefs,
     progress: &Progress,
@@ -211,7 +218,7 @@ fn outcomes<F: Field>(
     keep: Keep,
     order: Order,
     progress: &Progress,
-) -> Result<(Ranks, Basis<F>)> {
+) -> Result<(Ranks, SpanBasis<F>)> {
     let (normalizer, rewards) = system.right.split_at(1);
     let mut closure = system.closure(order, progress);
     let observations = closure.close(normalizer)?;
@@ -225,10 +232,10 @@ fn outcomes<F: Field>(
 /// An exact closure in floats: its coefficients as fractions if they are simple, as in nearly all
 /// files, and otherwise the closure again in floats, up to the known rank.
 fn in_floats(
-    exact: &Basis<Residue>,
+    exact: &SpanBasis<Residue>,
     floats: &System<f64>,
     progress: &Progress,
-) -> Result<Basis<f64>> {
+) -> Result<SpanBasis<f64>> {
     let fractions = exact.fractions();
     if floats.leak(&fractions) <= FRACTIONS_LEAK {
         return Ok(fractions.balanced());
@@ -257,7 +264,7 @@ fn in_floats(
 }
 
 fn keep_only(
-    basis: &Basis<f64>,
+    basis: &SpanBasis<f64>,
     system: &System<f64>,
     labels: &mut Vec<String>,
     leak: &mut f64,
@@ -274,7 +281,7 @@ fn keep_only(
 pub(super) fn stable_tests_of(
     system: &System<f64>,
     progress: &Progress,
-) -> Result<(Vec<Word>, Basis<f64>)> {
+) -> Result<(Vec<OperatorWord>, SpanBasis<f64>)> {
     let (normalizer, rewards) = system.right.split_at(1);
     let mut closure = system.closure(Order::Stable, progress);
     closure.close(normalizer)?;

@@ -35,6 +35,8 @@ pub use matrices::{
 pub use merge::{Merged, Merging};
 pub use minimize::{Beliefs, Keep, Minimized, Minimizing};
 pub use negative::NegativePrediction;
-pub use policy::Policy;
+pub use policy::LinearPolicy;
+#[doc(hidden)]
+pub use policy::LinearPolicy as Policy;
 pub use reduction::Reduction;
 pub use test::{GeneralizedTest, Test};

@@ -27,13 +27,13 @@ pub struct NegativePrediction {
     pub probability: f64,
 }
 
-pub(super) struct Search {
+pub(super) struct NegativeSearch {
     pub found: Option<NegativePrediction>,
     /// Every sequence up to this length was tried.
     pub exhaustive_depth: usize,
 }
 
-struct Node {
+struct Prefix {
     history: Vec<Step>,
     state: Vec<f64>,
     /// The lowest of its predictions that is not 0, and the step that gets it.
@@ -46,7 +46,7 @@ pub(super) fn search(
     names: &Vocabulary,
     depth: usize,
     progress: &Progress,
-) -> Result<Search> {
+) -> Result<NegativeSearch> {
     let shape = psr.shape();
     let work_a_node = psr.parameters() + shape.pairs().pow(2) * psr.dimension();
     let width = (WORK_A_LEVEL / work_a_node).clamp(1, WIDEST_BEAM);
@@ -63,7 +63,7 @@ pub(super) fn search(
                 sequence: names.spell(&steps),
                 probability: psr.probability(&steps),
             };
-            return Ok(Search { found: Some(found), exhaustive_depth });
+            return Ok(NegativeSearch { found: Some(found), exhaustive_depth });
         }
         beam.dedup_by(|a, b| a.state == b.state);
         exhaustive &= beam.len() <= width;
@@ -81,10 +81,10 @@ pub(super) fn search(
         });
         beam = children.collect();
     }
-    Ok(Search { found: None, exhaustive_depth })
+    Ok(NegativeSearch { found: None, exhaustive_depth })
 }
 
-fn node(psr: &Psr, history: Vec<Step>, mut state: Vec<f64>) -> Node {
+fn node(psr: &Psr, history: Vec<Step>, mut state: Vec<f64>) -> Prefix {
     f64::rescale(&mut state);
     let (mut lowest, mut values) = ((f64::INFINITY, Step::from(0)), vec![0.0; psr.shape().symbols]);
     for action in 0..psr.shape().actions as u32 {
@@ -95,7 +95,7 @@ fn node(psr: &Psr, history: Vec<Step>, mut state: Vec<f64>) -> Node {
             }
         }
     }
-    Node { history, state, lowest }
+    Prefix { history, state, lowest }
 }
 
 /// Conditioning on rare steps magnifies rounding, so a negative value must hold up under noise.

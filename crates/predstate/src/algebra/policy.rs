@@ -12,9 +12,9 @@ use crate::{Matrix, Result, limits};
 /// Its state is taken after an observation, as a model's is, which theorem 10 needs. The thesis
 /// takes it after an action, where a reactive policy has rank 1 and yet adds to the coupled rank.
 #[derive(Clone, Debug)]
-pub struct Policy(Psr);
+pub struct LinearPolicy(Psr);
 
-impl Policy {
+impl LinearPolicy {
     /// A policy from a matrix for each [`Shape::pair`].
     pub fn new(
         shape: Shape,

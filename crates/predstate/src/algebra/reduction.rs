@@ -78,6 +78,6 @@ pub(super) fn write_some(f: &mut fmt::Formatter<'_>, items: &[impl Display]) -> 
     items.iter().take(SHOWN).try_for_each(|item| write!(f, "\n          {item}"))?;
     match items.len().saturating_sub(SHOWN) {
         0 => Ok(()),
-        more => write!(f, "\n          and {more} more, which --json lists"),
+        more => write!(f, "\n          and {more} more, which the JSON summary lists"),
     }
 }

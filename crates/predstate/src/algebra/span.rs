@@ -1,6 +1,6 @@
 //! A growing subspace, kept in reduced echelon form by Gauss–Jordan elimination.
 
-use super::basis::Basis;
+use super::basis::SpanBasis;
 use super::field::Field;
 use crate::random;
 
@@ -73,7 +73,7 @@ impl<F: Field> Span<F> {
     }
 
     /// Each coordinate as a combination of the pivots.
-    pub fn basis(&self) -> Basis<F> {
+    pub fn basis(&self) -> SpanBasis<F> {
         let mut order: Vec<usize> = (0..self.rank()).collect();
         order.sort_unstable_by_key(|&k| self.pivots[k]);
         let mut combinations = vec![Vec::new(); self.probe.len()];
@@ -85,6 +85,6 @@ impl<F: Field> Span<F> {
                 }
             }
         }
-        Basis { kept: order.into_iter().map(|k| self.pivots[k]).collect(), combinations }
+        SpanBasis { kept: order.into_iter().map(|k| self.pivots[k]).collect(), combinations }
     }
 }

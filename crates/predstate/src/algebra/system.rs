@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::basis::Basis;
-use super::closure::{Closure, Order, Word};
+use super::basis::SpanBasis;
+use super::closure::{Closure, OperatorWord, Order};
 use super::field::{Field, Residue, largest};
 use super::sparse::Entries;
 use crate::data::Shape;
@@ -37,14 +37,14 @@ impl<F: Field> System<F> {
     }
 
     /// The vector that a word stands for.
-    pub fn vector(&self, word: &Word) -> Vec<F> {
+    pub fn vector(&self, word: &OperatorWord) -> Vec<F> {
         let apply = |vector: Vec<F>, &m: &usize| self.operators[m].times(&vector);
         word.operators.iter().rev().fold(self.right[word.seed].clone(), apply)
     }
 
     /// The same values from fewer coordinates, given a closed subspace that holds the right
     /// vectors: `M' = M[K]·C`, `left' = leftᵀ·C` and `right' = right[K]`.
-    pub fn project(&self, basis: &Basis<F>) -> Result<Self> {
+    pub fn project(&self, basis: &SpanBasis<F>) -> Result<Self> {
         let (mut sums, mut touched) = (vec![F::ZERO; basis.rank()], Vec::new());
         let mut stored = 0;
         let mut operators = Vec::with_capacity(self.operators.len());
@@ -111,7 +111,7 @@ impl System<f64> {
 
     /// How far a subspace is from holding the right vectors and being closed, tried on a random
     /// vector of it. This bounds what projecting changes in one step.
-    pub fn leak(&self, basis: &Basis<f64>) -> f64 {
+    pub fn leak(&self, basis: &SpanBasis<f64>) -> f64 {
         let mut random = random::stream(0, 1);
         let small: Vec<f64> = (0..basis.rank()).map(|_| f64::random(&mut random)).collect();
         let inside = basis.expand(&small);

@@ -3,6 +3,7 @@
 mod alphabet;
 mod event_log;
 mod fingerprint;
+mod rewards;
 mod sequences;
 mod sheet;
 mod times;

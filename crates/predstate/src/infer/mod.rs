@@ -13,11 +13,13 @@ mod live;
 mod plan;
 mod predict;
 mod query;
+mod rewards;
 mod sample;
 pub(crate) mod score;
 mod standing;
 mod suffix;
 mod walk;
+mod world;
 
 pub use anomalies::*;
 #[allow(unused_imports)]
@@ -27,5 +29,7 @@ pub use filter::Filter;
 pub use live::*;
 pub use predict::{Predicting, Prediction};
 pub use query::{Estimate, Querying};
+pub use rewards::RewardScore;
 pub use sample::Sampling;
 pub use score::{Score, Scoring};
+pub(crate) use world::Actor;

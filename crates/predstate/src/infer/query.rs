@@ -1,6 +1,7 @@
 //! Questions about the future: a continuation, an event reached, the steps left, or a time.
 
 mod asker;
+mod closed_loop;
 mod durations;
 mod guide;
 mod linear;

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::plan::Plan;
+use super::world::{Actor, World};
 use crate::data::{Alphabet, EventLog, Sequences, Shape, Step};
 use crate::limits::Limit;
 use crate::model::sampler::HiddenSampler;
@@ -65,8 +66,20 @@ impl Default for Sampling {
 
 impl Sampling {
     /// Draws a log. A sequence cut short by the length is marked as running, and an event not seen
-    /// in training is drawn as `(unseen)`. A model with times draws them too.
+    /// in training is drawn as `(unseen)`. A model with rewards draws them too, and otherwise one
+    /// with times draws those.
     pub fn sample(&self, model: &Model) -> Result<EventLog> {
+        self.sample_under(model, None)
+    }
+
+    /// The same, with the actions of an actor if one is given.
+    pub(crate) fn sample_under(
+        &self,
+        model: &Model,
+        actor: Option<&dyn Actor>,
+    ) -> Result<EventLog> {
+        let world = World::with_rewards(model);
+        let model = world.as_ref().map_or(model, |world| &world.model);
         let shape = model.vocabulary().shape();
         let length =
             self.length.unwrap_or(if shape.ends { LENGTH_WITH_ENDS } else { LENGTH_WITHOUT_ENDS });
@@ -80,22 +93,33 @@ impl Sampling {
         let history = model.history(&self.after)?;
         let (start, plan) = (model.state_after(&history)?, Plan::named(model, &self.plan)?);
         let (timed, so_far) = (model.covariates().map(Timed::new), model.encode_running(&history)?);
-        let sampler = timed.is_none().then(|| HiddenSampler::new(model)).flatten();
-        let draw_one = |index: usize| -> Result<(Vec<Step>, Option<Details>)> {
+        let sampler =
+            (timed.is_none() && world.is_none()).then(|| HiddenSampler::new(model)).flatten();
+        let draw_one = |index: usize| -> Result<(Vec<Step>, Option<Details>, Vec<f64>)> {
             let (mut state, mut random) = (Cow::Borrowed(&start), stream(self.seed, index as u64));
             let mut path = sampler.as_ref().map(|sampler| sampler.path(&start, &mut random));
             let mut drawing = timed.as_ref().map(|timed| timed.begin(so_far.get(0), &mut random));
             let (mut steps, mut next) = (Vec::with_capacity(length.min(USUAL_LENGTH)), Vec::new());
+            let mut episode = world.as_ref().map(|world| (world, world.begin(&start, &mut random)));
+            let (mut actor, mut rewards) = (actor.map(Actor::fork), Vec::new());
+            actor
+                .iter_mut()
+                .for_each(|actor| so_far.get(0).steps().for_each(|step| actor.observe(step)));
             while steps.len() < length {
                 if (index + steps.len()).is_multiple_of(STEPS_BETWEEN_REPORTS) {
                     self.progress.report("sampling", index as f64 / self.count as f64)?;
                 }
-                let action = match &plan {
-                    Some(plan) => plan.action(steps.len()),
-                    None if shape.actions == 1 => 0,
-                    None => random.random_range(0..shape.actions as u32),
+                let action = match (&actor, &plan) {
+                    (Some(actor), _) => actor.action(),
+                    (_, Some(plan)) => plan.action(steps.len()),
+                    _ if shape.actions == 1 => 0,
+                    _ => random.random_range(0..shape.actions as u32),
                 };
-                let symbol = if let Some(path) = &mut path {
+                let symbol = if let Some((world, situation)) = &mut episode {
+                    let (symbol, reward) = world.step(situation, action, &mut random);
+                    rewards.extend((Some(symbol) != shape.end()).then_some(reward));
+                    symbol
+                } else if let Some(path) = &mut path {
                     path.next(action, &steps, &mut random)
                 } else {
                     next.resize(model.outcomes(), 0.0);
@@ -110,11 +134,12 @@ impl Sampling {
                 if Some(symbol) == shape.end() {
                     break;
                 }
+                actor.iter_mut().for_each(|actor| actor.observe(Step { action, symbol }));
                 steps.push(Step { action, symbol });
             }
             // A log has no symbol for the end, so "unseen" comes right after the events.
             steps.iter_mut().for_each(|step| step.symbol = step.symbol.min(shape.events() as u32));
-            Ok((steps, drawing.map(|own| own.details)))
+            Ok((steps, drawing.map(|own| own.details), rewards))
         };
         let mut events: Alphabet = model.vocabulary().events.clone();
         if model.unseen() > 0.0 {
@@ -122,10 +147,12 @@ impl Sampling {
         }
         let mut drawn = Sequences::new(Shape { symbols: events.len(), ends: false, ..shape });
         let (batch, mut details) = (BATCH.min(STEPS.most / length.max(1)), Vec::new());
+        let mut rewards = Vec::new();
         for first in (0..self.count).step_by(batch) {
             let indices = (first..self.count.min(first + batch)).into_par_iter();
             let sequences: Vec<_> = indices.map(draw_one).collect::<Result<_>>()?;
-            for (steps, own) in sequences {
+            for (steps, own, earned) in sequences {
+                rewards.extend(earned);
                 drawn.push(steps, 1.0);
                 details.extend(own);
             }
@@ -134,6 +161,7 @@ impl Sampling {
         let mut log = EventLog::new(events, model.vocabulary().actions.clone(), drawn);
         log.running = log.sequences.iter().map(|own| own.len() == length).collect();
         timed.inspect(|timed| timed.fill(&mut log, &details));
+        log.rewards = world.is_some().then_some(rewards);
         log.notes = model.unknown_events(&history);
         let cut = log.running.iter().filter(|&&running| running).count();
         if shape.ends && cut > 0 {

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::rewards::RewardScore;
 use super::walk::{Cursor, Walk, distinct, named};
 use crate::data::{Column, EventLog, MISSING, Sequence, Sequences, Sheet, Step, serialize_count};
 use crate::kernel::{Losses, likeliest};
@@ -31,6 +32,9 @@ pub struct Score {
     /// The number of steps at which a signed model's prediction or state needed repair.
     #[serde(serialize_with = "serialize_count")]
     pub repairs: f64,
+    /// The error of the rewards, if both the model and the log have them.
+    #[serde(flatten)]
+    pub rewards: Option<RewardScore>,
 }
 
 /// How to score a log.
@@ -123,7 +127,7 @@ impl Scoring {
             let help = hint!("check that it has rows, and that {event} names the right column");
             return Err(Error::input("there are no events to score").at(&log.source).help(help));
         }
-        Ok(score)
+        Ok(Score { rewards: model.score_rewards(log)?, ..score })
     }
 
     /// A row a sequence, whatever its weight: `case`, `events` and `total_log_loss`.
@@ -153,31 +157,25 @@ impl Scoring {
         let model = &*model.ready_for(log, self.adapt)?;
         let data = model.vocabulary().encode(log)?;
         let found = self.walk(model, &data).map_possible(log, |cursor, sequence| {
-            let (mut probabilities, mut rewards) = (Vec::with_capacity(sequence.len()), Vec::new());
+            let mut probabilities = Vec::with_capacity(sequence.len());
             for step in sequence.steps() {
-                let reward = cursor.model().predictor().expected_reward(&cursor.state, step.action);
                 let probability = cursor.advance(step)?;
-                if step.symbol != MISSING {
-                    probabilities.push(probability);
-                    rewards.extend(reward);
-                }
+                probabilities.extend((step.symbol != MISSING).then_some(probability));
             }
-            Ok((probabilities, rewards))
+            Ok(probabilities)
         })?;
-        let probabilities = found.iter().flat_map(|own| &own.0).copied().collect();
-        let rewards: Vec<f64> = found.iter().flat_map(|own| &own.1).copied().collect();
+        let probabilities = found.iter().flatten().copied().collect();
         drop(found);
         let rows = data.iter().enumerate();
         let rows = rows.flat_map(|(case, own)| charged(own).map(move |position| (case, position)));
         let sheet = Sheet::default()
             .with("case", named(&log.cases, rows.clone().map(|(case, _)| case)))
             .with("position", Column::Integer(rows.clone().map(|(_, t)| t as i64 + 1).collect()))
-            .with("event", Column::Text(model.names_at(log, rows)))
+            .with("event", Column::Text(model.names_at(log, rows.clone())))
             .with("probability", Column::Number(probabilities));
-        Ok(match rewards.is_empty() {
-            true => sheet,
-            false => sheet.with("expected_reward", Column::Number(rewards)),
-        })
+        let Some(rewards) = model.expected_rewards(&data) else { return Ok(sheet) };
+        let rewards = rows.map(|(case, position)| rewards[case][position]).collect();
+        Ok(sheet.with("expected_reward", Column::Number(rewards)))
     }
 
     /// The score of hidden states, from one batch pass over the distinct sequences and a walk over

@@ -24,18 +24,10 @@ const PRIOR_TRIES: f64 = 1e-3;
 impl Learner {
     /// Gives a fitted model the rewards of its log, if that has any.
     pub(super) fn learn_rewards(&self, log: &EventLog, model: &mut Model) -> Result<()> {
-        let Some(rewards) = log.rewards.as_ref().filter(|all| all.iter().any(|r| !r.is_nan()))
-        else {
-            return Ok(());
-        };
+        let Some(rewards) = log.rewards_as_meant() else { return Ok(()) };
         if rewards.iter().any(|reward| reward.abs() > 1e100) {
             return Err(Error::input("a reward is infinite, or past 1e100").at(&log.source));
         }
-        // A log that writes a reward only now and then, and never a 0, leaves the zeros out.
-        let empty = rewards.iter().filter(|reward| reward.is_nan()).count();
-        let omits_zeros = 2 * empty > rewards.len() && !rewards.contains(&0.0);
-        let filled = |&reward: &f64| if omits_zeros && reward.is_nan() { 0.0 } else { reward };
-        let rewards: Vec<f64> = rewards.iter().map(filled).collect();
 
         let vocabulary = model.vocabulary();
         let data = vocabulary.encode(log)?;
@@ -50,18 +42,15 @@ impl Learner {
         let (paired, pairs) = paired_log(log, &data, vocabulary, &rewards, &levels);
         let joint = self.hidden_states_of(&paired, vocabulary.ends)?;
         let order = Vocabulary { events: paired.events.clone(), ..vocabulary.clone() };
-        let mut moments = Moments::new(&joint);
+        let mut sums = RewardSums::new(&joint);
         for (case, sequence) in order.encode(&paired)?.iter().enumerate() {
-            moments.add(
-                sequence,
-                &rewards[paired.steps_of(case).start..],
-                log.steps_of(case).len(),
-            );
+            sums.add(sequence, &rewards[paired.steps_of(case).start..], log.steps_of(case).len());
         }
-        let [expected, errors, tries] = moments.finish();
+        let [expected, errors, tries] = sums.finish();
         if let Some(summary) = &mut model.summary {
             let states = counted(joint.dimension(), "hidden state");
-            let zeros = if omits_zeros { ", with each empty one as 0" } else { "" };
+            let is_filled = matches!(rewards, std::borrow::Cow::Owned(_));
+            let zeros = if is_filled { ", with each empty one as 0" } else { "" };
             summary.choices.push(format!("rewards, from {states} of their own{zeros}"));
         }
         let quantiles = levels.quantiles;
@@ -132,13 +121,13 @@ fn paired_log(
 }
 
 /// Sums over the steps of a log, each shared among the states by the posterior before it.
-struct Moments<'a> {
+struct RewardSums<'a> {
     joint: &'a Psr,
     /// For each action and state: the tries, those with a reward, `Σ r`, and `Σ r²`.
     sums: Vec<[f64; 4]>,
 }
 
-impl<'a> Moments<'a> {
+impl<'a> RewardSums<'a> {
     fn new(joint: &'a Psr) -> Self {
         Self { joint, sums: vec![[0.0; 4]; joint.shape().actions * joint.dimension()] }
     }

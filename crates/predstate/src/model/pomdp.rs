@@ -1,5 +1,6 @@
 //! A POMDP as its file gave it: sparse, with named states and rewards.
 
+mod split;
 mod tables;
 
 use std::borrow::Cow;
@@ -118,11 +119,26 @@ impl Pomdp {
         spread(&state.belief, &self.tables().transitions[action as usize], &mut state.next);
     }
 
-    /// A model's linear part as a POMDP, if its hidden states emit after they move.
+    /// A model's hidden states as a POMDP. Unless they emit after they move, and stay put after an
+    /// end, each is split by the observations that it is entered with.
     pub fn of(predictor: &Predictor) -> Result<Cow<'_, Self>> {
+        let is_over_for_good = |hmm: &Hmm| match hmm.shape().end() {
+            None => true,
+            Some(end) => (0..hmm.states()).all(|i| {
+                let ends = hmm.emissions().iter().map(|shows| shows[(i, end as usize)]);
+                let stays = hmm.transitions().iter().map(|moves| moves[(i, i)]);
+                ends.clone().all(|p| p == 0.0) || ends.chain(stays).all(|p| p == 1.0)
+            }),
+        };
         match predictor.linear_part() {
-            Some(Predictor::Pomdp(pomdp)) => Ok(Cow::Borrowed(pomdp)),
-            Some(Predictor::Hmm(hmm)) if !hmm.emits_first() => Ok(Cow::Owned(Self::of_hmm(hmm))),
+            Some(Predictor::Pomdp(pomdp)) => return Ok(Cow::Borrowed(pomdp)),
+            Some(Predictor::Hmm(hmm)) if !hmm.emits_first() && is_over_for_good(hmm) => {
+                return Ok(Cow::Owned(Self::of_hmm(hmm)));
+            }
+            _ => {}
+        }
+        match predictor.to_psr().transpose()? {
+            Some(psr) if psr.has_hidden_states() => Self::of_hidden_states(&psr).map(Cow::Owned),
             _ => Err(Error::input("the model has no hidden states that emit, as a POMDP needs")
                 .help(hint!("write a .psr or .json file, or fit with {method=hmm}"))),
         }

@@ -6,7 +6,7 @@ use super::{Model, Pomdp, Predictor, Process, Psr, Rewards};
 use crate::data::Shape;
 use crate::error::ensure;
 use crate::kernel::Operator;
-use crate::{Matrix, Result};
+use crate::{Error, Matrix, Result};
 
 /// Hidden states that emit an event together with a level of reward.
 ///
@@ -85,6 +85,12 @@ impl Model {
         let mut model = Self::new(self.vocabulary.clone(), marginal, self.unseen);
         model.reading.clone_from(&self.reading);
         Cow::Owned(model)
+    }
+
+    pub(crate) fn no_rewards() -> Error {
+        Error::input("the model has no rewards").help(hint!(
+            "fit it to a log with a column of rewards ({reward}), or give a .pomdp file its R: lines"
+        ))
     }
 }
 

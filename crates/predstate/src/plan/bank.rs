@@ -6,7 +6,7 @@
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::belief::Beliefs;
+use super::belief::BeliefRows;
 use crate::kernel::lanes::{LANES, Lanes};
 use crate::kernel::vectorized;
 
@@ -58,7 +58,7 @@ impl Bank {
     }
 
     /// For each belief, the index of the vector with the largest product. There must be one.
-    pub fn best(&self, beliefs: Beliefs, work: &mut f64) -> Vec<usize> {
+    pub fn best(&self, beliefs: BeliefRows, work: &mut f64) -> Vec<usize> {
         let (count, states) = (beliefs.len(), beliefs.states);
         if self.len == 1 {
             return vec![0; count];
@@ -95,7 +95,7 @@ impl Bank {
 
     /// `min b(s)/v(s)` for each belief `b` and each vector `v`. `supports` has a row with the
     /// number of each vector's nonzero entries.
-    pub fn ratios(&self, supports: &Self, beliefs: Beliefs, work: &mut f64) -> Ratios {
+    pub fn ratios(&self, supports: &Self, beliefs: BeliefRows, work: &mut f64) -> Ratios {
         let (count, states) = (beliefs.len(), beliefs.states);
         let (mut tiles, mut ratios) = (Vec::new(), Vec::new());
         if self.len == 0 {

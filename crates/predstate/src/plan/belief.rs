@@ -44,8 +44,8 @@ impl Belief {
         expectation(&self.states, &self.weights, values)
     }
 
-    pub fn view(&self) -> Beliefs<'_> {
-        Beliefs { block: self.block, states: &self.states, weights: &self.weights }
+    pub fn view(&self) -> BeliefRows<'_> {
+        BeliefRows { block: self.block, states: &self.states, weights: &self.weights }
     }
 
     /// The same for beliefs that differ by rounding alone, nearly always.
@@ -64,13 +64,13 @@ impl Belief {
 
 /// Beliefs over the same states, one after another.
 #[derive(Clone, Copy)]
-pub(super) struct Beliefs<'a> {
+pub(super) struct BeliefRows<'a> {
     pub block: usize,
     pub states: &'a [u32],
     pub weights: &'a [f64],
 }
 
-impl<'a> Beliefs<'a> {
+impl<'a> BeliefRows<'a> {
     pub fn len(self) -> usize {
         self.weights.len() / self.states.len()
     }
@@ -104,8 +104,8 @@ pub(super) struct Successors {
 }
 
 impl Successors {
-    pub fn view(&self) -> Beliefs<'_> {
-        Beliefs { block: self.block, states: &self.states, weights: &self.weights }
+    pub fn view(&self) -> BeliefRows<'_> {
+        BeliefRows { block: self.block, states: &self.states, weights: &self.weights }
     }
 
     /// The belief after the `k`th observation, less its entries of at most `negligible`.

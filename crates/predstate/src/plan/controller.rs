@@ -5,13 +5,13 @@
 
 use rayon::prelude::*;
 
-use super::allowance::Allowance;
+use super::budget::PlanningBudget;
 use super::dynamics::Dynamics;
 use super::informed::WORK_FOR_THREADS;
 use super::iterate::{Iterated, Until, iterate};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Node {
+pub(crate) struct ValueNode {
     pub block: usize,
     pub action: usize,
     /// The next node, in the order of [`Dynamics::links`].
@@ -24,15 +24,15 @@ pub(crate) struct Node {
 /// less they may be.
 pub(super) fn evaluate(
     dynamics: &Dynamics,
-    nodes: &mut [Node],
+    nodes: &mut [ValueNode],
     until: Until,
-    allowance: &mut Allowance,
+    budget: &mut PlanningBudget,
 ) -> f64 {
     let mut offsets = vec![0];
     nodes.iter().for_each(|node| offsets.push(offsets[offsets.len() - 1] + node.values.len()));
     let work = work_of_sweep(dynamics, nodes);
     let sweep = |values: &[f64], mut next: &mut [f64]| {
-        let of_node = |scratch: &mut Vec<f64>, (node, out): (&Node, &mut [f64])| {
+        let of_node = |scratch: &mut Vec<f64>, (node, out): (&ValueNode, &mut [f64])| {
             let linked = |link: usize| {
                 let to = node.links[link] as usize;
                 &values[offsets[to]..offsets[to + 1]]
@@ -46,21 +46,21 @@ pub(super) fn evaluate(
     };
     let values = nodes.iter().flat_map(|node| node.values.iter().copied()).collect();
     let Iterated { values, below, above } =
-        iterate(values, (dynamics.discount, dynamics.is_signed), (work, until), allowance, sweep);
+        iterate(values, (dynamics.discount, dynamics.is_signed), (work, until), budget, sweep);
     let shift = if dynamics.is_signed { 0.0 } else { below };
     let places = nodes.iter_mut().flat_map(|node| &mut node.values);
     places.zip(values).for_each(|(place, value)| *place = value + shift);
     above - below
 }
 
-pub(super) fn work_of_sweep(dynamics: &Dynamics, nodes: &[Node]) -> f64 {
+pub(super) fn work_of_sweep(dynamics: &Dynamics, nodes: &[ValueNode]) -> f64 {
     nodes.iter().map(|node| dynamics.work_of_backup(node.block, node.action)).sum()
 }
 
 /// A node for each block that takes one action for ever, not yet evaluated.
-pub(super) fn blind(dynamics: &Dynamics, action: usize) -> Vec<Node> {
+pub(super) fn blind(dynamics: &Dynamics, action: usize) -> Vec<ValueNode> {
     let for_ever = |reward: &f64| reward / (1.0 - dynamics.discount);
-    let node = |block| Node {
+    let node = |block| ValueNode {
         block,
         action,
         links: dynamics.links(block, action).map(|(_, next)| next as u32).collect(),
@@ -70,7 +70,10 @@ pub(super) fn blind(dynamics: &Dynamics, action: usize) -> Vec<Node> {
 }
 
 /// Drops the nodes that no root leads to. Returns the new number of each that stays.
-pub(super) fn keep_reachable(nodes: &mut Vec<Node>, roots: impl Iterator<Item = u32>) -> Vec<u32> {
+pub(super) fn keep_reachable(
+    nodes: &mut Vec<ValueNode>,
+    roots: impl Iterator<Item = u32>,
+) -> Vec<u32> {
     let (mut is_kept, mut pending) = (vec![false; nodes.len()], roots.collect::<Vec<_>>());
     while let Some(node) = pending.pop() {
         if !std::mem::replace(&mut is_kept[node as usize], true) {

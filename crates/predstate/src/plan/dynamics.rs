@@ -23,7 +23,7 @@ pub(super) struct Landing {
 
 /// What an action does in one block.
 #[derive(Debug)]
-pub(super) struct Move {
+pub(super) struct BlockAction {
     pub rewards: Vec<f64>,
     /// In the order of their blocks, and then of their observations, as a node's links are.
     pub landings: Vec<Landing>,
@@ -39,7 +39,7 @@ pub(super) struct Dynamics {
     offsets: Vec<usize>,
     normalizers: Vec<Vec<f64>>,
     /// For each block, and then each action.
-    moves: Vec<Move>,
+    moves: Vec<BlockAction>,
     /// Each is an observation's probability in the states of a block.
     pub emissions: Vec<Vec<f64>>,
 }
@@ -74,7 +74,7 @@ impl Dynamics {
                 };
                 ensure(landings.is_some(), MISFIT)?;
                 let rewards = select(problem.rewards.row(action), states);
-                moves.push(Move { rewards, landings: landings.unwrap_or_default() });
+                moves.push(BlockAction { rewards, landings: landings.unwrap_or_default() });
             }
         }
         let (last, mut start) = (blocks.len() - 1, vec![0.0; blocks[blocks.len() - 1].len()]);
@@ -133,7 +133,7 @@ impl Dynamics {
     }
 
     #[inline]
-    pub fn of(&self, block: usize, action: usize) -> &Move {
+    pub fn of(&self, block: usize, action: usize) -> &BlockAction {
         &self.moves[block * self.actions + action]
     }
 

@@ -3,10 +3,11 @@
 
 use rayon::prelude::*;
 
-use super::allowance::Allowance;
-use super::dynamics::{Dynamics, Landing, extremes};
+use super::budget::PlanningBudget;
+use super::dynamics::{Dynamics, Landing};
 use super::iterate::{Iterated, Until, iterate};
 use crate::Matrix;
+use crate::kernel::{likeliest, sum_of, vectorized};
 
 /// Smaller sweeps are over before another thread has woken.
 pub(super) const WORK_FOR_THREADS: f64 = 5e4;
@@ -15,7 +16,7 @@ pub(super) const WORK_FOR_THREADS: f64 = 5e4;
 pub(super) fn informed_bound(
     dynamics: &Dynamics,
     until: Until,
-    allowance: &mut Allowance,
+    budget: &mut PlanningBudget,
 ) -> Vec<Matrix> {
     let (actions, discount) = (dynamics.actions, dynamics.discount);
     let landings = || {
@@ -25,7 +26,7 @@ pub(super) fn informed_bound(
     let seen = |to: &Landing| to.transitions.rows() + to.transitions.values.len();
     let late = |to: &Landing| {
         let rows = (0..to.transitions.rows()).map(|i| to.transitions.span(i).len());
-        rows.map(|len| if len > 1 { len * to.branches.len() * (actions + 2) / 2 } else { 2 })
+        rows.map(|len| if len > 1 { len * (8 + to.branches.len() * (actions + 4) / 16) } else { 2 })
             .sum::<usize>()
     };
     let works = [landings().map(seen).sum::<usize>(), landings().map(late).sum()];
@@ -36,7 +37,7 @@ pub(super) fn informed_bound(
         let sweep =
             |values: &[f64], next: &mut [f64]| sweep(dynamics, (is_late, work), values, next);
         let Iterated { values: found, above, .. } =
-            iterate(values.clone(), (discount, false), (work, until), allowance, sweep);
+            iterate(values.clone(), (discount, false), (work, until), budget, sweep);
         values.iter_mut().zip(found).for_each(|(value, found)| *value = value.min(found + above));
     }
     let of_block = |block| {
@@ -50,32 +51,29 @@ pub(super) fn informed_bound(
 /// maximum is taken inside the last sum. Values are stored a row a state.
 fn sweep(dynamics: &Dynamics, (is_late, work): (bool, f64), values: &[f64], next: &mut [f64]) {
     let actions = dynamics.actions;
-    let largest = |row: &[f64]| extremes(row.iter().copied()).1;
-    let best: Vec<f64> = values.chunks(actions).map(largest).collect();
+    let of_state = |row: &[f64]| {
+        let action = likeliest(row);
+        (action, row[action])
+    };
+    let best: Vec<(usize, f64)> = values.chunks(actions).map(of_state).collect();
     let of_block = |(block, next): (usize, &mut [f64])| {
-        let mut sums = vec![0.0; actions];
+        let mut scratch = Vec::new();
         for action in 0..actions {
             let own = dynamics.of(block, action);
             let column = next[action..].iter_mut().step_by(actions);
             column.zip(&own.rewards).for_each(|(next, reward)| *next = *reward);
-            for Landing { block, transitions, branches } in &own.landings {
-                let first = dynamics.span(*block).start;
+            for landing in &own.landings {
+                let span = dynamics.span(landing.block);
+                let (best, values) = (&best[span.clone()], &values[span.start * actions..]);
                 for (state, next) in next[action..].iter_mut().step_by(actions).enumerate() {
-                    let row = transitions.row(state);
-                    if !is_late || row.len() <= 1 {
-                        *next +=
-                            dynamics.discount * row.map(|(j, p)| p * best[first + j]).sum::<f64>();
-                        continue;
-                    }
-                    for &(_, emission) in branches {
-                        sums.fill(0.0);
-                        for (j, p) in row.clone() {
-                            let p = p * dynamics.emissions[emission][j];
-                            let later = &values[(first + j) * actions..][..actions];
-                            sums.iter_mut().zip(later).for_each(|(sum, value)| *sum += p * value);
-                        }
-                        *next += dynamics.discount * largest(&sums);
-                    }
+                    let row = landing.transitions.row(state);
+                    // Where the next states agree on an action, seeing them late costs nothing.
+                    let differ = |(a, b): ((usize, f64), (usize, f64))| best[a.0].0 != best[b.0].0;
+                    let later = match is_late && row.clone().zip(row.clone().skip(1)).any(differ) {
+                        true => seen_late(dynamics, (landing, state), values, &mut scratch),
+                        false => row.map(|(j, p)| p * best[j].1).sum(),
+                    };
+                    *next += dynamics.discount * later;
                 }
             }
         }
@@ -87,4 +85,32 @@ fn sweep(dynamics: &Dynamics, (is_late, work): (bool, f64), values: &[f64], next
     let parts: Vec<_> = (0..dynamics.blocks()).map(part).collect();
     let least = if work < WORK_FOR_THREADS { usize::MAX } else { 1 };
     parts.into_par_iter().with_min_len(least).for_each(of_block);
+}
+
+/// `Σₒ maxₐ Σₛ′ M(o)[state,s′]·Q(s′,a)`, with the observations side by side.
+fn seen_late(
+    dynamics: &Dynamics,
+    (landing, state): (&Landing, usize),
+    values: &[f64],
+    scratch: &mut Vec<f64>,
+) -> f64 {
+    let (actions, branches) = (dynamics.actions, landing.branches.len());
+    scratch.clear();
+    scratch.resize((actions + 1) * branches, 0.0);
+    let (chances, sums) = scratch.split_at_mut(branches);
+    vectorized!(_simd => {
+        for (j, p) in landing.transitions.row(state) {
+            for (chance, &(_, emission)) in chances.iter_mut().zip(&landing.branches) {
+                *chance = p * dynamics.emissions[emission][j];
+            }
+            for (sums, value) in sums.chunks_exact_mut(branches).zip(&values[j * actions..]) {
+                sums.iter_mut().zip(&*chances).for_each(|(sum, chance)| *sum += chance * value);
+            }
+        }
+        let (most, others) = sums.split_at_mut(branches);
+        for sums in others.chunks_exact(branches) {
+            most.iter_mut().zip(sums).for_each(|(most, &sum)| *most = if sum > *most { sum } else { *most });
+        }
+        sum_of(most, |value| value)
+    })
 }

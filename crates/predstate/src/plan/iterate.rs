@@ -3,7 +3,7 @@
 //! If a sweep `T` changes every value by between `l` and `h`, its fixed point lies between
 //! `Tv + γl/(1−γ)` and `Tv + γh/(1−γ)`. Those close as fast as the chain mixes, whatever `γ` is.
 
-use super::allowance::Allowance;
+use super::budget::PlanningBudget;
 use super::dynamics::extremes;
 
 /// The values after the last sweep, and what to add to them for a bound on the fixed point.
@@ -28,7 +28,7 @@ pub(super) fn iterate(
     mut values: Vec<f64>,
     (discount, is_signed): (f64, bool),
     (work, until): (f64, Until),
-    allowance: &mut Allowance,
+    budget: &mut PlanningBudget,
     sweep: impl Fn(&[f64], &mut [f64]),
 ) -> Iterated {
     let (mut next, mut spent) = (values.clone(), 0.0);
@@ -47,7 +47,7 @@ pub(super) fn iterate(
             (least * discount / (1.0 - discount), most * discount / (1.0 - discount));
         let work = work + 2.0 * values.len() as f64;
         spent += work;
-        let goes_on = allowance.spend(work) && spent < until.work && above.is_finite();
+        let goes_on = budget.spend(work) && spent < until.work && above.is_finite();
         if !goes_on || above - below <= until.tolerance {
             return Iterated { values, below, above };
         }

@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::allowance::Allowance;
 use super::bank::Bank;
-use super::belief::{Belief, Beliefs};
-use super::controller::{Node, blind, evaluate, keep_reachable};
+use super::belief::{Belief, BeliefRows};
+use super::budget::PlanningBudget;
+use super::controller::{ValueNode, blind, evaluate, keep_reachable};
 use super::dynamics::Dynamics;
 use super::iterate::Until;
 use super::problem::not_a_process;
@@ -28,20 +28,25 @@ pub(super) struct VectorSet {
 }
 
 impl VectorSet {
-    pub fn new(ids: Vec<u32>, nodes: &[Node]) -> Self {
+    pub fn new(ids: Vec<u32>, nodes: &[ValueNode]) -> Self {
         let center = ids.last().map_or(Vec::new(), |&id| nodes[id as usize].values.clone());
         let mut set = Self { nodes: Vec::new(), bank: Bank::new(center.len()), center };
         ids.into_iter().for_each(|id| set.push(id, &nodes[id as usize]));
         set
     }
 
-    fn push(&mut self, id: u32, node: &Node) {
+    fn push(&mut self, id: u32, node: &ValueNode) {
         self.nodes.push(id);
         self.bank.push(node.values.iter().zip(&self.center).map(|(v, c)| v - c).enumerate());
     }
 
     /// Each belief's best node, with its value.
-    pub fn best(&self, nodes: &[Node], beliefs: Beliefs, work: &mut f64) -> Vec<(u32, f64)> {
+    pub fn best(
+        &self,
+        nodes: &[ValueNode],
+        beliefs: BeliefRows,
+        work: &mut f64,
+    ) -> Vec<(u32, f64)> {
         let valued = |(k, index): (usize, usize)| {
             let id = self.nodes[index];
             (id, beliefs.dot(k, &nodes[id as usize].values))
@@ -52,7 +57,7 @@ impl VectorSet {
 }
 
 #[derive(Clone)]
-struct Block {
+struct LowerBlock {
     vectors: VectorSet,
     /// Beliefs that were backed up, oldest first, each with the node that was last best there.
     witnesses: Vec<(Belief, u32)>,
@@ -65,8 +70,8 @@ struct Block {
 pub(super) struct LowerBound<'a> {
     dynamics: &'a Dynamics,
     /// The nodes that are searched, and those that they lead to. The blind ones come first.
-    pub nodes: Vec<Node>,
-    blocks: Vec<Block>,
+    pub nodes: Vec<ValueNode>,
+    blocks: Vec<LowerBlock>,
     /// The numbers in the nodes' vectors.
     pub size: usize,
     collect_at: usize,
@@ -74,14 +79,14 @@ pub(super) struct LowerBound<'a> {
 
 impl<'a> LowerBound<'a> {
     /// Starts from the policies that keep to one action.
-    pub fn new(dynamics: &'a Dynamics, until: Until, allowance: &mut Allowance) -> Result<Self> {
+    pub fn new(dynamics: &'a Dynamics, until: Until, budget: &mut PlanningBudget) -> Result<Self> {
         let mut nodes = Vec::new();
         for action in 0..dynamics.actions {
             let mut own = blind(dynamics, action);
             let until = Until { work: until.work / dynamics.actions as f64, ..until };
             let error = match dynamics.is_signed {
                 true => settle_signed(dynamics, &mut own, until.tolerance),
-                false => evaluate(dynamics, &mut own, until, allowance),
+                false => evaluate(dynamics, &mut own, until, budget),
             };
             if !error.is_finite() {
                 return Err(not_a_process("the return of keeping to one action has no limit"));
@@ -93,7 +98,7 @@ impl<'a> LowerBound<'a> {
         let block = |block: usize| {
             let ids = (block..nodes.len()).step_by(dynamics.blocks()).map(|id| id as u32);
             let vectors = VectorSet::new(ids.collect(), &nodes);
-            Block { vectors, witnesses: Vec::new(), fallback: 0, prune_at: LEAST_GROWTH }
+            LowerBlock { vectors, witnesses: Vec::new(), fallback: 0, prune_at: LEAST_GROWTH }
         };
         let blocks = (0..dynamics.blocks()).map(block).collect();
         let size = dynamics.states() * dynamics.actions;
@@ -107,7 +112,7 @@ impl<'a> LowerBound<'a> {
         self.blocks.iter().map(|block| block.vectors.nodes.len()).sum()
     }
 
-    pub fn best(&self, beliefs: Beliefs, work: &mut f64) -> Vec<(u32, f64)> {
+    pub fn best(&self, beliefs: BeliefRows, work: &mut f64) -> Vec<(u32, f64)> {
         self.blocks[beliefs.block].vectors.best(&self.nodes, beliefs, work)
     }
 
@@ -150,7 +155,7 @@ impl<'a> LowerBound<'a> {
         ceilings: &[f64],
         least: f64,
         work: &mut f64,
-    ) -> Option<Node> {
+    ) -> Option<ValueNode> {
         let (mut bar, mut best) = (self.best_at(belief, work).1 + least, None);
         let mut actions: Vec<_> = (0..self.dynamics.actions).collect();
         actions.sort_by(|&a, &b| ceilings[b].total_cmp(&ceilings[a]));
@@ -167,10 +172,10 @@ impl<'a> LowerBound<'a> {
         let linked = |link: usize| &self.nodes[links[link] as usize].values[..];
         self.dynamics.back_up((block, action), linked, &mut Vec::new(), &mut values);
         *work += self.dynamics.work_of_backup(block, action) + 2.0 * values.len() as f64;
-        Some(Node { block, action, links, values })
+        Some(ValueNode { block, action, links, values })
     }
 
-    pub fn insert(&mut self, witness: Belief, node: Node) {
+    pub fn insert(&mut self, witness: Belief, node: ValueNode) {
         let (id, block) = (self.nodes.len() as u32, &mut self.blocks[node.block]);
         block.vectors.push(id, &node);
         block.witnesses.push((witness, id));
@@ -246,7 +251,7 @@ impl<'a> LowerBound<'a> {
     }
 
     /// The nodes that are searched, the blind ones, and all that they lead to.
-    pub fn into_nodes(mut self) -> Vec<Node> {
+    pub fn into_nodes(mut self) -> Vec<ValueNode> {
         self.collect();
         self.nodes
     }
@@ -259,7 +264,7 @@ impl<'a> LowerBound<'a> {
         let searched = self.blocks.iter().flat_map(|block| block.vectors.nodes.iter().copied());
         let roots = (0..self.blind_nodes() as u32).chain(searched);
         let numbers = keep_reachable(&mut self.nodes, roots);
-        for Block { vectors, witnesses, fallback, .. } in &mut self.blocks {
+        for LowerBlock { vectors, witnesses, fallback, .. } in &mut self.blocks {
             let owners = witnesses.iter_mut().map(|(_, owner)| owner);
             let ids = vectors.nodes.iter_mut().chain(owners).chain([fallback]);
             ids.for_each(|id| *id = numbers[*id as usize]);
@@ -271,7 +276,7 @@ impl<'a> LowerBound<'a> {
     /// A step of policy iteration: the searched nodes alone, each linked to the best of them for
     /// its witness, with the values of that graph. It is far smaller, and looks infinitely far
     /// ahead, but may be worse. It follows a whole [`prune`](Self::prune).
-    pub fn closed(&self, until: Until, allowance: &mut Allowance) -> Option<Self> {
+    pub fn closed(&self, until: Until, budget: &mut PlanningBudget) -> Option<Self> {
         let dynamics = self.dynamics;
         let mut numbers = vec![u32::MAX; self.nodes.len()];
         let ids: Vec<u32> = self.blocks.iter().flat_map(|own| own.vectors.nodes.clone()).collect();
@@ -294,8 +299,8 @@ impl<'a> LowerBound<'a> {
         };
         let (mut graph, works): (Vec<_>, Vec<_>) =
             ids.par_iter().zip(witnesses).with_min_len(16).map(relinked).unzip();
-        allowance.spend(works.iter().sum());
-        let error = evaluate(dynamics, &mut graph, until, allowance);
+        budget.spend(works.iter().sum());
+        let error = evaluate(dynamics, &mut graph, until, budget);
         if !error.is_finite() || (dynamics.is_signed && error > until.tolerance) {
             return None;
         }
@@ -310,7 +315,7 @@ impl<'a> LowerBound<'a> {
         }
         nodes.extend(graph);
         let renumbered = |id: &u32| first + numbers[*id as usize];
-        let block = |block: &Block| Block {
+        let block = |block: &LowerBlock| LowerBlock {
             vectors: VectorSet::new(block.vectors.nodes.iter().map(renumbered).collect(), &nodes),
             witnesses: block.witnesses.iter().map(|(b, id)| (b.clone(), renumbered(id))).collect(),
             fallback: renumbered(&block.fallback),
@@ -322,14 +327,14 @@ impl<'a> LowerBound<'a> {
     }
 }
 
-/// Iterates a signed model's nodes to their limit, whatever the allowance, since nothing less is
+/// Iterates a signed model's nodes to their limit, whatever the budget, since nothing less is
 /// a bound. Returns infinity if there is none.
-fn settle_signed(dynamics: &Dynamics, nodes: &mut [Node], tolerance: f64) -> f64 {
+fn settle_signed(dynamics: &Dynamics, nodes: &mut [ValueNode], tolerance: f64) -> f64 {
     /// `γⁿ` is below rounding after this many horizons of `1/(1−γ)` sweeps.
     const HORIZONS: f64 = 50.0;
     let sweeps = HORIZONS / (1.0 - dynamics.discount);
     let each = super::controller::work_of_sweep(dynamics, nodes) + 2.0 * dynamics.states() as f64;
-    let mut unlimited = Allowance::new(f64::INFINITY, None, crate::Progress::default());
+    let mut unlimited = PlanningBudget::new(f64::INFINITY, None, crate::Progress::default());
     let error = evaluate(dynamics, nodes, Until { tolerance, work: sweeps * each }, &mut unlimited);
     if error <= tolerance { error } else { f64::INFINITY }
 }

@@ -6,9 +6,9 @@
 
 mod act;
 mod agent;
-mod allowance;
 mod bank;
 mod belief;
+mod budget;
 mod caution;
 mod controller;
 mod dynamics;
@@ -20,15 +20,16 @@ mod partition;
 mod planning;
 mod policy;
 mod problem;
+mod simulate;
 mod solver;
 mod trials;
 mod upper;
 
 pub use act::LiveActions;
 pub use agent::{Agent, Decision};
-pub use allowance::Stop;
+pub use budget::Stop;
 pub use caution::{Untried, UntriedStep};
-pub(crate) use controller::Node;
+pub(crate) use controller::ValueNode;
 pub use export::{PolicyGraph, PolicyLink, PolicyNode};
 pub(crate) use partition::Partition;
 pub use planning::{Planned, Planning};

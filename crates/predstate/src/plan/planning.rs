@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::allowance::{Allowance, Stop};
+use super::budget::{PlanningBudget, Stop};
 use super::caution::{Untried, cautious_model};
 use super::dynamics::Dynamics;
 use super::partition::Partition;
@@ -124,9 +124,9 @@ impl Planning {
         let parameters = crate::model::Process::parameters(planned.predictor());
         let saving = SECONDS_A_PARAMETER * parameters as f64;
         let seconds = self.seconds.map(|seconds| (started, (seconds - saving).max(0.5 * seconds)));
-        let allowance = Allowance::new(work, seconds, self.progress.clone());
+        let budget = PlanningBudget::new(work, seconds, self.progress.clone());
         let Solved { nodes, lower, upper, backups, stop } =
-            Solver::new(&dynamics, self.precision, self.seed, allowance)?.solve()?;
+            Solver::new(&dynamics, self.precision, self.seed, budget)?.solve()?;
 
         let added = usize::from(model.vocabulary().ends);
         let summary = Planned {
@@ -166,7 +166,7 @@ impl Planning {
     }
 
     fn discount_of(&self, model: &Model) -> Result<f64> {
-        let rewards = model.predictor().rewards().ok_or_else(super::problem::no_rewards)?;
+        let rewards = model.predictor().rewards().ok_or_else(Model::no_rewards)?;
         let help = hint!("give one below 1: {discount=0.95} looks about 20 steps ahead");
         let discount = match self.discount.or(rewards.discount) {
             Some(discount) if (0.0..1.0).contains(&discount) => discount,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::belief::Belief;
-use super::controller::Node;
+use super::controller::ValueNode;
 use super::dynamics::Dynamics;
 use super::lower::VectorSet;
 use super::partition::Partition;
@@ -22,7 +22,7 @@ const WORK_OF_LOOKING_AHEAD: usize = 10_000;
 pub struct Policy {
     pub(crate) model: Model,
     pub(crate) partition: Partition,
-    pub(crate) nodes: Vec<Node>,
+    pub(crate) nodes: Vec<ValueNode>,
     /// How often a learned model's log tried each action in each state.
     pub(crate) tries: Option<Matrix>,
     /// How it came about.
@@ -41,7 +41,7 @@ impl Policy {
         self.model.validate()?;
         ensure((0.0..1.0).contains(&self.summary.discount), "the discount is not below 1")?;
         let actions = self.model.vocabulary().shape().actions;
-        let fits = |node: &Node| {
+        let fits = |node: &ValueNode| {
             self.partition.blocks.get(node.block).map(Vec::len) == Some(node.values.len())
                 && node.action < actions
                 && node.values.iter().all(|value| value.is_finite())
@@ -109,7 +109,7 @@ impl Engine {
     }
 
     /// For each action, a return that is earned by taking it and then following the policy.
-    pub(super) fn values(&self, nodes: &[Node], parts: &[Belief]) -> Vec<f64> {
+    pub(super) fn values(&self, nodes: &[ValueNode], parts: &[Belief]) -> Vec<f64> {
         let dynamics = &self.dynamics;
         let value = |part: &Belief, action: usize| {
             if !self.looks_ahead {

@@ -45,7 +45,7 @@ impl<'a> Problem<'a> {
             });
         }
         let psr: Option<Cow<Psr>> = model.predictor().to_psr().transpose()?;
-        psr.and_then(|psr| Self::of_psr(&psr)).ok_or_else(no_rewards)
+        psr.and_then(|psr| Self::of_psr(&psr)).ok_or_else(Model::no_rewards)
     }
 
     fn of_psr(psr: &Psr) -> Option<Self> {
@@ -148,12 +148,6 @@ impl<'a> Problem<'a> {
                     .all(|&s| (0..self.actions()).all(|a| sums_to_one(a, s))));
         if holds { Ok(()) } else { Err(not_a_process("its predictions do not sum to 1")) }
     }
-}
-
-pub(super) fn no_rewards() -> Error {
-    Error::input("the model has no rewards").help(hint!(
-        "fit it to a log with a column of rewards ({reward}), or give a .pomdp file its R: lines"
-    ))
 }
 
 pub(super) fn not_a_process(reason: &str) -> Error {

@@ -5,16 +5,16 @@
 
 use rayon::prelude::*;
 
-use super::allowance::{Allowance, Stop};
 use super::belief::Belief;
-use super::controller::Node;
+use super::budget::{PlanningBudget, Stop};
+use super::controller::ValueNode;
 use super::dynamics::Dynamics;
 use super::informed::{WORK_FOR_THREADS, informed_bound};
 use super::iterate::Until;
 use super::knob;
 use super::lower::LowerBound;
 use super::problem::not_a_process;
-use super::trials::{Explorer, Guide};
+use super::trials::{Explorer, TrialKind};
 use super::upper::UpperBound;
 use crate::wording::counted;
 use crate::{Result, random};
@@ -22,7 +22,7 @@ use crate::{Result, random};
 /// The default precision, as a share of the value.
 const RELATIVE_PRECISION: f64 = 1e-3;
 /// The share of all the work that each of the first bounds may take.
-const FIRST_BOUNDS: f64 = 0.04;
+const FIRST_BOUNDS: f64 = 0.12;
 /// The numbers in a policy's vectors: 512 MiB of them.
 const LARGEST_POLICY: usize = 1 << 26;
 /// Seconds to check and write one number of a policy.
@@ -32,8 +32,8 @@ const CORNERS_AT_ONCE: usize = 16;
 
 /// A kind of work, which takes turns with the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Job {
-    Trials(Guide),
+enum Chore {
+    Trials(TrialKind),
     /// Backups at the corners, through which the points' gains reach all other beliefs.
     Corners,
     /// A step of policy iteration.
@@ -41,7 +41,7 @@ enum Job {
 }
 
 struct Turn {
-    job: Job,
+    chore: Chore,
     share: f64,
     /// The work that it has done, over its share.
     due: f64,
@@ -51,7 +51,7 @@ pub(super) struct Solver<'a> {
     dynamics: &'a Dynamics,
     lower: LowerBound<'a>,
     upper: Option<UpperBound<'a>>,
-    allowance: Allowance,
+    budget: PlanningBudget,
     precision: Option<f64>,
     /// The range of possible returns.
     span: f64,
@@ -68,7 +68,7 @@ pub(super) struct Solver<'a> {
 
 /// What a search ended with.
 pub(super) struct Solved {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<ValueNode>,
     pub lower: f64,
     pub upper: Option<f64>,
     pub backups: usize,
@@ -80,20 +80,21 @@ impl<'a> Solver<'a> {
         dynamics: &'a Dynamics,
         precision: Option<f64>,
         seed: u64,
-        mut allowance: Allowance,
+        mut budget: PlanningBudget,
     ) -> Result<Self> {
         let (least, most) = dynamics.reward_range();
         let span = (most - least).max(1e-6 * most.abs()).max(1e-100) / (1.0 - dynamics.discount);
         let tolerance = if dynamics.is_signed { 1e-9 * span } else { 1e-7 * span };
-        let until = Until { tolerance, work: knob("FIRST", FIRST_BOUNDS) * allowance.expected() };
+        let until = Until { tolerance, work: knob("FIRST", FIRST_BOUNDS) * budget.expected() };
         let upper = (!dynamics.is_signed)
-            .then(|| UpperBound::new(dynamics, informed_bound(dynamics, until, &mut allowance)));
-        let lower = LowerBound::new(dynamics, until, &mut allowance)?;
+            .then(|| UpperBound::new(dynamics, informed_bound(dynamics, until, &mut budget)));
+        let lower =
+            LowerBound::new(dynamics, Until { work: 0.1 * until.work, ..until }, &mut budget)?;
         let mut solver = Self {
             dynamics,
             lower,
             upper,
-            allowance,
+            budget,
             precision,
             span,
             bounds: (f64::NEG_INFINITY, None),
@@ -110,44 +111,49 @@ impl<'a> Solver<'a> {
 
     pub fn solve(mut self) -> Result<Solved> {
         let shares = [
-            (Job::Trials(Guide::State), knob("STATE", 0.1)),
-            (Job::Trials(Guide::Policy), knob("POLICY", 0.25)),
-            (Job::Trials(Guide::Gap), knob("GAP", 0.5)),
-            (Job::Corners, knob("CORNERS", 0.05)),
-            (Job::Closing, knob("CLOSING", 0.1)),
+            (Chore::Trials(TrialKind::State), knob("STATE", 0.1)),
+            (Chore::Trials(TrialKind::Policy), knob("POLICY", 0.25)),
+            (Chore::Trials(TrialKind::Gap), knob("GAP", 0.5)),
+            (Chore::Corners, knob("CORNERS", 0.05)),
+            (Chore::Closing, knob("CLOSING", 0.1)),
         ];
-        let needs_no_upper = |job| matches!(job, Job::Trials(Guide::Policy) | Job::Closing);
+        let needs_no_upper =
+            |chore| matches!(chore, Chore::Trials(TrialKind::Policy) | Chore::Closing);
         let mut turns: Vec<_> = shares
             .into_iter()
-            .filter(|&(job, share)| share > 0.0 && (self.upper.is_some() || needs_no_upper(job)))
-            .map(|(job, share)| Turn { job, share, due: 0.0 })
+            .filter(|&(chore, share)| {
+                share > 0.0 && (self.upper.is_some() || needs_no_upper(chore))
+            })
+            .map(|(chore, share)| Turn { chore, share, due: 0.0 })
             .collect();
         let clock = std::time::Instant::now();
-        let mut shown = self.allowance.spent;
+        let mut shown = self.budget.spent;
         let mut times = [0.0; 5];
         if knob("TRACE", 0.0) > 0.0 {
             eprintln!("first {:.3} {:?}", shown / 1e9, self.bounds);
         }
-        while self.allowance.stop.is_none() {
+        while self.budget.stop.is_none() {
             let (index, turn) = turns
                 .iter_mut()
                 .enumerate()
                 .min_by(|a, b| a.1.due.total_cmp(&b.1.due))
                 .expect("has jobs");
-            let before = self.allowance.spent;
+            let before = self.budget.spent;
             let t = std::time::Instant::now();
-            match turn.job {
-                Job::Trials(guide) => self.run_trials(guide),
-                Job::Corners => self.back_up_corners(),
-                Job::Closing => self.close(),
+            match turn.chore {
+                Chore::Trials(kind) => self.run_trials(kind),
+                Chore::Corners => self.back_up_corners(),
+                Chore::Closing => {
+                    turn.share = if self.close() { knob("CLOSING", 0.1) } else { 0.5 * turn.share };
+                }
             }
             times[index] += t.elapsed().as_secs_f64();
-            turn.due += (self.allowance.spent - before + 1e3) / turn.share;
+            turn.due += (self.budget.spent - before + 1e3) / turn.share;
             self.review();
             if knob("TRACE", 0.0) > 0.0
-                && (self.allowance.spent > 2.0 * shown + 2e7 || self.allowance.stop.is_some())
+                && (self.budget.spent > 2.0 * shown + 2e7 || self.budget.stop.is_some())
             {
-                shown = self.allowance.spent;
+                shown = self.budget.spent;
                 eprintln!(
                     "{:.2}s work {:.2} {:.5?} vec {} nodes {} pts {} backups {} trials {} {:.2?}",
                     clock.elapsed().as_secs_f64(),
@@ -162,9 +168,9 @@ impl<'a> Solver<'a> {
                 );
             }
         }
-        let stop = self.allowance.stop.unwrap_or(Stop::Effort);
+        let stop = self.budget.stop.unwrap_or(Stop::Effort);
         if matches!(stop, Stop::Precision | Stop::Converged) {
-            self.allowance.stop = None;
+            self.budget.stop = None;
             self.close();
             self.review();
         }
@@ -212,18 +218,18 @@ impl<'a> Solver<'a> {
             self.last_rise = (self.trials, lower);
         }
         let vectors = counted(self.lower.nodes.len(), "vector");
-        self.allowance.stage = match upper {
+        self.budget.stage = match upper {
             Some(upper) => format!("{lower:.4} to {upper:.4}, {vectors}"),
             None => format!("at least {lower:.4}, {vectors}"),
         };
-        self.allowance.reserve = SECONDS_A_NUMBER * self.lower.size as f64;
-        self.allowance.spend(work);
+        self.budget.reserve = SECONDS_A_NUMBER * self.lower.size as f64;
+        self.budget.spend(work);
         if upper.is_some_and(|upper| upper - lower <= self.precision()) {
-            self.allowance.stop = Some(Stop::Precision);
+            self.budget.stop = Some(Stop::Precision);
         } else if upper.is_none() && self.trials > PATIENCE + 2 * self.last_rise.0 {
-            self.allowance.stop = Some(Stop::Converged);
+            self.budget.stop = Some(Stop::Converged);
         } else if self.lower.size > LARGEST_POLICY {
-            self.allowance.stop = Some(Stop::Size);
+            self.budget.stop = Some(Stop::Size);
         }
     }
 
@@ -232,7 +238,7 @@ impl<'a> Solver<'a> {
         (WORK_FOR_THREADS / (backups as f64 * self.work_of_backup + 1.0)) as usize + 1
     }
 
-    fn run_trials(&mut self, guide: Guide) {
+    fn run_trials(&mut self, kind: TrialKind) {
         // Later trials gain less from each other, so more of them can run at once.
         let count = (self.trials / knob("BATCH", 100.0) as u64).clamp(2, 32) as usize;
         let (least, discount) = (self.slight_gain(), self.dynamics.discount);
@@ -250,12 +256,12 @@ impl<'a> Solver<'a> {
         let trial = |index: usize| {
             let (mut random, mut work) =
                 (random::stream(self.seed, self.trials + index as u64), 0.0);
-            (explorer.trial(guide, &mut random, &mut work), work)
+            (explorer.trial(kind, &mut random, &mut work), work)
         };
         let (mut paths, works): (Vec<_>, Vec<_>) =
             (0..count).into_par_iter().with_min_len(self.grain(10)).map(trial).unzip();
         self.trials += count as u64;
-        let mut goes_on = self.allowance.spend(works.iter().sum());
+        let mut goes_on = self.budget.spend(works.iter().sum());
         let mut depth = paths.iter().map(Vec::len).max().unwrap_or(0);
         while goes_on && depth > 0 {
             let deepest = paths.iter_mut().filter(|path| path.len() == depth);
@@ -263,7 +269,7 @@ impl<'a> Solver<'a> {
             beliefs.sort_by_key(|own| own.0);
             beliefs.dedup_by_key(|own| own.0);
             let beliefs = beliefs.into_iter().map(|own| own.1).collect();
-            goes_on = self.back_up(beliefs, guide == Guide::Gap, Some(least));
+            goes_on = self.back_up(beliefs, kind == TrialKind::Gap, Some(least));
             depth -= 1;
         }
         if goes_on {
@@ -272,7 +278,7 @@ impl<'a> Solver<'a> {
             self.upper
                 .iter_mut()
                 .for_each(|upper| upper.prune(knob("UPRUNE", 0.1) * least, &mut work));
-            self.allowance.spend(work);
+            self.budget.spend(work);
         }
     }
 
@@ -299,7 +305,7 @@ impl<'a> Solver<'a> {
             }
             node.into_iter().for_each(|node| self.lower.insert(belief.clone(), node));
         }
-        self.allowance.spend(work)
+        self.budget.spend(work)
     }
 
     fn back_up_corners(&mut self) {
@@ -316,17 +322,18 @@ impl<'a> Solver<'a> {
     }
 
     /// Tries a step of policy iteration, and keeps it unless it loses at the start.
-    fn close(&mut self) {
+    fn close(&mut self) -> bool {
+        let mut is_kept = false;
         let mut work = 0.0;
         self.lower.prune(true, &mut work);
         let tolerance = if self.dynamics.is_signed { 1e-9 * self.span } else { 1e-3 * self.gap() };
-        let until = Until { tolerance, work: knob("CLOSE_WORK", 0.1) * self.allowance.spent + 1e7 };
-        if let Some(closed) = self.lower.closed(until, &mut self.allowance) {
+        let until = Until { tolerance, work: knob("CLOSE_WORK", 0.1) * self.budget.spent + 1e7 };
+        if let Some(closed) = self.lower.closed(until, &mut self.budget) {
             let value = closed.best_at(&self.dynamics.start, &mut work).1;
             if knob("TRACE", 0.0) > 1.0 {
                 eprintln!(
                     "  close at {:.3}: {} -> {} nodes {} -> {}",
-                    self.allowance.spent / 1e9,
+                    self.budget.spent / 1e9,
                     self.bounds.0,
                     value,
                     self.lower.nodes.len(),
@@ -334,10 +341,11 @@ impl<'a> Solver<'a> {
                 );
             }
             if value >= self.bounds.0 - knob("LOSS", 1.0) * tolerance {
-                self.lower = closed;
+                (self.lower, is_kept) = (closed, true);
             }
         }
         // Each try costs as much as many rounds, however small the policy.
-        self.allowance.spend(work + 1e4);
+        self.budget.spend(work + 1e4);
+        is_kept
     }
 }

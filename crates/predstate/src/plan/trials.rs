@@ -19,7 +19,7 @@ const EXPLORATION: f64 = 0.1;
 
 /// What leads a trial.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Guide {
+pub(super) enum TrialKind {
     /// The action with the best upper bound, and an observation by its share of the gap
     /// (heuristic search value iteration: Smith and Simmons, 2005).
     Gap,
@@ -40,10 +40,10 @@ pub(super) struct Explorer<'a> {
 }
 
 impl Explorer<'_> {
-    pub fn trial(&self, guide: Guide, random: &mut Random, work: &mut f64) -> Vec<Belief> {
+    pub fn trial(&self, kind: TrialKind, random: &mut Random, work: &mut f64) -> Vec<Belief> {
         match self.upper {
-            Some(upper) if guide == Guide::Gap => self.search(upper, random, work),
-            _ => self.simulate(guide, random, work),
+            Some(upper) if kind == TrialKind::Gap => self.search(upper, random, work),
+            _ => self.simulate(kind, random, work),
         }
     }
 
@@ -71,10 +71,10 @@ impl Explorer<'_> {
         path
     }
 
-    fn simulate(&self, guide: Guide, random: &mut Random, work: &mut f64) -> Vec<Belief> {
+    fn simulate(&self, kind: TrialKind, random: &mut Random, work: &mut f64) -> Vec<Belief> {
         let dynamics = self.dynamics;
         let (mut path, mut weight) = (vec![dynamics.start.clone()], 1.0);
-        let mut hidden = (guide == Guide::State).then(|| draw_state(&dynamics.start, random));
+        let mut hidden = (kind == TrialKind::State).then(|| draw_state(&dynamics.start, random));
         while weight > super::knob("LEFT", WEIGHT_LEFT) && path.len() < DEEPEST_SIMULATION {
             let belief = &path[path.len() - 1];
             let (node, low) = self.lower.best_at(belief, work);

@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 
 use super::bank::Bank;
-use super::belief::{Belief, Beliefs, Successors};
+use super::belief::{Belief, BeliefRows, Successors};
 use super::dynamics::{Dynamics, extremes};
 use crate::Matrix;
 
@@ -21,7 +21,7 @@ struct Point {
     values: Vec<f64>,
 }
 
-struct Block {
+struct UpperBlock {
     /// Actions × states.
     corners: Matrix,
     points: Vec<Point>,
@@ -37,7 +37,7 @@ struct Block {
 
 pub(super) struct UpperBound<'a> {
     dynamics: &'a Dynamics,
-    blocks: Vec<Block>,
+    blocks: Vec<UpperBlock>,
 }
 
 /// The result of a backup.
@@ -48,7 +48,7 @@ pub(super) struct Lookahead {
     pub successors: Vec<(Successors, Vec<f64>)>,
 }
 
-impl Block {
+impl UpperBlock {
     fn new(corners: Matrix) -> Self {
         let (beliefs, gains) = (Bank::new(corners.columns()), Bank::new(corners.rows()));
         let (points, by_key, stale_for) = Default::default();
@@ -84,7 +84,7 @@ impl Block {
     }
 
     /// Each belief's bound for each action. Unless `each` is wanted, only the largest is tight.
-    fn bounds(&self, beliefs: Beliefs, each: bool, work: &mut f64) -> Vec<f64> {
+    fn bounds(&self, beliefs: BeliefRows, each: bool, work: &mut f64) -> Vec<f64> {
         let (actions, size) = (self.corners.rows(), beliefs.states.len());
         let ratios = self.beliefs.ratios(&self.supports, beliefs, work);
         let mut values = Vec::with_capacity(actions * beliefs.len());
@@ -141,7 +141,7 @@ impl Block {
 
 impl<'a> UpperBound<'a> {
     pub fn new(dynamics: &'a Dynamics, corners: Vec<Matrix>) -> Self {
-        Self { dynamics, blocks: corners.into_iter().map(Block::new).collect() }
+        Self { dynamics, blocks: corners.into_iter().map(UpperBlock::new).collect() }
     }
 
     pub fn points(&self) -> usize {
@@ -216,7 +216,7 @@ impl<'a> UpperBound<'a> {
     pub fn prune(&mut self, tolerance: f64, work: &mut f64) {
         use rayon::prelude::*;
         let grown = self.blocks.iter_mut().filter(|block| block.points.len() >= block.prune_at);
-        let prune = |block: &mut Block| {
+        let prune = |block: &mut UpperBlock| {
             let mut work = 0.0;
             block.prune(tolerance, &mut work);
             work

@@ -7,7 +7,7 @@ use predstate::model::Pomdp;
 use predstate::model::pomdp::ROW_SUM_TOLERANCE;
 use predstate::{Error, Result, limits};
 
-use super::tokens::{Token, Tokens};
+use super::tokens::{PomdpTokens, Token};
 
 /// The states, the actions or the observations.
 pub(super) struct Items {
@@ -21,7 +21,7 @@ pub(super) struct Items {
 }
 
 impl Items {
-    fn parse(kind: &'static str, heading: Token, tokens: &mut Tokens) -> Result<Self> {
+    fn parse(kind: &'static str, heading: Token, tokens: &mut PomdpTokens) -> Result<Self> {
         let (words, at) = (tokens.list(), heading.at);
         let count = match words[..] {
             [word] if word.text.bytes().all(|byte| byte.is_ascii_digit()) => {
@@ -62,7 +62,7 @@ impl Items {
         (index < self.len()).then(|| index..index + 1)
     }
 
-    pub fn resolve(&self, word: Token, tokens: &Tokens) -> Result<Range<usize>> {
+    pub fn resolve(&self, word: Token, tokens: &PomdpTokens) -> Result<Range<usize>> {
         self.find(word.text).ok_or_else(|| {
             let error = tokens.error(word.at, format!("{} is no {}", word.quoted(), self.kind));
             error.help(match self.counted {
@@ -85,7 +85,7 @@ pub(super) struct Preamble {
 }
 
 /// A `start` section, which is understood once the states are known.
-struct Start<'a> {
+struct StartLine<'a> {
     at: usize,
     /// `Some(true)` after `include`, and `Some(false)` after `exclude`.
     includes: Option<bool>,
@@ -93,7 +93,7 @@ struct Start<'a> {
 }
 
 impl Preamble {
-    pub fn parse(tokens: &mut Tokens) -> Result<Self> {
+    pub fn parse(tokens: &mut PomdpTokens) -> Result<Self> {
         let (mut states, mut actions, mut observations) = (None, None, None);
         let (mut discount, mut costs, mut start) = (None, None, None);
         while !matches!(tokens.peek().text, "T" | "O" | "R" | "") {
@@ -113,7 +113,7 @@ impl Preamble {
                 "discount" => discount.replace(parse_discount(tokens)?).is_some(),
                 "values" => costs.replace(parse_costs(tokens)?).is_some(),
                 "start" => start
-                    .replace(Start { at: heading.at, includes, words: tokens.list() })
+                    .replace(StartLine { at: heading.at, includes, words: tokens.list() })
                     .is_some(),
                 _ => return Err(unknown_section(heading, tokens)),
             };
@@ -141,8 +141,8 @@ impl Preamble {
     }
 }
 
-impl Start<'_> {
-    fn belief(&self, states: &Items, tokens: &Tokens) -> Result<Vec<f64>> {
+impl StartLine<'_> {
+    fn belief(&self, states: &Items, tokens: &PomdpTokens) -> Result<Vec<f64>> {
         let is_name = |word: &Token| !states.counted && states.names.id(word.text).is_some();
         let numbers: Option<Vec<f64>> = self.words.iter().map(|word| word.number()).collect();
         let is_one_state = matches!(self.words[..], [word] if states.find(word.text).is_some());
@@ -163,7 +163,7 @@ impl Start<'_> {
         }
     }
 
-    fn spread_evenly(&self, states: &Items, tokens: &Tokens) -> Result<Vec<f64>> {
+    fn spread_evenly(&self, states: &Items, tokens: &PomdpTokens) -> Result<Vec<f64>> {
         let includes = self.includes != Some(false);
         let mut chosen = vec![!includes; states.len()];
         for &word in &self.words {
@@ -178,13 +178,13 @@ impl Start<'_> {
     }
 }
 
-fn parse_discount(tokens: &mut Tokens) -> Result<f64> {
+fn parse_discount(tokens: &mut PomdpTokens) -> Result<f64> {
     let word = tokens.take();
     let discount = word.number().filter(|discount| (0.0..=1.0).contains(discount));
     discount.ok_or_else(|| tokens.error(word.at, "the discount is not a number from 0 to 1"))
 }
 
-fn parse_costs(tokens: &mut Tokens) -> Result<bool> {
+fn parse_costs(tokens: &mut PomdpTokens) -> Result<bool> {
     let word = tokens.take();
     match word.text {
         "reward" | "rewards" => Ok(false),
@@ -193,7 +193,7 @@ fn parse_costs(tokens: &mut Tokens) -> Result<bool> {
     }
 }
 
-pub(super) fn unknown_section(heading: Token, tokens: &Tokens) -> Error {
+pub(super) fn unknown_section(heading: Token, tokens: &PomdpTokens) -> Error {
     let help = match heading.text {
         "states" | "actions" | "observations" | "discount" | "values" | "start" => {
             "it takes a colon, and belongs before the first T:, O: or R:"

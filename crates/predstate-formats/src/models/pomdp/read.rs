@@ -8,19 +8,20 @@ use predstate::model::Pomdp;
 use predstate::model::pomdp::{ENTRIES, PomdpTables};
 use predstate::{Model, Result};
 
+use super::names::restore;
 use super::preamble::{Items, Preamble, unknown_section};
 use super::rewards::RewardRules;
-use super::rows::{BadRow, Rows};
-use super::tokens::{Token, Tokens};
+use super::rows::{BadRow, ProbabilityRows};
+use super::tokens::{PomdpTokens, Token};
 
 /// Reads a `.pomdp` file. A cost becomes a negative reward.
 pub fn read(bytes: &[u8]) -> Result<Model> {
     let source = String::from_utf8_lossy(bytes);
-    let mut tokens = Tokens::new(source.trim_start_matches('\u{feff}'));
+    let mut tokens = PomdpTokens::new(source.trim_start_matches('\u{feff}'));
     let preamble = Preamble::parse(&mut tokens)?;
     let Preamble { states, actions, observations, .. } = &preamble;
-    let mut transitions = Rows::new(actions.len(), states.len(), states.len());
-    let mut emissions = Rows::new(actions.len(), states.len(), observations.len());
+    let mut transitions = ProbabilityRows::new(actions.len(), states.len(), states.len());
+    let mut emissions = ProbabilityRows::new(actions.len(), states.len(), observations.len());
     let mut rewards = RewardRules::default();
     let mut body = Body { tokens, preamble: &preamble };
     loop {
@@ -47,15 +48,18 @@ pub fn read(bytes: &[u8]) -> Result<Model> {
     if !rewards.is_empty() || preamble.discount.is_some() {
         tables.rewards = rewards.resolve(&tables);
     }
-    let (events, actions) = (preamble.observations.names, preamble.actions.names);
+    let (events, actions) = (
+        restore("observations", preamble.observations.names, &source),
+        restore("actions", preamble.actions.names, &source),
+    );
     let vocabulary = Vocabulary { events, actions, ends: false };
-    let states = preamble.states.names.into_names();
+    let states = restore("states", preamble.states.names, &source).into_names();
     let pomdp = Pomdp::new(vocabulary.shape(), states, tables, preamble.discount);
     Ok(Model::new(vocabulary, pomdp, 0.0))
 }
 
 struct Body<'a> {
-    tokens: Tokens<'a>,
+    tokens: PomdpTokens<'a>,
     preamble: &'a Preamble,
 }
 
@@ -97,7 +101,12 @@ impl Body<'_> {
     }
 
     /// What follows `T:` or `O:`: an entry, a row or a matrix.
-    fn probabilities(&mut self, heading: Token, columns: &Items, rows: &mut Rows) -> Result<()> {
+    fn probabilities(
+        &mut self,
+        heading: Token,
+        columns: &Items,
+        rows: &mut ProbabilityRows,
+    ) -> Result<()> {
         let Preamble { states, actions, start, .. } = self.preamble;
         let actions = self.items(actions)?;
         let from = self.more_items(states)?;
@@ -155,7 +164,7 @@ impl Body<'_> {
         Ok(())
     }
 
-    fn finish(&self, table: &str, rows: Rows) -> Result<Vec<Sparse>> {
+    fn finish(&self, table: &str, rows: ProbabilityRows) -> Result<Vec<Sparse>> {
         let Preamble { states, actions, .. } = self.preamble;
         rows.finish().map_err(|BadRow { action, state, total, at }| {
             let (action, state) =

@@ -7,7 +7,7 @@ use predstate::kernel::Sparse;
 use predstate::model::pomdp::{ENTRIES, ROW_SUM_TOLERANCE};
 
 #[derive(Clone, Default)]
-struct Row {
+struct WrittenRow {
     /// In the order written; the last for a column holds.
     entries: Vec<(u32, f64)>,
     /// Where in the file it was last written.
@@ -22,17 +22,17 @@ pub(super) struct BadRow {
     pub at: Option<usize>,
 }
 
-pub(super) struct Rows {
+pub(super) struct ProbabilityRows {
     states: usize,
     width: usize,
-    rows: Vec<Row>,
+    rows: Vec<WrittenRow>,
     /// Counts overridden entries too, so that it bounds the time as well as the memory.
     written: usize,
 }
 
-impl Rows {
+impl ProbabilityRows {
     pub fn new(actions: usize, states: usize, width: usize) -> Self {
-        Self { states, width, rows: vec![Row::default(); actions * states], written: 0 }
+        Self { states, width, rows: vec![WrittenRow::default(); actions * states], written: 0 }
     }
 
     /// Writes entries into some rows. With `whole`, the rest of each row becomes 0.
@@ -60,7 +60,7 @@ impl Rows {
 
     /// A matrix for each action.
     pub fn finish(mut self) -> Result<Vec<Sparse>, BadRow> {
-        for (index, Row { entries, at }) in self.rows.iter_mut().enumerate() {
+        for (index, WrittenRow { entries, at }) in self.rows.iter_mut().enumerate() {
             entries.reverse();
             entries.sort_by_key(|&(column, _)| column);
             entries.dedup_by_key(|&mut (column, _)| column);
@@ -71,7 +71,7 @@ impl Rows {
                 return Err(BadRow { action, state, total, at: *at });
             }
         }
-        let matrix = |rows: &[Row]| {
+        let matrix = |rows: &[WrittenRow]| {
             let rows = rows.iter().map(|row| row.entries.iter().map(|&(j, p)| (j as usize, p)));
             Sparse::from_rows(self.width, rows)
         };

@@ -17,12 +17,12 @@ pub(super) struct Token<'a> {
 
 /// A place in a file. Line ends are white space, and `#` starts a comment.
 #[derive(Clone)]
-pub(super) struct Tokens<'a> {
+pub(super) struct PomdpTokens<'a> {
     source: &'a str,
     next: Token<'a>,
 }
 
-impl<'a> Tokens<'a> {
+impl<'a> PomdpTokens<'a> {
     pub fn new(source: &'a str) -> Self {
         let mut tokens = Self { source, next: Token { text: "", at: 0 } };
         tokens.take();
@@ -109,6 +109,6 @@ impl Token<'_> {
     }
 }
 
-pub(super) fn is_in_word(byte: u8) -> bool {
+fn is_in_word(byte: u8) -> bool {
     !byte.is_ascii_whitespace() && byte != b':' && byte != b'#'
 }

@@ -3,21 +3,26 @@
 use std::io::Write;
 
 use predstate::model::Pomdp;
-use predstate::{Error, Model, Result};
+use predstate::{Model, Result};
 
-use super::tokens::is_in_word;
+use super::names::declare;
 
-/// Writes a POMDP, or an HMM as one, under some lines of comment. Each reward is the expectation
-/// for its action and state.
+/// Solvers need a discount, and most of the public files have this one.
+const USUAL_DISCOUNT: f64 = 0.95;
+
+/// Writes a model's hidden states as a POMDP, under some lines of comment. Each reward is the
+/// expectation for its action and state, and an end is an absorbing state that shows `end`.
 pub fn write(model: &Model, comments: &[String], file: &mut dyn Write) -> Result<()> {
-    let (pomdp, vocabulary) = (Pomdp::of(model.predictor())?, model.vocabulary());
-    if vocabulary.ends {
-        let error = Error::input("the format cannot say that a sequence ends");
-        return Err(error.help("write a .psr or .json file, or fit with --no-ends"));
-    }
+    let (model, vocabulary) = (model.with_rewards(), model.vocabulary());
+    let pomdp = Pomdp::of(model.predictor())?;
     let tables = pomdp.tables();
     let states: Vec<&str> = pomdp.states().iter().map(String::as_str).collect();
-    let events: Vec<&str> = vocabulary.events.names().collect();
+    let mut end = String::from("end");
+    while vocabulary.events.id(&end).is_some() {
+        end.push('_');
+    }
+    let events: Vec<&str> =
+        vocabulary.events.names().chain(vocabulary.ends.then_some(&*end)).collect();
     let actions = if vocabulary.actions.is_empty() {
         vec!["0"]
     } else {
@@ -28,12 +33,14 @@ pub fn write(model: &Model, comments: &[String], file: &mut dyn Write) -> Result
         .iter()
         .flat_map(|comment| comment.lines())
         .try_for_each(|line| writeln!(file, "# {line}"))?;
-    pomdp.discount().iter().try_for_each(|discount| writeln!(file, "discount: {discount:?}"))?;
-    writeln!(file, "values: reward")?;
-    for (section, names) in [("states", &states), ("actions", &actions), ("observations", &events)]
-    {
-        writeln!(file, "{section}: {}", declaration(names)?)?;
+    if pomdp.discount().is_none() {
+        writeln!(file, "# The model has no discount, and solvers need one: set yours here.")?;
     }
+    writeln!(file, "discount: {}", decimal(pomdp.discount().unwrap_or(USUAL_DISCOUNT)))?;
+    writeln!(file, "values: reward")?;
+    let states = declare("states", &states, file)?;
+    let actions = declare("actions", &actions, file)?;
+    let events = declare("observations", &events, file)?;
     writeln!(file, "start: {}", decimals(&tables.start).join(" "))?;
     for (section, matrices, columns) in
         [("T", &tables.transitions, &states), ("O", &tables.emissions, &events)]
@@ -48,31 +55,23 @@ pub fn write(model: &Model, comments: &[String], file: &mut dyn Write) -> Result
             }
         }
     }
-    writeln!(file)?;
+    writeln!(
+        file,
+        "
+R: * : * : * : * 0.0"
+    )?;
     for (row, reward) in
         tables.rewards.concat().into_iter().enumerate().filter(|&(_, reward)| reward != 0.0)
     {
-        let (action, state) = (actions[row / states.len()], states[row % states.len()]);
-        writeln!(file, "R: {action} : {state} : * : * {}", rounded(reward))?;
+        let (action, state) = (&actions[row / states.len()], &states[row % states.len()]);
+        writeln!(file, "R: {action} : {state} : * : * {}", decimal(rounded(reward)))?;
     }
     Ok(())
 }
 
-/// A count if each name is its index, and otherwise the names.
-fn declaration(names: &[&str]) -> Result<String> {
-    if names.iter().enumerate().all(|(index, name)| *name == index.to_string()) {
-        return Ok(names.len().to_string());
-    }
-    let is_unreadable = |name: &&&str| {
-        matches!(**name, "" | "*")
-            || !name.bytes().all(is_in_word)
-            || (names.len() == 1 && name.parse::<f64>().is_ok())
-    };
-    match names.iter().find(is_unreadable) {
-        Some(name) => Err(Error::input(format!("the format cannot hold the name {name:?}"))
-            .help("a name has no space, colon or #; write a .psr or .json file")),
-        None => Ok(names.join(" ")),
-    }
+/// With a point and no exponent: without one, solvers read a number into a 32-bit integer.
+fn decimal(value: f64) -> String {
+    if value.fract() == 0.0 { format!("{value:.1}") } else { value.to_string() }
 }
 
 /// Fifteen significant digits: all that a float is sure of, so 0.1 + 0.2 prints as 0.3.
@@ -88,5 +87,5 @@ fn decimals(row: &[f64]) -> Vec<String> {
     // In whole units of 1e-18, since a long sum of floats is itself off in the fifteenth place.
     let rest = 1.0 - row.iter().map(|p| (p * 1e18).round() as u64).sum::<u64>() as f64 / 1e18;
     row[largest] = format!("{rest:.15}").parse().expect("a float reads back");
-    row.iter().map(|p| if p.fract() == 0.0 { format!("{p:.1}") } else { p.to_string() }).collect()
+    row.into_iter().map(decimal).collect()
 }

@@ -5,14 +5,14 @@ use predstate::limits::Limit;
 use predstate::model::pomdp::ROW_SUM_TOLERANCE;
 use predstate::{Error, Result};
 
-use super::variables::{Role, Variables};
+use super::variables::{VariableRole, Variables};
 use super::xml::Element;
 
 /// The cells of all tables, each counted again whenever it is written.
 const CELLS: Limit = Limit { of: "table cells in a .pomdpx file", most: 1 << 26 };
 
 /// A `<CondProb>`, or with no variables of its own a `<Func>`.
-pub(super) struct Table<'a> {
+pub(super) struct Factor<'a> {
     variables: &'a Variables,
     element: &'a Element,
     pub parents: Vec<usize>,
@@ -21,7 +21,7 @@ pub(super) struct Table<'a> {
     rows: Sparse,
 }
 
-impl Table<'_> {
+impl Factor<'_> {
     #[inline]
     fn row(
         &self,
@@ -37,17 +37,17 @@ impl Table<'_> {
 }
 
 /// Reads tables, within one limit for them all.
-pub(super) struct Tables<'a> {
+pub(super) struct FactorReader<'a> {
     variables: &'a Variables,
     cells: usize,
 }
 
-impl<'a> Tables<'a> {
+impl<'a> FactorReader<'a> {
     pub fn new(variables: &'a Variables) -> Self {
         Self { variables, cells: 0 }
     }
 
-    pub fn read(&mut self, section: &'a Element, tag: &'a str) -> Result<Vec<Table<'a>>> {
+    pub fn read(&mut self, section: &'a Element, tag: &'a str) -> Result<Vec<Factor<'a>>> {
         /// Each is looked up for every state and action.
         const TABLES: Limit = Limit { of: "tables in a section", most: 256 };
         TABLES.check(section.children(tag).count())?;
@@ -59,7 +59,7 @@ impl<'a> Tables<'a> {
         CELLS.check(self.cells)
     }
 
-    fn table(&mut self, element: &'a Element) -> Result<Table<'a>> {
+    fn table(&mut self, element: &'a Element) -> Result<Factor<'a>> {
         let variables = self.variables;
         let places = |list: &Element| -> Result<Vec<usize>> {
             let unknown = |name| list.error(format!("no variable is named {name:?}"));
@@ -88,7 +88,7 @@ impl<'a> Tables<'a> {
         }
         let rows =
             cells.chunks(width).map(|row| row.iter().copied().enumerate().filter(|e| e.1 != 0.0));
-        Ok(Table { variables, element, parents, own, rows: Sparse::from_rows(width, rows) })
+        Ok(Factor { variables, element, parents, own, rows: Sparse::from_rows(width, rows) })
     }
 
     /// Writes an entry: `*` gives every value the same number, and each `-` runs through them.
@@ -170,15 +170,15 @@ fn list(element: &Element, count: usize, width: usize) -> Result<Vec<f64>> {
 /// The joint distribution of the variables of one role: tables in which parents come first.
 pub(super) struct Product<'a> {
     variables: &'a Variables,
-    tables: Vec<Table<'a>>,
+    tables: Vec<Factor<'a>>,
 }
 
 impl<'a> Product<'a> {
     pub fn new(
-        mut left: Vec<Table<'a>>,
+        mut left: Vec<Factor<'a>>,
         variables: &'a Variables,
-        role: Role,
-        given: &[Role],
+        role: VariableRole,
+        given: &[VariableRole],
     ) -> Result<Self> {
         let mut is_known: Vec<_> =
             (0..variables.len()).map(|at| given.contains(&variables.get(at).role)).collect();

@@ -11,7 +11,7 @@ const VALUES: Limit = Limit { of: "states, actions or observations", most: 1_000
 const VARIABLES: Limit = Limit { of: "variables in a .pomdpx file", most: 256 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum VariableRole {
     Action,
     /// A state variable before the step, or after it.
     Before,
@@ -19,25 +19,29 @@ pub(super) enum Role {
     Observation,
 }
 
-impl Role {
+impl VariableRole {
     pub const ALL: [Self; 4] = [Self::Action, Self::Before, Self::After, Self::Observation];
 }
 
-pub(super) struct Variable {
+pub(super) struct DeclaredVariable {
     pub name: String,
-    pub role: Role,
+    pub role: VariableRole,
     pub values: Alphabet,
     is_fully_observed: bool,
 }
 
-pub(super) struct Variables(Vec<Variable>);
+pub(super) struct Variables(Vec<DeclaredVariable>);
 
 impl Variables {
     pub fn parse(section: &Element) -> Result<Self> {
         let kinds: [(_, _, &[_]); 3] = [
-            ("ActionVar", 'a', &[("vname", Role::Action)]),
-            ("StateVar", 's', &[("vnamePrev", Role::Before), ("vnameCurr", Role::After)]),
-            ("ObsVar", 'o', &[("vname", Role::Observation)]),
+            ("ActionVar", 'a', &[("vname", VariableRole::Action)]),
+            (
+                "StateVar",
+                's',
+                &[("vnamePrev", VariableRole::Before), ("vnameCurr", VariableRole::After)],
+            ),
+            ("ObsVar", 'o', &[("vname", VariableRole::Observation)]),
         ];
         let mut all = Self(Vec::new());
         for (tag, prefix, names) in kinds {
@@ -50,17 +54,17 @@ impl Variables {
                     if all.find(name).is_some() {
                         return Err(element.error(format!("two variables are named {name:?}")));
                     }
-                    let is_fully_observed = role == Role::After
+                    let is_fully_observed = role == VariableRole::After
                         && matches!(element.attribute("fullyObs"), Some("true" | "1"));
                     let (name, values) = (name.to_owned(), values.clone());
-                    all.0.push(Variable { name, role, values, is_fully_observed });
+                    all.0.push(DeclaredVariable { name, role, values, is_fully_observed });
                     VARIABLES.check(all.len()).and(VALUES.check(all.count(&all.of(role))))?;
                 }
             }
         }
         section.child("StateVar").and(section.child("ActionVar"))?;
         let shown: Vec<_> =
-            all.of(Role::Observation).into_iter().chain(all.fully_observed()).collect();
+            all.of(VariableRole::Observation).into_iter().chain(all.fully_observed()).collect();
         VALUES.check(all.count(&shown))?;
         Ok(all)
     }
@@ -69,7 +73,7 @@ impl Variables {
         self.0.len()
     }
 
-    pub fn get(&self, place: usize) -> &Variable {
+    pub fn get(&self, place: usize) -> &DeclaredVariable {
         &self.0[place]
     }
 
@@ -78,7 +82,7 @@ impl Variables {
     }
 
     /// The places of the variables of a role.
-    pub fn of(&self, role: Role) -> Vec<usize> {
+    pub fn of(&self, role: VariableRole) -> Vec<usize> {
         (0..self.len()).filter(|&place| self.0[place].role == role).collect()
     }
 

@@ -24,7 +24,7 @@ wire! {
     struct Policy = plan::Policy {
         model: Model,
         partition: Partition,
-        nodes: Vec<Node>,
+        nodes: Vec<ValueNode>,
         tries: Option<Matrix>,
         summary: Planned,
         ..engine
@@ -38,19 +38,19 @@ wire! {
 /// Its block, its action, its links by next block and then observation, and its values as
 /// little-endian `f64`.
 #[derive(Serialize, Deserialize)]
-pub(in crate::store) struct Node(usize, usize, Vec<u32>, serde_bytes::ByteBuf);
+pub(in crate::store) struct ValueNode(usize, usize, Vec<u32>, serde_bytes::ByteBuf);
 
-impl Open<plan::Node> for Node {
-    fn open(self) -> Result<plan::Node> {
+impl Open<plan::ValueNode> for ValueNode {
+    fn open(self) -> Result<plan::ValueNode> {
         let (values, rest) = self.3.as_chunks();
         ensure(rest.is_empty(), "a value vector is cut short")?;
         let values = values.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect();
-        Ok(plan::Node { block: self.0, action: self.1, links: self.2, values })
+        Ok(plan::ValueNode { block: self.0, action: self.1, links: self.2, values })
     }
 }
 
-impl Pack<plan::Node> for Node {
-    fn pack(core: &plan::Node) -> Self {
+impl Pack<plan::ValueNode> for ValueNode {
+    fn pack(core: &plan::ValueNode) -> Self {
         let bytes: Vec<_> = core.values.iter().map(|value| value.to_le_bytes()).collect();
         Self(core.block, core.action, core.links.clone(), bytes.into_flattened().into())
     }

@@ -29,7 +29,7 @@ pub enum Stop {
 }
 
 /// Work is counted in about nanoseconds of one core, from sizes alone.
-pub(super) struct Allowance {
+pub(super) struct PlanningBudget {
     pub spent: f64,
     pub stop: Option<Stop>,
     /// What the listener is told.
@@ -42,7 +42,7 @@ pub(super) struct Allowance {
     progress: Progress,
 }
 
-impl Allowance {
+impl PlanningBudget {
     pub fn new(work: f64, seconds: Option<(Instant, f64)>, progress: Progress) -> Self {
         let stage = "bounding the value".into();
         Self { spent: 0.0, stop: None, stage, reserve: 0.0, work, seconds, checked: 0.0, progress }
