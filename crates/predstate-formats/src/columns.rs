@@ -263,6 +263,11 @@ impl Roles {
     }
 }
 
+/// Whether a header has a column with one of the usual names of a case.
+pub fn names_a_case(header: &Header) -> bool {
+    header.keys.iter().any(|key| CASE.contains(&key.as_str()))
+}
+
 /// How many roles a row would fill as a header: 0 unless the event is one of them.
 pub fn roles_named<'a>(reader: &Reader, row: impl IntoIterator<Item = &'a str>) -> usize {
     let keys: Vec<_> = row.into_iter().map(key).collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::cells::EmptyTexts;
-use crate::columns::{Header, key, roles_named};
+use crate::columns::{Header, key, names_a_case, roles_named};
 use crate::rows::Preview;
 use crate::{Format, Reader};
 
@@ -81,6 +81,10 @@ impl Reader {
             ("label", &mut own.label),
         ] {
             *field = field.take().or(self.kept(flag).filter(has).map(str::to_owned));
+        }
+        // There `none` only answered a doubt, and says nothing of a file that names its cases.
+        if self.case.is_none() && self.kept("lacked_case").is_some() && names_a_case(header) {
+            own.case = None;
         }
         if own.finished.is_none() && own.end_events.is_empty() {
             let applies = |test: &&str| has(&test.split_once('=').map_or(*test, |(name, _)| name));

@@ -5,7 +5,7 @@ use predstate::Result;
 use super::attributes::AttributeReading;
 use super::{EventFields, LogBuilder, intern};
 use crate::cells;
-use crate::columns::Owners;
+use crate::columns::{Owners, names_a_case};
 use crate::rows::{self, Previewed, Row, Rows};
 
 /// One file's columns, and for each attribute among them, where the log has it.
@@ -45,6 +45,9 @@ impl LogBuilder<'_> {
     fn start_file(&mut self, fields: EventFields) -> FileColumns {
         let EventFields { reader, header, roles, grouped, time, .. } = &fields;
         self.notes.push(roles.describe(reader, header, *grouped));
+        if self.reader.case.as_deref() == Some("none") && !names_a_case(header) {
+            self.reading.insert("lacked_case".into(), "true".into());
+        }
         self.fixed_width |= reader.is_wide();
         self.finished_test = self.finished_test.take().or(reader.finished.clone());
         roles.spare(header).into_iter().for_each(|at| _ = self.unused.intern(&header.names[at]));

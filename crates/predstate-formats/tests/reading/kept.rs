@@ -75,3 +75,12 @@ fn end_events_are_kept_but_not_what_describes_one_file() {
     assert_eq!(running(json!({"end_events": ["b"]}), "a\n"), [true]);
     assert_eq!(running(json!({"open": true}), "a\n"), [false]);
 }
+
+#[test]
+fn one_stream_is_kept_only_against_a_column_that_it_overruled() {
+    let cases = "case,event\n1,a\n2,b\n";
+    let read =
+        |first| spelled(later(csv(json!({"case": "none"}), first), json!({}), "b.csv", cases));
+    assert_eq!(read(cases), "1: a b");
+    assert_eq!(read("line_id,event\n1,a\n"), "1: a | 2: b");
+}
