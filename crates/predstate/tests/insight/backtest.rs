@@ -46,13 +46,14 @@ fn only_the_later_steps_of_a_case_under_way_are_judged() {
         assert!((own.mean_absolute_error / (5.0 * DAY * 2f64.ln()) - 1.0).abs() < 0.1, "{found}");
     }
     assert!([to_next, left].iter().all(|own| (own.model.coverage - 0.8).abs() < 0.05), "{found}");
-    // An open ticket is rejected with probability 0.3, and a resolved one never.
-    let [resolved, open] = [&found.calibration[0], &found.calibration[1]].map(|own| own.model);
-    assert!(resolved.observed < 0.05 && (open.observed - 0.3).abs() < 0.05, "{found}");
+    // An open ticket of the south is rejected with probability 0.5. The baseline knows no teams.
+    let south = found.calibration.iter().find(|own| own.model.predicted > 0.4).unwrap();
     assert!(
-        (open.predicted - 0.3).abs() < 0.05 && (open.brier_score - 0.21).abs() < 0.03,
+        [south.model.predicted, south.model.observed].iter().all(|own| (own - 0.5).abs() < 0.07),
         "{found}"
     );
+    assert!((south.baseline.predicted - 0.3).abs() < 0.05, "{found}");
+    assert!((south.model.brier_score - 0.25).abs() < 0.02, "{found}");
 }
 
 #[test]
