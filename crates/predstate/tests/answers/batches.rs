@@ -62,7 +62,7 @@ fn the_rough_gradient_has_four_digits() {
     let ragged: Vec<_> = (0..1500).map(|_| random.random_range(0..30)).collect();
     let mixed = [&[0, 9000, 1, 70][..], &ragged[..200], &[12_000, 0]].concat();
     for (states, stays) in
-        [(5, 0.0), (6, 0.5), (7, 0.8), (10, 0.0), (13, 0.0), (19, 0.0), (5, 0.9999)]
+        [(2, 0.0), (5, 0.0), (6, 0.5), (7, 0.8), (10, 0.0), (13, 0.0), (19, 0.0), (5, 0.9999)]
     {
         let names = names(states * states / 2, 0, true);
         let mut hmm = random_hmm(&names, states, stays, random);

@@ -22,7 +22,7 @@ use super::chain::{Chain, Form};
 use super::gradient::{Gradient, emission_counts};
 use super::instructions::vectorized;
 use super::lanes::{LANES, Lanes};
-use super::layout::{NARROW, with_width};
+use super::layout::with_width;
 use super::pass::sequence_at;
 use super::products::{add_scaled, matrix_times_vector, vector_times_matrix};
 use super::reduce::reduce;
@@ -52,8 +52,7 @@ thread_local!(static MEMORY: Cell<(Schedule, Vec<Lanes>)> = Cell::default());
 impl Chain<'_> {
     /// The [`gradient`](Self::gradient) to about five digits, and up to twice as fast, but
     /// with nothing for the normalizer. Where single precision would not do, it is the exact one:
-    /// with actions or operators, transitions near 0, or a chain that is slow to forget. So it is
-    /// for up to four states, where that is no slower.
+    /// with actions or operators, transitions near 0, or a chain that is slow to forget.
     pub fn rough_gradient(&self, data: &Sequences) -> Gradient {
         self.try_rough_gradient(data).unwrap_or_else(|| self.gradient(data))
     }
@@ -69,8 +68,7 @@ impl Chain<'_> {
         };
         let (states, shape, steps) = (self.start.len(), data.shape(), data.symbols().len());
         let heaviest = data.weights().iter().copied().fold(0.0, f64::max);
-        if states <= NARROW
-            || steps < FEWEST_STEPS
+        if steps < FEWEST_STEPS
             || heaviest == 0.0
             || transitions.values().iter().any(|&p| p < LEAST_TRANSITION)
         {
@@ -215,10 +213,10 @@ impl RoughPass<'_> {
         trellis.resize(trellis.len().max(steps * model.stride()), Lanes::default());
         let own = &mut trellis[..steps * model.stride()];
         let (log_likelihood, least) = vectorized!(instructions, simd => {
-            with_width!(model, [8, 12], width => model.forward(simd, width, &schedule, own))
+            with_width!(model, [4, 8, 12], width => model.forward(simd, width, &schedule, own))
         });
         let Sums { transitions, openings, emissions } = vectorized!(instructions, simd => {
-            with_width!(model, [8, 12], width => model.backward(simd, width, &schedule, own, &mut probes))
+            with_width!(model, [4, 8, 12], width => model.backward(simd, width, &schedule, own, &mut probes))
         });
         MEMORY.set((schedule, trellis));
 

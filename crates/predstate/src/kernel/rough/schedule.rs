@@ -60,8 +60,8 @@ impl Schedule {
         }
 
         // A weight is written only where it changes, and then carried down.
-        self.weights.clear();
-        self.weights.resize(steps + 1, Lanes([f32::NAN; LANES]));
+        self.weights.resize(steps + 1, Lanes::default());
+        bytemuck::cast_slice_mut(&mut self.weights).fill(f32::NAN);
         for (lane, Stretch { own, run }) in stretches.iter().enumerate() {
             let mut change =
                 |position: usize, weight: f32| self.weights[position - run.start].0[lane] = weight;
