@@ -8,6 +8,7 @@ mod episodes;
 mod futures;
 mod labels;
 mod live;
+mod policies;
 mod scores;
 mod suffixes;
 mod times;

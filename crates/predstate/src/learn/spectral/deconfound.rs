@@ -11,7 +11,7 @@ use super::basis::Basis;
 use super::hankel::Hankel;
 use super::validation::Validator;
 use crate::data::{Sequences, Step};
-use crate::learn::{Fold, Learned, Learner, Task, hidden};
+use crate::learn::{Effort, Fold, Learned, Learner, Task, hidden};
 use crate::model::{Predictor, Process};
 use crate::random::{draw, stream};
 use crate::{Progress, Result};
@@ -25,14 +25,18 @@ const STEPS: usize = 300_000;
 const CARE: usize = 25;
 
 /// Runs a learner on the log. If its policy was not blind, runs it on blind simulations too, and
-/// keeps what predicts held-out data better.
+/// keeps what predicts held-out data better. With both `states` and `depth` set, the user has chosen.
 pub(super) fn learn(task: &Task, learner: fn(&Task) -> Result<Learned>) -> Result<Learned> {
-    if task.folds.is_empty() || is_blind(task.data, &task.progress)? {
+    let is_fixed = task.settings.states.is_some() && task.settings.depth.is_some();
+    if is_fixed || task.folds.is_empty() || is_blind(task.data, &task.progress)? {
         return learner(task);
     }
     let part = |stretch| Task { progress: task.progress.part(stretch), ..task.clone() };
     let direct = learner(&part(0.0..0.2))?;
-    let settings = Learner { states: None, iterations: None, ..task.settings.clone() };
+    // A quick search finds hidden states that are no better than the biased counts.
+    let effort =
+        if task.settings.effort == Effort::Quick { Effort::Normal } else { task.settings.effort };
+    let settings = Learner { states: None, iterations: None, effort, ..task.settings.clone() };
     let hidden =
         hidden::best_single(&Task { settings: &settings, ..part(0.2..0.8) }, SEARCH_SCALE)?;
     let of_fold = |(model, fold): (&Predictor, &Fold)| Fold {
@@ -48,7 +52,7 @@ pub(super) fn learn(task: &Task, learner: fn(&Task) -> Result<Learned>) -> Resul
         return Ok(direct);
     }
     let why =
-        "the log's actions depend on the past, so those are counts in runs of a hidden-state model";
+        "the log's actions depend on the past, so the counts are from blind runs of hidden states";
     simulated.choices.insert(simulated.choices.len().min(2), why.to_owned());
     Ok(simulated)
 }
