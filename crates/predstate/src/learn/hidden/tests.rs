@@ -19,7 +19,7 @@ fn both_kinds_of_pass_count_alike() {
     for form in Factoring::ALL {
         let family = Family::new(form, &data);
         let start = ExpectedCounts::random(family, 4, &data.symbol_counts(), random);
-        let (model, quiet) = (start.probabilities(Estimator::PLAIN), &Progress::default());
+        let (model, quiet) = (start.probabilities(Estimator::EXPLORING), &Progress::default());
         let both = [
             exact::expect(family, &model, &corpus, quiet),
             Pruned::new(family).expect(model, &corpus, quiet),

@@ -21,10 +21,8 @@ const GROUPS: usize = 10;
 const GROUP_STEPS: usize = 1 << 14;
 /// The most steps counted.
 const COUNTED_STEPS: usize = 4_000_000;
-/// The passes over the distinct steps, and at least two over their copies. Small data gets more,
-/// since a network still gains until it has seen this many steps.
-const PASSES: [usize; 2] = [4, 8];
-const WELL_TRAINED_STEPS: usize = 100_000;
+/// More passes than this only learn the data by heart.
+const PASSES: usize = 4;
 /// The data is passed over again only until this many steps have been trained on.
 const REPEATED_STEPS: usize = 500_000;
 /// Small data is learned in smaller batches, so as to make about this many updates.
@@ -72,9 +70,7 @@ pub(super) fn train(
     let mean_weight =
         copies.iter().map(|copy| copy.steps.weight).sum::<f64>() / copies.len() as f64;
 
-    let distinct = chunks::steps(counted).max(1);
-    let passes = (WELL_TRAINED_STEPS / distinct).clamp(PASSES[0], PASSES[1]);
-    let most_steps = (passes * distinct).max(2 * steps).min(steps.max(REPEATED_STEPS));
+    let most_steps = (PASSES * steps).min(steps.max(REPEATED_STEPS)).max(1);
     let mut schedule = Schedule::new(most_steps, budget);
     let mut network = Network::new(contexts, &mut random);
     let mut trainer = Trainer::new(&network, (most_steps / FEWEST_UPDATES).clamp(1, BATCH));
