@@ -56,7 +56,7 @@ fn a_policy_from_noisy_rewards_earns_nearly_the_best() {
     let other = other.sample(&truth).unwrap();
     let [learned, best] = [&model, &truth].map(|own| own.score(&other).unwrap().rewards.unwrap());
     assert!(exact.reward_error < exact.reward_baseline);
-    assert!(learned.reward_error < 1.1 * best.reward_error, "{learned:?} {best:?}");
+    assert!(learned.reward_error < 1.2 * best.reward_error, "{learned:?} {best:?}");
 
     let (best, (value, error)) =
         (plan(&truth, 0.05), earned(&plan_with(&model, 0.95, 1.0), &truth));

@@ -5,6 +5,8 @@
 
 mod levels;
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexSet;
 
 use levels::Levels;
@@ -53,8 +55,9 @@ impl Learner {
             let zeros = if is_filled { ", with each empty one as 0" } else { "" };
             summary.choices.push(format!("rewards, from {states} of their own{zeros}"));
         }
-        let quantiles = levels.quantiles;
-        model.rewards = Some(LearnedRewards { joint, pairs, quantiles, expected, errors, tries });
+        let (quantiles, avoided) = (levels.quantiles, avoided(&data));
+        model.rewards =
+            Some(LearnedRewards { joint, pairs, quantiles, expected, errors, tries, avoided });
         Ok(())
     }
 
@@ -118,6 +121,37 @@ fn paired_log(
     paired.source.clone_from(&log.source);
     paired.running.clone_from(&log.running);
     (paired, pairs.into_iter().collect())
+}
+
+/// The steps after which the log avoided an action, commonest first, with each action's tries.
+///
+/// Situations in which a logger always chose differently can share a hidden state at no cost in
+/// likelihood, and that state's tries then hide the gap.
+fn avoided(data: &Sequences) -> Vec<(usize, Vec<f64>)> {
+    /// Chance leaves an action that was due this often under five tries once in 60,000 times.
+    const DUE: f64 = 20.0;
+    let shape = data.shape();
+    let (mut after, mut totals) = (BTreeMap::new(), vec![0.0; shape.actions]);
+    for sequence in data.iter() {
+        let mut last = Some(shape.pairs());
+        for step in sequence.steps().filter(|step| Some(step.symbol) != shape.end()) {
+            if let Some(last) = std::mem::replace(&mut last, shape.pair(step)) {
+                let tries = after.entry(last).or_insert_with(|| vec![0.0; shape.actions]);
+                tries[step.action as usize] += sequence.weight;
+            }
+            totals[step.action as usize] += sequence.weight;
+        }
+    }
+    normalize(&mut totals);
+    let visits = |tries: &[f64]| tries.iter().sum::<f64>();
+    let avoids = |tries: &[f64]| {
+        let mut actions = tries.iter().zip(&totals);
+        actions.any(|(&own, share)| own < LearnedRewards::FEW_TRIES && share * visits(tries) >= DUE)
+    };
+    let mut found: Vec<_> = after.into_iter().filter(|own| avoids(&own.1)).collect();
+    found.sort_by(|a, b| visits(&b.1).total_cmp(&visits(&a.1)));
+    found.truncate(LearnedRewards::MOST_AVOIDED);
+    found
 }
 
 /// Sums over the steps of a log, each shared among the states by the posterior before it.

@@ -26,9 +26,17 @@ pub struct LearnedRewards {
     pub(crate) errors: Matrix,
     /// How often the log tried each action in each state; infinite where the episode is over.
     pub(crate) tries: Matrix,
+    /// Steps after which the log avoided some action, with each action's tries there. A step is
+    /// a [`Shape::pair`], and one past the last is the start.
+    pub(crate) avoided: Vec<(usize, Vec<f64>)>,
 }
 
 impl LearnedRewards {
+    /// An action with fewer tries than this counts as untried.
+    pub(crate) const FEW_TRIES: f64 = 5.0;
+    /// The planner needs a copy of the states for each avoided step.
+    pub(crate) const MOST_AVOIDED: usize = 32;
+
     /// The number of hidden states.
     pub fn states(&self) -> usize {
         self.joint.dimension()
@@ -70,7 +78,13 @@ impl LearnedRewards {
             && self.quantiles.len() == shape.actions
             && self.pairs.iter().all(is_known)
             && [&self.expected, &self.errors, &self.tries].into_iter().all(has_size)
-            && self.tries.values().iter().all(|&count| count >= 0.0)
+            && self
+                .avoided
+                .iter()
+                .all(|own| own.0 <= shape.pairs() && own.1.len() == shape.actions)
+            && self.avoided.len() <= Self::MOST_AVOIDED
+            && (self.avoided.iter().flat_map(|own| &own.1).chain(self.tries.values()))
+                .all(|&count| count >= 0.0)
             && numbers.chain(self.quantiles.iter().flatten().flatten()).all(|x| x.is_finite());
         ensure(fits, "the learned rewards do not fit the model")
     }

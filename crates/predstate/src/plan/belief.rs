@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, Hasher};
 
-use crate::kernel::dot;
+use crate::kernel::{dot, likeliest, normalize};
 
 /// Weights on some states of one block.
 #[derive(Clone, Debug)]
@@ -30,7 +30,22 @@ impl Belief {
 
     /// The nonzero entries of a weight for each state of a block.
     pub fn of_dense(block: usize, weights: &[f64]) -> Self {
-        let (states, weights) = (0..).zip(weights).filter(|(_, weight)| **weight != 0.0).unzip();
+        Self::of_entries(block, (0..weights.len() as u32).zip(weights), 0.0)
+    }
+
+    /// The entries that are larger than `negligible`.
+    fn of_entries<'a>(
+        block: usize,
+        entries: impl Iterator<Item = (u32, &'a f64)> + Clone,
+        negligible: f64,
+    ) -> Self {
+        let entries = entries.filter(|(_, weight)| weight.abs() > negligible);
+        let count = entries.clone().count();
+        let (mut states, mut weights) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        for (state, &weight) in entries {
+            states.push(state);
+            weights.push(weight);
+        }
         Self { block, states, weights }
     }
 
@@ -108,14 +123,15 @@ impl Successors {
         BeliefRows { block: self.block, states: &self.states, weights: &self.weights }
     }
 
-    /// The belief after the `k`th observation, less its entries of at most `negligible`.
+    /// The belief after the `k`th observation, less its entries of at most `negligible` times
+    /// the largest.
     pub fn belief(&self, k: usize, negligible: f64) -> Belief {
-        let entries = self.states.iter().zip(self.view().row(k));
-        let (states, mut weights): (Vec<u32>, Vec<f64>) =
-            entries.filter(|(_, weight)| weight.abs() > negligible).unzip();
+        let row = self.view().row(k);
+        let entries = self.states.iter().copied().zip(row);
+        let mut belief = Belief::of_entries(self.block, entries, negligible * row[likeliest(row)]);
         if negligible > 0.0 {
-            crate::kernel::normalize(&mut weights);
+            normalize(&mut belief.weights);
         }
-        Belief { block: self.block, states, weights }
+        belief
     }
 }

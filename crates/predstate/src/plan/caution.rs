@@ -9,12 +9,10 @@ use super::dynamics::extremes;
 use super::policy::Policy;
 use super::trials::draw_successor;
 use crate::data::Step;
-use crate::kernel::{Operator, likeliest};
-use crate::model::{LearnedRewards, Predictor, Process, Psr};
+use crate::kernel::{Operator, Sparse, likeliest};
+use crate::model::{LearnedRewards, Predictor, Process, Psr, Rewards};
 use crate::{Matrix, Model, Result, random};
 
-/// An action with fewer tries than this in a state counts as untried there.
-const FEW_TRIES: f64 = 5.0;
 const EPISODES: usize = 100;
 const LONGEST_EPISODE: usize = 100;
 /// The steps before an untried action that say where it is.
@@ -23,7 +21,8 @@ const STEPS_SHOWN: usize = 3;
 /// A smaller share of the policy's steps is not worth a line.
 const LEAST_SHARE: f64 = 1e-3;
 
-/// The model with each reward lowered by `caution·(standard error + stake/(1 + tries)²)`.
+/// The model with each reward lowered by `caution·(standard error + stake/(1 + tries)²)`, and those
+/// tries. It has a copy of the states for each step after which the log avoided an action.
 ///
 /// The stake is the most that one step can change the return. So an action that was never tried
 /// in a state is worth no more than the worst reward followed by the worst state, wherever the
@@ -33,21 +32,42 @@ pub(super) fn cautious_model(
     learned: &LearnedRewards,
     caution: f64,
     discount: f64,
-) -> Model {
+) -> (Model, Matrix) {
     let Predictor::Psr(psr) = linear.predictor() else {
         unreachable!("learned rewards are a PSR's")
     };
     let (least, most) = extremes(learned.expected.values().iter().copied());
     let stake = most - least + discount * spread_of_values(psr, &learned.expected, discount);
-    let mut psr = psr.clone();
-    if let Some(rewards) = &mut psr.rewards {
-        let doubts = learned.errors.values().iter().zip(learned.tries.values());
-        for (reward, (error, tries)) in rewards.by_action.values_mut().iter_mut().zip(doubts) {
-            *reward -= caution * (error + stake / (1.0 + tries).powi(2));
+    let (shape, states) = (psr.shape(), psr.dimension());
+    let size = states * (1 + learned.avoided.len());
+    let first_after =
+        |pair| learned.avoided.iter().position(|own| own.0 == pair).map_or(0, |k| (k + 1) * states);
+    let tries = Matrix::from_fn(shape.actions, size, |action, i| {
+        let (own, copy) = (learned.tries[(action, i % states)], (i / states).checked_sub(1));
+        copy.filter(|_| own.is_finite()).map_or(own, |k| own.min(learned.avoided[k].1[action]))
+    });
+    let by_action = Matrix::from_fn(shape.actions, size, |action, i| {
+        let doubt =
+            learned.errors[(action, i % states)] + stake / (1.0 + tries[(action, i)]).powi(2);
+        learned.expected[(action, i % states)] - caution * doubt
+    });
+    let operator = |(pair, operator): (usize, &Operator)| {
+        let row = |i| {
+            let (mut entries, first) = (Vec::new(), first_after(pair));
+            operator.for_each_in_row(i % states, |j, p| entries.push((first + j, p)));
+            entries
+        };
+        match size == states {
+            true => operator.clone(),
+            false => Operator::Sparse(Sparse::from_rows(size, (0..size).map(row))),
         }
-        rewards.discount = Some(discount);
-    }
-    Model::new(linear.vocabulary().clone(), *psr, 0.0)
+    };
+    let mut start = vec![0.0; size];
+    start[first_after(shape.pairs())..][..states].copy_from_slice(psr.start_vector());
+    let operators = psr.operators().iter().enumerate().map(operator).collect();
+    let mut cautious = Psr::new(shape, start, operators, vec![1.0; size]);
+    cautious.rewards = Some(Rewards { by_action, discount: Some(discount) });
+    (Model::new(linear.vocabulary().clone(), cautious, 0.0), tries)
 }
 
 /// How much better the best state is than the worst, to an agent who sees them.
@@ -104,7 +124,7 @@ impl Untried {
             let (mut parts, mut history, mut weight) = (engine.start(), Vec::new(), 1.0);
             while history.len() < LONGEST_EPISODE {
                 let action = likeliest(&engine.values(&policy.nodes, &parts));
-                let is_few = |tries| f64::from(tries < FEW_TRIES);
+                let is_few = |tries| f64::from(tries < LearnedRewards::FEW_TRIES);
                 let untried = engine.mean_of_tries(&parts, action, is_few).unwrap_or(0.0);
                 if untried > 0.0 {
                     let after = vocabulary.spell(&history[history.len().saturating_sub(CONTEXT)..]);

@@ -17,8 +17,17 @@ const LEAST_SIGNED_PROBABILITY: f64 = 1e-10;
 pub(super) struct Landing {
     pub block: usize,
     pub transitions: Sparse,
+    /// Whether each row's columns lie past those of the row before, as in a shift or the identity.
+    is_ordered: bool,
     /// Each observation, with its place among the [`Dynamics::emissions`].
     pub branches: Vec<(u32, usize)>,
+}
+
+impl Landing {
+    fn new(block: usize, transitions: Sparse, branches: Vec<(u32, usize)>) -> Self {
+        let is_ordered = transitions.columns.is_sorted_by(|a, b| a < b);
+        Self { block, transitions, is_ordered, branches }
+    }
 }
 
 /// What an action does in one block.
@@ -144,9 +153,16 @@ impl Dynamics {
 
     /// `bᵀ·transitions`, as a weight for every state of the block if most have one.
     pub fn predict(&self, belief: &Belief, landing: &Landing) -> (Vec<u32>, Vec<f64>) {
-        if let ([state], [weight]) = (&belief.states[..], &belief.weights[..]) {
-            let row = landing.transitions.row(*state as usize);
-            return row.map(|(next, p)| (next as u32, weight * p)).unzip();
+        if landing.is_ordered || belief.states.len() == 1 {
+            let room = belief.states.len();
+            let (mut states, mut weights) = (Vec::with_capacity(room), Vec::with_capacity(room));
+            for (state, weight) in belief.entries() {
+                for (next, p) in landing.transitions.row(state) {
+                    states.push(next as u32);
+                    weights.push(weight * p);
+                }
+            }
+            return (states, weights);
         }
         let mut dense = vec![0.0; self.size(landing.block)];
         for (state, weight) in belief.entries() {
@@ -225,7 +241,7 @@ impl Dynamics {
     /// The work of [`back_up`](Self::back_up).
     pub fn work_of_backup(&self, block: usize, action: usize) -> f64 {
         let of_landing = |landing: &Landing| {
-            let Landing { block, transitions, branches } = landing;
+            let Landing { block, transitions, branches, .. } = landing;
             let emitting = branches.len() * (16 + self.size(*block)) / 4;
             (10 + emitting + transitions.rows() + transitions.values.len()) as f64
         };
@@ -305,7 +321,7 @@ impl Builder<'_> {
                 (o as u32, self.emission((block, Some((action, o))), row))
             };
             let branches = observations.into_iter().map(branch).collect();
-            Landing { block, transitions: matrix(states.len(), members.len(), entries), branches }
+            Landing::new(block, matrix(states.len(), members.len(), entries), branches)
         };
         Some(entries.chunk_by(|a, b| a.0 == b.0).map(landing).collect())
     }
@@ -327,7 +343,7 @@ impl Builder<'_> {
             let size = self.blocks[block].len();
             let ones = self.emission((block, None), || vec![1.0; size]);
             let transitions = matrix(states.len(), size, entries);
-            Landing { block, transitions, branches: vec![(observation as u32, ones)] }
+            Landing::new(block, transitions, vec![(observation as u32, ones)])
         };
         fits.then(|| entries.chunk_by(|a, b| a.0 == b.0).map(landing).collect())
     }

@@ -107,11 +107,6 @@ impl<'a> LowerBound<'a> {
         Ok(bound)
     }
 
-    /// The number of vectors that are searched.
-    pub fn searched(&self) -> usize {
-        self.blocks.iter().map(|block| block.vectors.nodes.len()).sum()
-    }
-
     pub fn best(&self, beliefs: BeliefRows, work: &mut f64) -> Vec<(u32, f64)> {
         self.blocks[beliefs.block].vectors.best(&self.nodes, beliefs, work)
     }
@@ -224,9 +219,7 @@ impl<'a> LowerBound<'a> {
                 replacements.insert(before, winner);
             }
             let count = wins.entry(winner).or_default();
-            if *count < super::knob("WITNESSES", WITNESSES as f64) as usize
-                && seen.insert(belief.key())
-            {
+            if *count < WITNESSES && seen.insert(belief.key()) {
                 *count += 1;
                 kept.push((belief, winner));
             }

@@ -23,6 +23,7 @@ mod problem;
 mod simulate;
 mod solver;
 mod trials;
+mod turns;
 mod upper;
 
 pub use act::LiveActions;
@@ -34,12 +35,3 @@ pub use export::{PolicyGraph, PolicyLink, PolicyNode};
 pub(crate) use partition::Partition;
 pub use planning::{Planned, Planning};
 pub use policy::Policy;
-
-fn knob(name: &'static str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter().find(|own| own.0 == name).map_or(default, |own| own.1)
-}

@@ -109,10 +109,11 @@ impl Planning {
         self.check()?;
         let linear = model.with_rewards();
         let discount = self.discount_of(&linear)?;
-        let mut planned = match &model.rewards {
-            Some(learned) => cautious_model(&linear, learned, self.caution, discount),
-            None => Model::new(model.vocabulary().clone(), linear.predictor().clone(), 0.0),
-        };
+        let cautious = |learned| cautious_model(&linear, learned, self.caution, discount);
+        let (planned, tries) = model.rewards.as_ref().map(cautious).unzip();
+        let mut planned = planned.unwrap_or_else(|| {
+            Model::new(model.vocabulary().clone(), linear.predictor().clone(), 0.0)
+        });
         planned.reading.clone_from(&model.reading);
         let problem = Problem::of(&planned)?;
         problem.check_sums()?;
@@ -140,7 +141,6 @@ impl Planning {
             backups,
             untried: None,
         };
-        let tries = model.rewards.as_ref().map(|learned| learned.tries.clone());
         let engine = Default::default();
         let mut policy = Policy { model: planned, partition, nodes, tries, summary, engine };
         policy.summary.untried = Untried::of(&policy, self.seed)?;

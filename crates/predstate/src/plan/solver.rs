@@ -11,41 +11,41 @@ use super::controller::ValueNode;
 use super::dynamics::Dynamics;
 use super::informed::{WORK_FOR_THREADS, informed_bound};
 use super::iterate::Until;
-use super::knob;
 use super::lower::LowerBound;
 use super::problem::not_a_process;
 use super::trials::{Explorer, TrialKind};
-use super::upper::UpperBound;
+use super::turns::{Chore, Turns};
+use super::upper::{UpperBound, largest};
 use crate::wording::counted;
 use crate::{Result, random};
 
 /// The default precision, as a share of the value.
 const RELATIVE_PRECISION: f64 = 1e-3;
-/// The share of all the work that each of the first bounds may take.
+/// The share of all the work that each of the first upper bounds may take.
 const FIRST_BOUNDS: f64 = 0.12;
 /// The numbers in a policy's vectors: 512 MiB of them.
 const LARGEST_POLICY: usize = 1 << 26;
 /// Seconds to check and write one number of a policy.
-const SECONDS_A_NUMBER: f64 = 1.5e-8;
+const SECONDS_A_NUMBER: f64 = 3e-8;
 /// Corners that are backed up side by side.
 const CORNERS_AT_ONCE: usize = 16;
-
-/// A kind of work, which takes turns with the others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Chore {
-    Trials(TrialKind),
-    /// Backups at the corners, through which the points' gains reach all other beliefs.
-    Corners,
-    /// A step of policy iteration.
-    Closing,
-}
-
-struct Turn {
-    chore: Chore,
-    share: f64,
-    /// The work that it has done, over its share.
-    due: f64,
-}
+const MOST_TRIALS_AT_ONCE: u64 = 32;
+/// What any turn costs, however small the model.
+const WORK_OF_A_TURN: f64 = 3e3;
+/// How close the first bounds come to their limits, as a share of the range of returns.
+const FIRST_TOLERANCE: f64 = 1e-7;
+/// The same for a signed model's values, which are no bound until they have settled.
+const SIGNED_TOLERANCE: f64 = 1e-9;
+/// A trial seeks to leave this share of the gap.
+const TARGET: f64 = 0.7;
+/// The share of the gap that may be lost to gains too small to keep, and to dropped weights.
+const SLIGHT_SHARE: f64 = 0.01;
+/// No larger share of a belief's largest weight is dropped from it.
+const NEGLIGIBLE_WEIGHT: f64 = 3e-5;
+/// The share of the gap that a step of policy iteration may lose, for a much smaller policy.
+const CLOSING_LOSS: f64 = 1e-3;
+/// The work that such a step may take: so much, and this share of all that was done.
+const CLOSING_WORK: (f64, f64) = (1e7, 0.1);
 
 pub(super) struct Solver<'a> {
     dynamics: &'a Dynamics,
@@ -84,8 +84,8 @@ impl<'a> Solver<'a> {
     ) -> Result<Self> {
         let (least, most) = dynamics.reward_range();
         let span = (most - least).max(1e-6 * most.abs()).max(1e-100) / (1.0 - dynamics.discount);
-        let tolerance = if dynamics.is_signed { 1e-9 * span } else { 1e-7 * span };
-        let until = Until { tolerance, work: knob("FIRST", FIRST_BOUNDS) * budget.expected() };
+        let tolerance = span * if dynamics.is_signed { SIGNED_TOLERANCE } else { FIRST_TOLERANCE };
+        let until = Until { tolerance, work: FIRST_BOUNDS * budget.expected() };
         let upper = (!dynamics.is_signed)
             .then(|| UpperBound::new(dynamics, informed_bound(dynamics, until, &mut budget)));
         let lower =
@@ -110,63 +110,21 @@ impl<'a> Solver<'a> {
     }
 
     pub fn solve(mut self) -> Result<Solved> {
-        let shares = [
-            (Chore::Trials(TrialKind::State), knob("STATE", 0.1)),
-            (Chore::Trials(TrialKind::Policy), knob("POLICY", 0.25)),
-            (Chore::Trials(TrialKind::Gap), knob("GAP", 0.5)),
-            (Chore::Corners, knob("CORNERS", 0.05)),
-            (Chore::Closing, knob("CLOSING", 0.1)),
-        ];
-        let needs_no_upper =
-            |chore| matches!(chore, Chore::Trials(TrialKind::Policy) | Chore::Closing);
-        let mut turns: Vec<_> = shares
-            .into_iter()
-            .filter(|&(chore, share)| {
-                share > 0.0 && (self.upper.is_some() || needs_no_upper(chore))
-            })
-            .map(|(chore, share)| Turn { chore, share, due: 0.0 })
-            .collect();
-        let clock = std::time::Instant::now();
-        let mut shown = self.budget.spent;
-        let mut times = [0.0; 5];
-        if knob("TRACE", 0.0) > 0.0 {
-            eprintln!("first {:.3} {:?}", shown / 1e9, self.bounds);
-        }
+        let mut turns = Turns::new(self.bounds);
         while self.budget.stop.is_none() {
-            let (index, turn) = turns
-                .iter_mut()
-                .enumerate()
-                .min_by(|a, b| a.1.due.total_cmp(&b.1.due))
-                .expect("has jobs");
-            let before = self.budget.spent;
-            let t = std::time::Instant::now();
-            match turn.chore {
-                Chore::Trials(kind) => self.run_trials(kind),
-                Chore::Corners => self.back_up_corners(),
-                Chore::Closing => {
-                    turn.share = if self.close() { knob("CLOSING", 0.1) } else { 0.5 * turn.share };
+            let (chore, before) = (turns.next(), self.budget.spent);
+            let shrink = match chore {
+                Chore::Trials(kind) => {
+                    self.run_trials(kind);
+                    None
                 }
-            }
-            times[index] += t.elapsed().as_secs_f64();
-            turn.due += (self.budget.spent - before + 1e3) / turn.share;
+                // A turn covers few of the corners, so it says little about the rest.
+                Chore::Corners => (!self.back_up_corners()).then_some(0.95),
+                Chore::Closing => (!self.close()).then_some(0.5),
+            };
             self.review();
-            if knob("TRACE", 0.0) > 0.0
-                && (self.budget.spent > 2.0 * shown + 2e7 || self.budget.stop.is_some())
-            {
-                shown = self.budget.spent;
-                eprintln!(
-                    "{:.2}s work {:.2} {:.5?} vec {} nodes {} pts {} backups {} trials {} {:.2?}",
-                    clock.elapsed().as_secs_f64(),
-                    shown / 1e9,
-                    self.bounds,
-                    self.lower.searched(),
-                    self.lower.nodes.len(),
-                    self.upper.as_ref().map_or(0, |u| u.points()),
-                    self.backups,
-                    self.trials,
-                    times
-                );
-            }
+            turns.charge(chore, self.budget.spent - before, shrink);
+            turns.review(self.budget.spent, self.bounds);
         }
         let stop = self.budget.stop.unwrap_or(Stop::Effort);
         if matches!(stop, Stop::Precision | Stop::Converged) {
@@ -201,8 +159,7 @@ impl<'a> Solver<'a> {
 
     /// A gain at one belief too small to matter, even if it were missed at every step.
     fn slight_gain(&self) -> f64 {
-        let share = if self.upper.is_some() { knob("SLIGHT", 0.01) } else { 0.1 };
-        (share * self.gap() * (1.0 - self.dynamics.discount)).max(1e-14 * self.span)
+        (SLIGHT_SHARE * self.gap() * (1.0 - self.dynamics.discount)).max(1e-14 * self.span)
     }
 
     /// Reads the bounds at the start, and decides whether to stop.
@@ -223,7 +180,7 @@ impl<'a> Solver<'a> {
             None => format!("at least {lower:.4}, {vectors}"),
         };
         self.budget.reserve = SECONDS_A_NUMBER * self.lower.size as f64;
-        self.budget.spend(work);
+        self.budget.spend(work + WORK_OF_A_TURN);
         if upper.is_some_and(|upper| upper - lower <= self.precision()) {
             self.budget.stop = Some(Stop::Precision);
         } else if upper.is_none() && self.trials > PATIENCE + 2 * self.last_rise.0 {
@@ -240,16 +197,15 @@ impl<'a> Solver<'a> {
 
     fn run_trials(&mut self, kind: TrialKind) {
         // Later trials gain less from each other, so more of them can run at once.
-        let count = (self.trials / knob("BATCH", 100.0) as u64).clamp(2, 32) as usize;
-        let (least, discount) = (self.slight_gain(), self.dynamics.discount);
+        let count = (self.trials / 100).clamp(2, MOST_TRIALS_AT_ONCE) as usize;
+        let least = self.slight_gain();
         let explorer = Explorer {
             dynamics: self.dynamics,
             lower: &self.lower,
             upper: self.upper.as_ref(),
-            target: (knob("TARGET", 0.5) * self.gap()).max(0.9 * self.precision()),
+            target: (TARGET * self.gap()).max(0.9 * self.precision()),
             negligible: match self.upper {
-                Some(_) => (knob("NEGLIGIBLE", 0.01) * self.gap() / self.span)
-                    .min(1e-4 * (1.0 - discount).max(0.1)),
+                Some(_) => (SLIGHT_SHARE * self.gap() / self.span).min(NEGLIGIBLE_WEIGHT),
                 None => 0.0,
             },
         };
@@ -275,9 +231,7 @@ impl<'a> Solver<'a> {
         if goes_on {
             let mut work = 0.0;
             self.lower.prune(false, &mut work);
-            self.upper
-                .iter_mut()
-                .for_each(|upper| upper.prune(knob("UPRUNE", 0.1) * least, &mut work));
+            self.upper.iter_mut().for_each(|upper| upper.prune(0.1 * least, &mut work));
             self.budget.spend(work);
         }
     }
@@ -308,7 +262,8 @@ impl<'a> Solver<'a> {
         self.budget.spend(work)
     }
 
-    fn back_up_corners(&mut self) {
+    /// Says whether any corner's value fell.
+    fn back_up_corners(&mut self) -> bool {
         let next = |_| {
             let (block, state) = self.next_corner;
             self.next_corner = match state + 1 < self.dynamics.size(block) {
@@ -317,35 +272,33 @@ impl<'a> Solver<'a> {
             };
             Belief::corner(block, state)
         };
-        let corners = (0..CORNERS_AT_ONCE.min(self.dynamics.states())).map(next).collect();
-        self.back_up(corners, true, None);
+        let corners: Vec<_> = (0..CORNERS_AT_ONCE.min(self.dynamics.states())).map(next).collect();
+        let total = |upper: &Option<UpperBound>| -> f64 {
+            let value = |corner| {
+                upper.as_ref().map_or(0.0, |upper| largest(&upper.rough(corner, &mut 0.0)))
+            };
+            corners.iter().map(value).sum()
+        };
+        let before = total(&self.upper);
+        self.back_up(corners.clone(), true, None);
+        before - total(&self.upper) > self.slight_gain()
     }
 
-    /// Tries a step of policy iteration, and keeps it unless it loses at the start.
+    /// Tries a step of policy iteration, and says whether it was kept. It may lose a little at the
+    /// start, but not so much that bounds which have met part again.
     fn close(&mut self) -> bool {
-        let mut is_kept = false;
         let mut work = 0.0;
         self.lower.prune(true, &mut work);
-        let tolerance = if self.dynamics.is_signed { 1e-9 * self.span } else { 1e-3 * self.gap() };
-        let until = Until { tolerance, work: knob("CLOSE_WORK", 0.1) * self.budget.spent + 1e7 };
-        if let Some(closed) = self.lower.closed(until, &mut self.budget) {
-            let value = closed.best_at(&self.dynamics.start, &mut work).1;
-            if knob("TRACE", 0.0) > 1.0 {
-                eprintln!(
-                    "  close at {:.3}: {} -> {} nodes {} -> {}",
-                    self.budget.spent / 1e9,
-                    self.bounds.0,
-                    value,
-                    self.lower.nodes.len(),
-                    closed.nodes.len()
-                );
-            }
-            if value >= self.bounds.0 - knob("LOSS", 1.0) * tolerance {
-                (self.lower, is_kept) = (closed, true);
-            }
-        }
-        // Each try costs as much as many rounds, however small the policy.
-        self.budget.spend(work + 1e4);
-        is_kept
+        let (lower, upper) = self.bounds;
+        let loss = CLOSING_LOSS * self.gap();
+        let meets = upper.map(|upper| upper - self.precision()).filter(|&meets| meets <= lower);
+        let least = (lower - loss).max(meets.unwrap_or(f64::MIN));
+        let tolerance = if self.dynamics.is_signed { SIGNED_TOLERANCE * self.span } else { loss };
+        let until = Until { tolerance, work: CLOSING_WORK.0 + CLOSING_WORK.1 * self.budget.spent };
+        let closed = self.lower.closed(until, &mut self.budget);
+        let kept =
+            closed.filter(|closed| closed.best_at(&self.dynamics.start, &mut work).1 >= least);
+        self.budget.spend(work);
+        kept.map(|closed| self.lower = closed).is_some()
     }
 }

@@ -20,7 +20,7 @@ const EXPLORATION: f64 = 0.1;
 /// What leads a trial.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TrialKind {
-    /// The action with the best upper bound, and an observation by its share of the gap
+    /// The action with the best upper bound, and an observation by its share of the gap, squared
     /// (heuristic search value iteration: Smith and Simmons, 2005).
     Gap,
     /// The policy so far, with some random actions.
@@ -59,7 +59,7 @@ impl Explorer<'_> {
                     places.push((successors, k));
                     let excess =
                         successors.observed[k].probability * (high - low - target).max(0.0);
-                    excesses.push(excess.powf(super::knob("POWER", 2.0)));
+                    excesses.push(excess * excess);
                 }
             }
             if excesses.iter().all(|&excess| excess == 0.0) {
@@ -75,7 +75,7 @@ impl Explorer<'_> {
         let dynamics = self.dynamics;
         let (mut path, mut weight) = (vec![dynamics.start.clone()], 1.0);
         let mut hidden = (kind == TrialKind::State).then(|| draw_state(&dynamics.start, random));
-        while weight > super::knob("LEFT", WEIGHT_LEFT) && path.len() < DEEPEST_SIMULATION {
+        while weight > WEIGHT_LEFT && path.len() < DEEPEST_SIMULATION {
             let belief = &path[path.len() - 1];
             let (node, low) = self.lower.best_at(belief, work);
             let high = self.upper.map(|upper| largest(&upper.rough(belief, work)));
@@ -84,9 +84,7 @@ impl Explorer<'_> {
             }
             let action = match self.upper.zip(hidden.as_ref()) {
                 Some((upper, state)) => likeliest(&upper.rough(state, work)),
-                None if random.random_bool(super::knob("EXPLORE", EXPLORATION)) => {
-                    random.random_range(0..dynamics.actions)
-                }
+                None if random.random_bool(EXPLORATION) => random.random_range(0..dynamics.actions),
                 None => self.lower.nodes[node as usize].action,
             };
             let all = dynamics.successors(belief, action, work);

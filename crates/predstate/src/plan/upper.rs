@@ -5,6 +5,7 @@
 //! That is tighter than both the informed bound and a sawtooth of `V`, at about the price of one.
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::bank::Bank;
 use super::belief::{Belief, BeliefRows, Successors};
@@ -144,10 +145,6 @@ impl<'a> UpperBound<'a> {
         Self { dynamics, blocks: corners.into_iter().map(UpperBlock::new).collect() }
     }
 
-    pub fn points(&self) -> usize {
-        self.blocks.iter().map(|block| block.points.len()).sum()
-    }
-
     /// A bound for each action from the corners alone.
     pub fn rough(&self, belief: &Belief, work: &mut f64) -> Vec<f64> {
         let corners = &self.blocks[belief.block].corners;
@@ -214,7 +211,6 @@ impl<'a> UpperBound<'a> {
 
     /// Prunes the blocks that have grown. A point stays if it gains more than `tolerance`.
     pub fn prune(&mut self, tolerance: f64, work: &mut f64) {
-        use rayon::prelude::*;
         let grown = self.blocks.iter_mut().filter(|block| block.points.len() >= block.prune_at);
         let prune = |block: &mut UpperBlock| {
             let mut work = 0.0;

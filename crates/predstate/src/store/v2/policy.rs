@@ -17,6 +17,7 @@ wire! {
         expected: Matrix,
         errors: Matrix,
         tries: Matrix,
+        avoided: Vec<(usize, Vec<f64>)>,
     }
 }
 
