@@ -1,9 +1,11 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use predstate::Result;
 use predstate::data::{Column, TimeUnit};
 use predstate::infer::Querying;
 use predstate::model::Covariates;
+use predstate::plan::Policy;
 use predstate_formats::models;
 
 use super::predict::Histories;
@@ -53,6 +55,9 @@ pub struct Args {
     /// The actions to take, repeated as needed [default: each action in turn]
     #[arg(long, num_args = 1.., value_name = "ACTION")]
     plan: Vec<String>,
+    /// Take the actions of this policy, which `plan` saved; with no question, give its return
+    #[arg(long, value_name = "FILE", conflicts_with = "plan")]
+    policy: Option<PathBuf>,
     /// Where futures are too many to list, be as precise as this many draws
     #[arg(long, default_value_t = Querying::default().samples, value_name = "N")]
     samples: usize,
@@ -83,7 +88,10 @@ pub fn run(args: Args, printer: &Printer) -> Result<()> {
         ..Querying::default()
     };
     args.within.iter().try_for_each(|text| query.set_within(text, &model))?;
-    let mut sheet = query.cases(&model, &log)?;
+    let mut sheet = match &args.policy {
+        Some(policy) => Arc::new(models::open_as::<Policy>(policy)?).query(&query, &model, &log)?,
+        None => query.cases(&model, &log)?,
+    };
     let has_durations = (query.time_to_next || query.time_left) && query.deadline.is_none();
     if let Some(unit) = model.covariates().and_then(Covariates::time_unit)
         && has_durations
