@@ -5,6 +5,7 @@
 """Times every command and method, through the command line, Python and Rust, on made-up data.
 
 It prints Markdown. Times are seconds; the command line's include starting, reading and writing.
+Logs with times or rewards are timed through the first two.
 `peers` sets each job that a peer does beside it, and `peak` sets the passes and the jobs of a
 linear model beside their arithmetic at this machine's peak.
 """
@@ -22,7 +23,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from workloads import LOGS, TABLES
+from workloads import LOGS, REWARDS, TABLES, TIMED
 
 import predstate
 
@@ -30,6 +31,7 @@ ROOT = Path(__file__).parents[1]
 BUILT = ROOT / "target/release"
 METHODS = ["ctw", "hmm", "suffix-history", "tpsr", "sharpen", "psr", "auto"]
 TABLE_METHODS = ["nbe", "lidd", "spectral", "auto"]
+WORKLOADS = LOGS | TIMED | REWARDS | TABLES
 INTERFACES = ["command line", "Python", "Rust"]
 LINEAR_MODELS = ["hmm:2:2", "hmm:16", "hmm:16:5000", "hmm:16:16:4", "hmm:256", "dense:20"]
 
@@ -60,6 +62,79 @@ def log_jobs(frame: pd.DataFrame, data: Path, saved: Path, methods: list[str]) -
     yield "compare", line, lambda: predstate.compare(frame, methods=["ctw", "hmm"], effort="quick")
 
 
+def timed_jobs(frame: pd.DataFrame, data: Path, saved: Path) -> Iterator[Job]:
+    """The questions are put to the first half of each of 1,000 cases, and so are live streams."""
+    inputs, labelled = {"attributes": ["team", "amount"]}, saved.with_stem("labels")
+    yield (
+        "fit --time none",
+        ["fit", data, "--time", "none"],
+        lambda: predstate.fit(frame, time="none"),
+    )
+    yield "fit", ["fit", data], lambda: predstate.fit(frame)
+    line: list[object] = ["fit", data, "--attributes", "team,amount", "-o", saved]
+    yield "fit --attributes", line, lambda: predstate.fit(frame, **inputs)
+    line = ["fit", data, "--label", "kind", "-o", labelled]
+    yield "fit --label", line, lambda: predstate.fit(frame, label="kind")
+    model, classifier = predstate.load(saved), predstate.load(labelled)
+    running, cut = frame[frame["case"] < 1000].groupby("case").head(4), data.with_stem("running")
+    running.to_csv(cut, index=False)
+    questions: list[tuple[str, dict[str, object]]] = [
+        ("predict", {}),
+        ("predict", {"suffix": True}),
+        ("query", {"time_to_next": True}),
+        ("query", {"time_left": True, "within": "3d"}),
+        ("query", {"steps_left": True}),
+        ("query", {"reach": model.events[0]}),
+        ("query", {"reach": model.events[0], "why": True}),
+    ]
+    for name, keywords in questions:
+        flags = []
+        for keyword, value in keywords.items():
+            flags += [f"--{keyword.replace('_', '-')}", *([] if value is True else [str(value)])]
+        call = partial(getattr(model, name), running, **keywords)
+        yield " ".join([name, *flags]), [name, saved, cut, *flags], call
+    yield "predict labels", ["predict", labelled, cut], lambda: classifier.predict(running)
+    yield (
+        "predict, live",
+        ["predict", saved, "-"],
+        lambda: follow(model.live_predictions(), running),
+    )
+    line = ["anomalies", saved, "--live"]
+    yield "anomalies --live", line, lambda: follow(model.live_anomalies(), running)
+    for name in ("score", "anomalies"):
+        yield name, [name, saved, data], partial(getattr(model, name), frame)
+    yield "sample", ["sample", saved, "-n", 1000], lambda: model.sample(1000)
+    line = ["report", saved, data, "-o", saved.with_suffix(".html")]
+    yield "report", line, lambda: model.report(frame)
+    yield "anomalies, no model", ["anomalies", data], lambda: predstate.anomalies(frame)
+    for name in ("backtest", "drift", "cluster"):
+        yield name, [name, data], partial(getattr(predstate, name), frame)
+
+
+def follow(live: predstate.Live, frame: pd.DataFrame) -> None:
+    for row in frame.to_dict("records"):
+        live.push(row["case"], row["event"], time=row["time"], attributes=row)
+
+
+def reward_jobs(frame: pd.DataFrame, data: Path, saved: Path) -> Iterator[Job]:
+    yield "fit", ["fit", data, "-o", saved], lambda: predstate.fit(frame)
+    model, planned = predstate.load(saved), saved.with_stem("policy")
+    yield (
+        "plan",
+        ["plan", saved, "--discount", 0.9, "-o", planned],
+        lambda: model.plan(discount=0.9),
+    )
+    policy = predstate.load(planned)
+    yield "act", ["act", planned, data], lambda: policy.act(frame)
+    yield (
+        "query --policy",
+        ["query", saved, "--policy", planned],
+        lambda: model.query(policy=policy),
+    )
+    line: list[object] = ["sample", saved, "-n", 1000, "--policy", planned]
+    yield "sample --policy", line, lambda: model.sample(1000, policy=policy)
+
+
 def table_jobs(frame: pd.DataFrame, data: Path, saved: Path) -> Iterator[Job]:
     for method in TABLE_METHODS:
         line: list[object] = ["table", "fit", data, "--method", method, "-o", saved]
@@ -72,22 +147,27 @@ def table_jobs(frame: pd.DataFrame, data: Path, saved: Path) -> Iterator[Job]:
 
 
 def time_workload(name: str, folder: Path, args: argparse.Namespace) -> None:
-    frame, data, saved = (LOGS | TABLES)[name].draw(), folder / "data.csv", folder / "model.psr"
+    frame, data, saved = WORKLOADS[name].draw(), folder / "data.csv", folder / "model.psr"
     frame.to_csv(data, index=False, float_format="%g")
-    jobs = partial(log_jobs, methods=args.methods) if name in LOGS else table_jobs
-    shown = INTERFACES[:1] if args.command_line_only else INTERFACES
+    kinds = [(LOGS, partial(log_jobs, methods=args.methods)), (TABLES, table_jobs)]
+    kinds += [(TIMED, timed_jobs), (REWARDS, reward_jobs)]
+    jobs = next(own for workloads, own in kinds if name in workloads)
+    shown = INTERFACES[: 1 if args.command_line_only else 3 if name in LOGS | TABLES else 2]
     print(f"\n| {name} | {' | '.join(shown)} |\n{'|---' * (1 + len(shown))}|")
     for job, line, call in jobs(frame, data, saved):
         command = [BUILT / "predstate", *map(str, line)]
+        stream = data.with_stem("running").read_bytes() if job.endswith("live") else b""
         run = partial(subprocess.run, command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         try:
-            times = [timeit.timeit(partial(run, check=True), number=1)]
+            times = [timeit.timeit(partial(run, input=stream, check=True), number=1)]
         except subprocess.CalledProcessError as failure:
             print(f"| {job} | {' '.join(failure.stderr.decode().split())} |", flush=True)
             continue
-        if not args.command_line_only:
+        if "Python" in shown:
+            times.append(timeit.timeit(call, number=1))
+        if "Rust" in shown:
             in_rust = [BUILT / "examples/time_job", data, saved, *job.split()]
-            times += [timeit.timeit(call, number=1), float(subprocess.check_output(in_rust))]
+            times.append(float(subprocess.check_output(in_rust)))
         print(f"| {job} | {' | '.join(f'{took:.3f}' for took in times)} |", flush=True)
 
 
@@ -96,7 +176,7 @@ def main() -> None:
         "peers": [sys.executable, Path(__file__).with_name("peers.py")],
         "peak": [BUILT / "examples/kernel_speed", *LINEAR_MODELS],
     }
-    parts = [*LOGS, *TABLES, *alone]
+    parts = [*WORKLOADS, *alone]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)

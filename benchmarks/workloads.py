@@ -32,6 +32,34 @@ class Log:
 
 
 @dataclass(frozen=True)
+class TimedLog:
+    cases: int
+
+    def draw(self) -> pd.DataFrame:
+        """Cases of 8 events over a year. A team sets the pace, and the first event the label."""
+        rng, frame = np.random.default_rng(2), Log(self.cases, 8, 12).draw()
+        teams, starts = rng.integers(0, 20, (self.cases, 1)), rng.uniform(0, 3e7, (self.cases, 1))
+        waits = rng.exponential(3600 * (1 + teams), (self.cases, 8))
+        frame = frame.rename(columns={"observation": "event"})
+        return frame.assign(
+            time=pd.to_datetime((1.7e9 + starts + waits.cumsum(1)).ravel().round(), unit="s"),
+            team=np.char.add("team ", teams.repeat(8).astype(str)),
+            amount=rng.lognormal(4, 1, len(frame)).round(2),
+            kind=frame.groupby("case")["event"].transform("first") % 3,
+        )
+
+
+@dataclass(frozen=True)
+class RewardLog:
+    steps: int
+
+    def draw(self) -> pd.DataFrame:
+        """The reward is for an action that matches the last observation."""
+        frame = Log(1, self.steps, 4, actions=4).draw()
+        return frame.assign(reward=(frame["action"] == frame["observation"].shift()).astype(int))
+
+
+@dataclass(frozen=True)
 class Table:
     rows: int
     columns: int
@@ -51,4 +79,7 @@ LOGS = {
     "alphabet": Log(20_000, 6, 5_000),
     "million": Log(1_000_000, 5, 20),
 }
+# Each has ten times the rows of the last, to show how the cost grows.
+TIMED = {"timed-small": TimedLog(500), "timed": TimedLog(5_000), "timed-large": TimedLog(50_000)}
+REWARDS = {"rewards-small": RewardLog(2_000), "rewards": RewardLog(20_000)}
 TABLES = {"small-table": Table(200, 10), "large-table": Table(50_000, 40)}

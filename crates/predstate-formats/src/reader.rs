@@ -5,9 +5,8 @@ use predstate::data::{Alphabet, Sheet};
 use predstate::{Error, EventLog, Hint, Progress, Result, Spelling};
 use serde::Deserialize;
 
-use crate::columns::{Header, Roles};
 use crate::log::LogBuilder;
-use crate::rows::{self, Frame, Preview, Previewed, Purpose};
+use crate::rows::{self, Frame, Previewed, Purpose};
 use crate::source;
 use crate::table::SheetBuilder;
 use crate::{DateOrder, Format, Live, sequences};
@@ -108,12 +107,6 @@ impl Reader {
         log.add_rows(rows, "1").map_err(|error| error.at(SOURCE))?;
         log.end_file();
         log.finish(SOURCE.into())
-    }
-
-    /// The positions of the columns that a log with this header would be read from.
-    pub fn columns_used(&self, header: &[String]) -> Result<Vec<usize>> {
-        let (header, preview) = (Header::new(header), Preview::default());
-        Ok(Roles::find(&self.for_columns(&header, &preview), &header, &preview, false)?.needed())
     }
 
     /// Reads files as one table of text, each cell as it was, with notes for the user.

@@ -1,73 +1,18 @@
-//! Sheets and logs, to and from Python.
+//! Reading logs and tables.
 
 use std::path::PathBuf;
 
-use numpy::{IntoPyArray, PyReadonlyArray1};
-use predstate::data::{Alphabet, Column, MISSING, Sequences, Shape, Sheet, Texts};
+use numpy::{IntoPyArray, PyArray1};
+use predstate::data::{Alphabet, MISSING, Sequences, Shape, Texts};
 use predstate::{Error, EventLog};
 use predstate_formats::Reader;
-use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
+use serde_json::Value;
 
-use crate::work::{raise, run, settings};
-
-/// A sheet as Python has it: a list of `(name, cells)`, where the cells are an array, or for text
-/// the distinct texts and an array of codes.
-pub struct Cells(pub Sheet);
-
-#[derive(FromPyObject)]
-enum Given<'py> {
-    Text(Vec<String>, PyReadonlyArray1<'py, u32>),
-    Integer(PyReadonlyArray1<'py, i64>),
-    Number(PyReadonlyArray1<'py, f64>),
-    Flag(PyReadonlyArray1<'py, bool>),
-}
-
-impl<'py> FromPyObject<'_, 'py> for Cells {
-    type Error = PyErr;
-
-    fn extract(given: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let mut sheet = Sheet::default();
-        for (name, cells) in given.extract::<Vec<(String, Given)>>()? {
-            let column = match cells {
-                Given::Text(names, codes) => {
-                    Column::Text(Texts { names, codes: codes.as_array().to_vec() })
-                }
-                Given::Integer(cells) => Column::Integer(cells.as_array().to_vec()),
-                Given::Number(cells) => Column::Number(cells.as_array().to_vec()),
-                Given::Flag(cells) => Column::Flag(cells.as_array().to_vec()),
-            };
-            if !sheet.columns.is_empty() && column.rows() != sheet.rows() {
-                return Err(raise(Error::input(format!(
-                    "the column {name:?} is not as long as the first"
-                ))));
-            }
-            sheet = sheet.with(name, column);
-        }
-        Ok(Self(sheet))
-    }
-}
-
-impl<'py> IntoPyObject<'py> for Cells {
-    type Target = PyAny;
-    type Output = Bound<'py, PyAny>;
-    type Error = PyErr;
-
-    fn into_pyobject(self, python: Python<'py>) -> PyResult<Self::Output> {
-        let cells = |column| match column {
-            Column::Text(Texts { names, codes }) => {
-                (names, codes.into_pyarray(python)).into_bound_py_any(python)
-            }
-            Column::Integer(cells) => cells.into_pyarray(python).into_bound_py_any(python),
-            Column::Number(cells) => cells.into_pyarray(python).into_bound_py_any(python),
-            Column::Flag(cells) => cells.into_pyarray(python).into_bound_py_any(python),
-        };
-        let columns = self.0.columns.into_iter().map(|(name, column)| Ok((name, cells(column)?)));
-        columns.collect::<PyResult<Vec<_>>>()?.into_bound_py_any(python)
-    }
-}
+use crate::cells::{Cells, FrameCells, Noted, with_name};
+use crate::work::{Fields, Keywords, fields, raise, run, settings};
 
 /// An event log in memory.
 #[pyclass(frozen, module = "predstate._core")]
@@ -76,15 +21,16 @@ pub struct Log(pub EventLog);
 #[pymethods]
 impl Log {
     #[staticmethod]
-    fn from_files(python: Python, paths: Vec<PathBuf>, reading: &str) -> PyResult<Self> {
+    fn from_files(python: Python, paths: Vec<PathBuf>, reading: &Keywords) -> PyResult<Self> {
         let reader: Reader = settings(reading)?;
         run(python, |progress| Reader { progress, ..reader }.log(&paths)).map(Self)
     }
 
     #[staticmethod]
-    fn from_sheet(python: Python, sheet: Cells, reading: &str) -> PyResult<Self> {
+    fn from_frame(python: Python, cells: FrameCells, reading: &Keywords) -> PyResult<Self> {
         let reader: Reader = settings(reading)?;
-        run(python, |progress| Reader { progress, ..reader }.log_from_sheet(&sheet.0)).map(Self)
+        run(python, |progress| Reader { progress, ..reader }.log_from_frame(cells.frame()))
+            .map(Self)
     }
 
     /// Each step is an event, or a pair of an action and an event.
@@ -92,7 +38,7 @@ impl Log {
     fn from_sequences(
         cases: &Bound<PyAny>,
         labels: Option<Vec<String>>,
-        reading: &str,
+        reading: &Keywords,
     ) -> PyResult<Self> {
         let (mut events, mut action_names) = (Alphabet::default(), Alphabet::default());
         let (mut symbols, mut actions, mut offsets) = (Vec::new(), Vec::new(), vec![0]);
@@ -136,7 +82,11 @@ impl Log {
             Sequences::from_parts(shape, symbols, actions, offsets, vec![1.0; count]),
         );
         log.labels = labels.map(Texts::from_iter);
-        settings::<Reader>(reading)?.mark_running(&mut log).map_err(raise)?;
+        let reader: Reader = settings(reading)?;
+        reader.mark_running(&mut log).map_err(raise)?;
+        if !reader.end_events.is_empty() {
+            log.reading.insert("end_events".into(), Value::from(reader.end_events).to_string());
+        }
         Ok(Self(log))
     }
 
@@ -144,50 +94,51 @@ impl Log {
     fn notes(&self) -> Vec<String> {
         self.0.notes.clone()
     }
-}
 
-/// Calls `then` with the name of an event or an action: empty for `None` and NaN.
-pub fn with_name<T>(value: &Bound<PyAny>, then: impl FnOnce(&str) -> T) -> PyResult<T> {
-    if let Ok(text) = value.cast::<PyString>() {
-        return Ok(then(text.to_str()?));
+    /// A written time, on the scale of the log's own.
+    fn time(&self, text: &str) -> PyResult<f64> {
+        Reader::default().time(text, &self.0).map_err(raise)
     }
-    if value.is_none() {
-        return Ok(then(""));
-    }
-    // Numbers and flags are spelled as they are in a column.
-    let name = match (
-        value.cast::<PyBool>(),
-        value.is_instance_of::<PyFloat>(),
-        value.extract::<i128>(),
-    ) {
-        (Ok(flag), ..) => flag.is_true().to_string(),
-        (_, false, Ok(whole)) => whole.to_string(),
-        _ => match value.extract::<f64>() {
-            Ok(number) if number.is_nan() => String::new(),
-            Ok(number) => number.to_string(),
-            Err(_) => {
-                return Err(PyTypeError::new_err(format!(
-                    "an event or action must be text or a number, not {}",
-                    value.get_type().name()?
-                )));
-            }
-        },
-    };
-    Ok(then(&name))
-}
 
-/// The positions of the columns that a log with this header is read from.
-#[pyfunction]
-pub fn columns_used(header: Vec<String>, reading: &str) -> PyResult<Vec<usize>> {
-    settings::<Reader>(reading)?.columns_used(&header).map_err(raise)
+    fn events(&self) -> Vec<&str> {
+        self.0.events.names().collect()
+    }
+
+    fn has_ended_case(&self) -> bool {
+        self.0.running.contains(&false)
+    }
+
+    fn weights<'py>(&self, python: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        PyArray1::from_slice(python, self.0.sequences.weights())
+    }
 }
 
 #[pyfunction]
-pub fn read_table(
-    python: Python,
-    paths: Vec<PathBuf>,
-    reading: &str,
-) -> PyResult<(Cells, Vec<String>)> {
+pub fn find_columns(head: FrameCells, reading: &Keywords) -> PyResult<Fields> {
+    Ok(fields(&settings::<Reader>(reading)?.find_columns(head.frame()).map_err(raise)?))
+}
+
+/// The distinct ids, and each row's place among them.
+#[pyfunction]
+pub fn case_ids<'py>(
+    python: Python<'py>,
+    part: FrameCells,
+    reading: &Keywords,
+) -> PyResult<(Vec<String>, Bound<'py, PyArray1<u32>>)> {
+    let reader: Reader = settings(reading)?;
+    let Texts { names, codes } = run(python, |_| reader.case_ids(part.frame()))?;
+    Ok((names, codes.into_pyarray(python)))
+}
+
+#[pyfunction]
+pub fn date_orders(python: Python, part: FrameCells, reading: &Keywords) -> PyResult<Vec<String>> {
+    let reader: Reader = settings(reading)?;
+    let orders = run(python, |_| reader.date_orders(part.frame()))?;
+    Ok(orders.iter().map(ToString::to_string).collect())
+}
+
+#[pyfunction]
+pub fn read_table(python: Python, paths: Vec<PathBuf>, reading: &Keywords) -> PyResult<Noted> {
     let reader: Reader = settings(reading)?;
     let (sheet, notes) = run(python, |progress| Reader { progress, ..reader }.table(&paths))?;
     Ok((Cells(sheet), notes))

@@ -3,7 +3,7 @@ use predstate::infer;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
-use crate::data::with_name;
+use crate::cells::with_name;
 use crate::model::Model;
 use crate::work::raise;
 
@@ -14,14 +14,13 @@ pub struct Filter {
     names: Vec<Py<PyString>>,
 }
 
+fn outcome_names(python: Python, model: &predstate::Model) -> Vec<Py<PyString>> {
+    model.outcome_names().map(|name| PyString::intern(python, &name).unbind()).collect()
+}
+
 impl Filter {
     pub fn new(python: Python, filter: infer::Filter) -> Self {
-        let names = filter
-            .model()
-            .outcome_names()
-            .map(|name| PyString::intern(python, &name).unbind())
-            .collect();
-        Self { filter, names }
+        Self { names: outcome_names(python, filter.model()), filter }
     }
 
     fn action(&self, action: Option<&Bound<PyAny>>) -> PyResult<u32> {
@@ -35,9 +34,17 @@ impl Filter {
     /// Moves past an event, and returns the probability that it had. `None` is a missing event.
     #[pyo3(signature = (event, action = None))]
     fn push(&mut self, event: &Bound<PyAny>, action: Option<&Bound<PyAny>>) -> PyResult<f64> {
-        let action = self.action(action)?;
-        let symbol = with_name(event, |name| self.filter.model().vocabulary().symbol(name))?;
-        Ok(self.filter.push_step(predstate::data::Step { action, symbol }))
+        let mut push =
+            |action: Option<&str>| with_name(event, |name| self.filter.push(action, name));
+        let pushed = match action {
+            Some(action) => with_name(action, |name| push(Some(name)))??,
+            None => push(None)?,
+        };
+        // A model that adapts may have learned a new event.
+        if self.names.len() != self.filter.model().outcomes() {
+            self.names = outcome_names(event.py(), self.filter.model());
+        }
+        pushed.map_err(raise)
     }
 
     /// The probability of each outcome, by name.

@@ -1,23 +1,23 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use strum::VariantArray;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray4, PyArrayMethods};
 use predstate::algebra::{self, Checking, Comparing, Minimizing};
-use predstate::infer::Detecting;
-use predstate::infer::Predicting;
-use predstate::infer::Querying;
-use predstate::infer::Sampling;
-use predstate::infer::Scoring;
+use predstate::infer::{Detecting, Predicting, Querying, Sampling, Scoring};
 use predstate::model::{Process, Psr};
-use predstate::{Error, Learner, Method, limits};
+use predstate::{Error, Learner, Method, Spelling, limits};
 use predstate_formats::{models, write};
+use predstate_report::Reporting;
 use pyo3::prelude::*;
+use strum::VariantArray;
 
-use crate::data::{Cells, Log, with_name};
+use crate::cells::{Cells, Noted, with_name};
+use crate::data::Log;
 use crate::filter::Filter;
 use crate::hmm::grid;
-use crate::work::{Told, json, raise, run, settings, tell};
+use crate::policy::Policy;
+use crate::work::{Fields, Keywords, Told, fields, raise, run, settings, tell};
 
 /// A model of sequences.
 #[pyclass(frozen, module = "predstate._core")]
@@ -29,13 +29,15 @@ impl From<predstate::Model> for Model {
     }
 }
 
-/// Rows, and notes for the user.
-type Noted = PyResult<(Cells, Vec<String>)>;
-
 #[pymethods]
 impl Model {
     #[staticmethod]
-    fn fit(python: Python, log: &Log, validation: Option<&Log>, learning: &str) -> PyResult<Self> {
+    fn fit(
+        python: Python,
+        log: &Log,
+        validation: Option<&Log>,
+        learning: &Keywords,
+    ) -> PyResult<Self> {
         let (learner, validation): (Learner, _) =
             (settings(learning)?, validation.map(|log| &log.0));
         run(python, |progress| Learner { progress, ..learner }.fit_validated(&log.0, validation))
@@ -57,6 +59,16 @@ impl Model {
 
     fn summary(&self) -> Option<Told> {
         self.0.summary.as_ref().map(tell)
+    }
+
+    fn advice(&self) -> Vec<String> {
+        let advice = self.0.summary.iter().flat_map(|summary| summary.advice());
+        advice.map(|hint| hint.spell(Spelling::Keywords)).collect()
+    }
+
+    /// The flags that its log was read with.
+    fn reading(&self) -> BTreeMap<String, String> {
+        self.0.reading.clone()
     }
 
     /// The events, the actions and the outcomes.
@@ -97,30 +109,38 @@ impl Model {
             .transpose()
     }
 
-    fn history(&self, names: Vec<Bound<PyAny>>) -> PyResult<Log> {
+    fn history(&self, names: Vec<Bound<PyAny>>, ended: bool) -> PyResult<Log> {
         let names = names
             .iter()
             .map(|name| with_name(name, str::to_owned))
             .collect::<PyResult<Vec<_>>>()?;
-        self.0.history(&names).map(Log).map_err(raise)
+        let mut log = self.0.history(&names).map_err(raise)?;
+        log.running.fill(!ended);
+        Ok(Log(log))
     }
 
-    fn unknown_events(&self, log: &Log) -> Vec<String> {
-        self.0.unknown_events(&log.0)
+    /// Fails if it knows none of a sizeable log's events, and else says what it does not know.
+    fn check_events(&self, log: &Log) -> PyResult<Vec<String>> {
+        self.0.check_events(&log.0).map_err(raise)?;
+        Ok(self.0.unknown_events(&log.0))
+    }
+
+    fn misfit(&self, python: Python, log: &Log) -> PyResult<Vec<String>> {
+        run(python, |_| Ok(self.0.misfit(&log.0).iter().map(ToString::to_string).collect()))
     }
 
     fn filter(&self, python: Python, adapt: bool) -> Filter {
         Filter::new(python, predstate::infer::Filter::new(self.0.clone()).adapting(adapt))
     }
 
-    fn predict(&self, python: Python, log: &Log, predicting: &str) -> PyResult<Cells> {
+    fn predict(&self, python: Python, log: &Log, predicting: &Keywords) -> PyResult<Cells> {
         let predicting: Predicting = settings(predicting)?;
         run(python, |progress| Predicting { progress, ..predicting }.cases(&self.0, &log.0))
             .map(Cells)
     }
 
-    fn score(&self, python: Python, log: &Log, adapt: bool) -> PyResult<String> {
-        run(python, |progress| Ok(json(&Scoring { adapt, progress }.total(&self.0, &log.0)?)))
+    fn score(&self, python: Python, log: &Log, adapt: bool) -> PyResult<Fields> {
+        run(python, |progress| Ok(fields(&Scoring { adapt, progress }.total(&self.0, &log.0)?)))
     }
 
     fn score_rows(
@@ -134,27 +154,56 @@ impl Model {
         run(python, |progress| rows(&Scoring { adapt, progress }, &self.0, &log.0)).map(Cells)
     }
 
-    fn decode(&self, python: Python, log: &Log, method: &str) -> Noted {
+    fn decode(&self, python: Python, log: &Log, method: &Keywords) -> PyResult<Noted> {
         let method = settings(method)?;
         run(python, |progress| self.0.decode(&log.0, method, &progress))
             .map(|found| (Cells(found.sheet), found.notes))
     }
 
-    fn query(&self, python: Python, log: &Log, asking: &str) -> PyResult<Cells> {
-        let query: Querying = settings(asking)?;
-        run(python, |progress| Querying { progress, ..query }.cases(&self.0, &log.0)).map(Cells)
+    fn query(
+        &self,
+        python: Python,
+        log: &Log,
+        asking: &Keywords,
+        within: Option<&str>,
+        policy: Option<&Policy>,
+    ) -> PyResult<Cells> {
+        let mut query: Querying = settings(asking)?;
+        within.map_or(Ok(()), |text| query.set_within(text, &self.0)).map_err(raise)?;
+        let ask = |progress| {
+            let query = Querying { progress, ..query };
+            match policy {
+                Some(policy) => policy.0.query(&query, &self.0, &log.0),
+                None => query.cases(&self.0, &log.0),
+            }
+        };
+        run(python, ask).map(Cells)
     }
 
-    fn sample(&self, python: Python, sampling: &str) -> Noted {
+    fn sample(
+        &self,
+        python: Python,
+        sampling: &Keywords,
+        policy: Option<&Policy>,
+    ) -> PyResult<Noted> {
         let sampling: Sampling = settings(sampling)?;
         run(python, |progress| {
-            Sampling { progress, ..sampling }
-                .sample(&self.0)
-                .map(|log| (Cells(write::log_as_sheet(&log)), log.notes))
+            let sampling = Sampling { progress, ..sampling };
+            let log = match policy {
+                Some(policy) => policy.0.sample(&sampling, &self.0)?,
+                None => sampling.sample(&self.0)?,
+            };
+            Ok((Cells(write::log_as_sheet(&log)), log.notes))
         })
     }
 
-    fn anomalies(&self, python: Python, log: &Log, normal: Option<&Log>, detecting: &str) -> Noted {
+    fn anomalies(
+        &self,
+        python: Python,
+        log: &Log,
+        normal: Option<&Log>,
+        detecting: &Keywords,
+    ) -> PyResult<Noted> {
         let detecting: Detecting = settings(detecting)?;
         run(python, |progress| {
             let mut model = self.0.clone();
@@ -167,7 +216,12 @@ impl Model {
         })
     }
 
-    fn minimize(&self, python: Python, minimizing: &str, merge: bool) -> PyResult<(Self, Told)> {
+    fn minimize(
+        &self,
+        python: Python,
+        minimizing: &Keywords,
+        merge: bool,
+    ) -> PyResult<(Self, Told)> {
         let minimize: Minimizing = settings(minimizing)?;
         run(python, |progress| {
             let minimize = Minimizing { progress, ..minimize };
@@ -182,12 +236,12 @@ impl Model {
         })
     }
 
-    fn check(&self, python: Python, checking: &str) -> PyResult<Told> {
+    fn check(&self, python: Python, checking: &Keywords) -> PyResult<Told> {
         let check: Checking = settings(checking)?;
         run(python, |progress| Ok(tell(&Checking { progress, ..check }.check(&self.0)?)))
     }
 
-    fn equal(&self, python: Python, other: &Self, comparing: &str) -> PyResult<Told> {
+    fn equal(&self, python: Python, other: &Self, comparing: &Keywords) -> PyResult<Told> {
         let equal: Comparing = settings(comparing)?;
         run(python, |progress| {
             Ok(tell(&Comparing { progress, ..equal }.compare(&self.0, &other.0)?))
@@ -205,8 +259,9 @@ impl Model {
         .map(|found| (found.model.into(), found.notes))
     }
 
-    fn report(&self, python: Python, log: Option<&Log>) -> PyResult<String> {
-        run(python, |_| predstate_report::sequence_page(&self.0, log.map(|log| &log.0)))
+    fn report(&self, python: Python, log: Option<&Log>, reporting: &Keywords) -> PyResult<String> {
+        let (reporting, log): (Reporting, _) = (settings(reporting)?, log.map(|log| &log.0));
+        run(python, |progress| Reporting { progress, ..reporting }.sequence_page(&self.0, log))
     }
 
     fn dot(&self, python: Python) -> PyResult<String> {
@@ -215,7 +270,7 @@ impl Model {
 }
 
 impl Model {
-    fn linear(&self) -> PyResult<std::borrow::Cow<'_, Psr>> {
+    pub fn linear(&self) -> PyResult<std::borrow::Cow<'_, Psr>> {
         let not_linear = || {
             Err(Error::input("this model has no operators")
                 .help("make a linear model of it with convert()"))
@@ -229,12 +284,34 @@ pub fn compare(
     python: Python,
     log: &Log,
     test: Option<&Log>,
-    methods: &str,
-    learning: &str,
-) -> Noted {
+    methods: &Keywords,
+    learning: &Keywords,
+) -> PyResult<Noted> {
     let (learner, methods): (Learner, Option<Vec<Method>>) =
         (settings(learning)?, settings(methods)?);
     let (methods, test) = (methods.as_deref().unwrap_or(Method::VARIANTS), test.map(|log| &log.0));
     run(python, |progress| Learner { progress, ..learner }.compare(&log.0, test, methods))
         .map(|found| (Cells(found.sheet), found.notes))
+}
+
+/// Judges each case of a log by the others.
+#[pyfunction]
+pub fn anomalies(
+    python: Python,
+    log: &Log,
+    detecting: &Keywords,
+    learning: &Keywords,
+) -> PyResult<Noted> {
+    let (detecting, learner): (Detecting, Learner) = (settings(detecting)?, settings(learning)?);
+    let found = run(python, |progress| {
+        let learner = Learner { progress: progress.clone(), ..learner };
+        Detecting { progress, ..detecting }.search(&learner, &log.0)
+    })?;
+    Ok((Cells(found.sheet), found.notes))
+}
+
+#[pyfunction]
+pub fn weights_note(log: &Log, learning: &Keywords) -> PyResult<Vec<String>> {
+    let note = settings::<Learner>(learning)?.weights_note(&log.0);
+    Ok(note.iter().map(|hint| hint.spell(Spelling::Keywords)).collect())
 }

@@ -1,9 +1,11 @@
 //! Fitting in parts. Everything that travels between machines is bytes.
 
-use predstate::data::Sequences;
-use predstate::learn::parts::Census;
-use predstate::learn::parts::{self, Request, Statistics};
-use predstate::{Error, Learner, Result};
+use std::borrow::Cow;
+
+use numpy::PyReadonlyArray1;
+use predstate::data::rescale_weights;
+use predstate::learn::parts::{self, Census, Request, Statistics};
+use predstate::{Error, EventLog, Hint, Learner, Result, Spelling};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use serde::Serialize;
@@ -11,7 +13,7 @@ use serde::de::DeserializeOwned;
 
 use crate::data::Log;
 use crate::model::Model;
-use crate::work::{raise, run, settings};
+use crate::work::{Keywords, raise, run, settings};
 
 fn pack(value: &impl Serialize) -> Vec<u8> {
     rmp_serde::to_vec(value).expect("statistics serialize to memory")
@@ -22,8 +24,8 @@ fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 #[pyfunction]
-pub fn census(python: Python, log: &Log) -> PyResult<Vec<u8>> {
-    run(python, |_| Ok(pack(&Census::of(&log.0))))
+pub fn census(python: Python, log: &Log, scale: f64) -> PyResult<Vec<u8>> {
+    run(python, |_| Ok(pack(&Census::of(&scaled(log, scale)))))
 }
 
 #[pyfunction]
@@ -36,24 +38,42 @@ pub fn merge_censuses(censuses: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
     Ok(pack(&total))
 }
 
+#[pyfunction]
+pub fn census_steps(census: &[u8]) -> PyResult<usize> {
+    Ok(unpack::<Census>(census).map_err(raise)?.steps())
+}
+
+/// The factor that makes the weights of all the parts add up to their evidence, and a note.
+#[pyfunction]
+pub fn weight_scale(weights: PyReadonlyArray1<f64>, survey: bool) -> (f64, Vec<String>) {
+    let mut weights = weights.as_array().to_vec();
+    let given: f64 = weights.iter().sum();
+    let note = rescale_weights(&mut weights, survey).map(Hint::from);
+    let scale = if given > 0.0 { weights.iter().sum::<f64>() / given } else { 1.0 };
+    (scale, note.iter().map(|hint| hint.spell(Spelling::Keywords)).collect())
+}
+
+fn scaled(log: &Log, scale: f64) -> Cow<'_, EventLog> {
+    let mut log = Cow::Borrowed(&log.0);
+    if scale != 1.0 {
+        log.to_mut().sequences.weights_mut().iter_mut().for_each(|weight| *weight *= scale);
+    }
+    log
+}
+
 /// A part's sequences, in the symbols of the whole.
 #[pyfunction]
-pub fn encode(python: Python, log: &Log, census: &[u8], learning: &str) -> PyResult<Vec<u8>> {
+pub fn encode(
+    python: Python,
+    log: &Log,
+    scale: f64,
+    census: &[u8],
+    learning: &Keywords,
+) -> PyResult<Vec<u8>> {
     let learner: Learner = settings(learning)?;
     run(python, |_| {
         let census: Census = unpack(census)?;
-        Ok(pack(&census.encode(&log.0, &census.vocabulary(learner.ends)?)?))
-    })
-}
-
-/// A part's share of a sample of about `steps` steps.
-#[pyfunction]
-pub fn sample_part(python: Python, part: &[u8], census: &[u8], steps: usize) -> PyResult<Vec<u8>> {
-    run(python, |_| {
-        Ok(pack(
-            &unpack::<Sequences>(part)?
-                .thinned(steps as f64 / unpack::<Census>(census)?.steps() as f64),
-        ))
+        Ok(pack(&census.encode(&scaled(log, scale), &census.vocabulary(learner.ends)?)?))
     })
 }
 
@@ -87,16 +107,14 @@ impl Gathering {
     fn new(
         python: Python,
         census: &[u8],
-        samples: Vec<PyBackedBytes>,
-        learning: &str,
+        sample: &Log,
+        scale: f64,
+        steps: usize,
+        learning: &Keywords,
     ) -> PyResult<Self> {
         let learner: Learner = settings(learning)?;
         let start = |progress| {
-            let samples =
-                samples.iter().map(|sample| unpack(sample)).collect::<Result<Vec<Sequences>>>()?;
-            let first = samples.first().ok_or_else(|| Error::input("the frame has no rows"))?;
-            Learner { progress, ..learner }
-                .gather(&unpack(census)?, &first.with(samples.iter().flat_map(Sequences::iter)))
+            Learner { progress, ..learner }.gather(&unpack(census)?, &scaled(sample, scale), steps)
         };
         run(python, start).map(Self)
     }

@@ -5,9 +5,9 @@ use predstate::Stored;
 use predstate::table::{self, Imputing, Querying, Table, TableLearner, TableSampling};
 use pyo3::prelude::*;
 
-use crate::data::Cells;
+use crate::cells::Cells;
 use crate::hmm::grid;
-use crate::work::{Told, json, run, settings, tell};
+use crate::work::{Fields, Keywords, Told, fields, run, settings, tell};
 
 /// A model of a table's rows.
 #[pyclass(frozen, module = "predstate._core")]
@@ -25,7 +25,7 @@ impl TableModel {
         python: Python,
         sheet: Cells,
         validation: Option<Cells>,
-        learning: &str,
+        learning: &Keywords,
     ) -> PyResult<Self> {
         let (learner, validation): (TableLearner, _) =
             (settings(learning)?, validation.as_ref().map(|cells| &cells.0));
@@ -55,20 +55,20 @@ impl TableModel {
         run(python, |_| predstate_report::table_page(&self.0))
     }
 
-    fn score(&self, python: Python, rows: Rows) -> Noted<String> {
-        self.answer(python, rows, |table| Ok(json(&self.0.score(table)?)))
+    fn score(&self, python: Python, rows: Rows) -> Noted<Fields> {
+        self.answer(python, rows, |table| Ok(fields(&self.0.score(table)?)))
     }
 
     fn score_rows(&self, python: Python, rows: Rows) -> Noted<Cells> {
         self.answer(python, rows, |table| self.0.score_rows(table).map(Cells))
     }
 
-    fn impute(&self, python: Python, rows: Rows, imputing: &str) -> Noted<Cells> {
+    fn impute(&self, python: Python, rows: Rows, imputing: &Keywords) -> Noted<Cells> {
         let imputing: Imputing = settings(imputing)?;
         self.answer(python, rows, |table| self.0.impute(table, &imputing).map(Cells))
     }
 
-    fn query(&self, python: Python, rows: Option<Rows>, question: &str) -> Noted<Cells> {
+    fn query(&self, python: Python, rows: Option<Rows>, question: &Keywords) -> Noted<Cells> {
         let question: Querying = settings(question)?;
         match rows {
             Some(rows) => {
@@ -92,7 +92,7 @@ impl TableModel {
         Ok((grid(python, found)?, notes))
     }
 
-    fn sample(&self, python: Python, sampling: &str) -> Noted<Cells> {
+    fn sample(&self, python: Python, sampling: &Keywords) -> Noted<Cells> {
         let sampling: TableSampling = settings(sampling)?;
         run(python, |progress| {
             let rows = self.0.typed(self.0.sample_with(&sampling, &progress)?);

@@ -10,9 +10,11 @@ use std::time::Duration;
 use predstate::{Error, ErrorKind, Progress};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
+use pythonize::{depythonize, pythonize};
 use rayon::ThreadPool;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 pyo3::import_exception!(predstate._errors, InputError);
 pyo3::import_exception!(predstate._errors, LimitError);
@@ -21,21 +23,38 @@ pyo3::import_exception!(predstate._errors, SettingError);
 /// How often the calling thread looks for Ctrl-C and shows progress.
 const HEARTBEAT: Duration = Duration::from_millis(100);
 
-/// A summary as JSON, and as prose.
-pub type Told = (String, String);
+/// A dict of keyword arguments.
+pub type Keywords<'py> = Bound<'py, PyAny>;
+
+/// What the command prints with `--json`, which Python gets as dicts and lists.
+pub struct Fields(Value);
+
+impl<'py> IntoPyObject<'py> for Fields {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, python: Python<'py>) -> PyResult<Self::Output> {
+        Ok(pythonize(python, &self.0)?)
+    }
+}
+
+pub fn fields(value: &impl Serialize) -> Fields {
+    Fields(serde_json::to_value(value).expect("summaries have only text for keys"))
+}
+
+/// A summary as fields, and as prose.
+pub type Told = (Fields, String);
 
 pub fn tell(summary: &(impl Serialize + Display)) -> Told {
-    (json(summary), summary.to_string())
+    (fields(summary), summary.to_string())
 }
 
-pub fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("summaries have only text for keys")
-}
-
-/// Keyword arguments, given as JSON, as the settings of those names.
-pub fn settings<T: DeserializeOwned>(json: &str) -> PyResult<T> {
-    let value: serde_json::Value =
-        serde_json::from_str(json).map_err(|error| SettingError::new_err(error.to_string()))?;
+/// Keyword arguments as the settings of those names.
+pub fn settings<T: DeserializeOwned>(given: &Keywords) -> PyResult<T> {
+    // Read straight into `T`, any object would pass for a flag, and a text for a list of letters.
+    let value: Value =
+        depythonize(given).map_err(|error| SettingError::new_err(error.to_string()))?;
     serde_path_to_error::deserialize(value)
         .map_err(|error| SettingError::new_err(error.to_string()))
 }

@@ -1,10 +1,7 @@
-import json
 import multiprocessing
 import os
 import pickle
 import signal
-import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -19,11 +16,6 @@ import predstate
 HISTORY = ["Open by phone", "Triage", "Assign", "Resolve"]
 
 
-def command(*arguments):
-    line = [sys.executable, "-m", "predstate", *map(str, arguments), "--json"]
-    return json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
-
-
 def test_it_predicts_what_the_example_was_made_to_do(model):
     following = model.predict(HISTORY)
     assert sum(following.values()) == pytest.approx(1)
@@ -32,11 +24,14 @@ def test_it_predicts_what_the_example_was_made_to_do(model):
 
 
 def test_every_kind_of_input_gives_the_same_model(root, tickets):
-    timed = tickets.assign(Timestamp=pd.to_datetime(tickets["Timestamp"], utc=True))[::-1]
-    arrow = pa.Table.from_pandas(timed.astype({"Activity": "category"}))
+    dated = tickets.assign(Timestamp=pd.to_datetime(tickets["Timestamp"]))
+    arrow = pa.Table.from_pandas(dated.astype({"Activity": "category"}))
+    inputs = [root / "examples/tickets.csv", tickets, dated, arrow, pl.from_arrow(arrow)]
+    models = [predstate.fit(data, method="ctw", attributes="Team") for data in inputs]
+    assert len(set(map(pickle.dumps, models))) == 1
     lists = [list(case) for _, case in tickets.groupby("Case ID")["Activity"]]
-    inputs = [root / "examples/tickets.csv", tickets, timed, arrow, pl.from_arrow(arrow), lists]
-    assert len({pickle.dumps(predstate.fit(data, method="ctw")) for data in inputs}) == 1
+    found = predstate.fit(lists, method="ctw").predict(HISTORY)
+    assert found == pytest.approx(models[0].predict(HISTORY))
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.DataFrame, pa.table])
@@ -48,7 +43,7 @@ def test_rows_come_back_as_the_callers_kind(model, convert):
     assert (rows["case"].to_list(), rows["events"].to_list()) == (["7", "8"], [2, 1])
 
 
-def test_model_files_are_the_command_lines(model, root, tmp_path):
+def test_model_files_are_the_command_lines(model, command, root, tmp_path):
     model.save(tmp_path / "model.psr")
     data = root / "examples/running.csv"
     assert command("score", tmp_path / "model.psr", data) == model.score(data)
@@ -96,6 +91,31 @@ def test_labels_are_told_apart():
     assert classifier.predict(["a", "a"])["x"] > 0.95 and list(classifier.models) == ["x", "y"]
 
 
+def test_a_labelled_case_is_running_unless_it_is_said_to_have_ended():
+    frame = pd.DataFrame({"case": np.arange(200).repeat(2), "event": ["a", "b"] * 200})
+    frame = frame.assign(kind=np.where(frame["case"] < 100, "short", "long"))
+    frame = frame[(frame["kind"] == "long") | (frame["event"] == "a")]
+    classifier = predstate.fit(frame, label="kind", method="ctw")
+    assert classifier.predict(["a"])["short"] == pytest.approx(0.5, abs=0.1)
+    assert classifier.predict(["a"], ended=True)["short"] > 0.9
+    assert classifier.score(frame, ended=True)["accuracy"] == 1
+    assert len(classifier.score(frame, per="sequence")) == 200
+    assert len(classifier.predict(frame.drop(columns="kind"), top=1)) == 200
+    assert "short" in classifier.report(frame)
+
+
+def test_a_log_is_searched_without_a_model():
+    cases = [list("abcd")] * 600 + [list("dcba")]
+    assert list(predstate.anomalies(cases, false_alarms=0.01, method="ctw")["case"]) == ["601"]
+
+
+def test_a_filter_that_adapts_learns_a_new_event():
+    live = predstate.fit([["a", "b"] * 20], method="ctw").filter(adapt=True)
+    for _ in range(50):
+        live.push("c")
+    assert live.predict()["c"] > 0.8 and sum(live.predict().values()) == pytest.approx(1)
+
+
 def test_a_case_out_of_order_is_flagged(model):
     usual = ["Open by web", "Triage", "Assign", "Resolve", "Send survey", "Close"]
     assert list(model.anomalies([usual, usual[::-1]])["case"]) == ["2"]
@@ -125,6 +145,8 @@ def test_an_unknown_event_is_warned_of(model):
         ([], {}, predstate.InputError, "no events"),
         ([["a"]], {"stats": 3}, predstate.SettingError, "stats"),
         ([["a"]], {"states": "many"}, predstate.SettingError, "states"),
+        ([["a"]], {"ends": "no"}, predstate.SettingError, "ends"),
+        ([["a"]], {"tolerance": np.nan}, predstate.SettingError, "tolerance"),
         ([["a"]], {"states": 10**6}, predstate.LimitError, "states"),
         (pd.DataFrame({"what": ["a"], "who": ["b"]}), {}, predstate.InputError, "what"),
         (

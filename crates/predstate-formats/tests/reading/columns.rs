@@ -94,6 +94,4 @@ fn a_frame_follows_the_same_rules() {
         .with("activity", Column::Text(["b", "a", ""].into_iter().collect()))
         .with("time", Column::Integer(vec![(1 << 60) + 1, 1 << 60, (1 << 60) + 2]));
     assert_eq!(spelled(Reader::default().log_from_sheet(&frame)), "7: a b _");
-    let header: Vec<_> = frame.columns.into_iter().map(|(name, _)| name).collect();
-    assert_eq!(Reader::default().columns_used(&header).unwrap(), [0, 2, 3]);
 }

@@ -9,28 +9,40 @@
 
 from importlib.metadata import version
 
-from predstate import table
+from predstate import algebra, table
 from predstate._classifier import Classifier
 from predstate._core import Filter
 from predstate._errors import Error, InputError, LimitError, SettingError
-from predstate._jobs import compare, fit, load
+from predstate._insight import Clusters, backtest, cluster, drift
+from predstate._jobs import anomalies, compare, fit, load
+from predstate._live import Live
 from predstate._model import Model
+from predstate._policy import Agent, Policy
 from predstate._results import Page, Summary
 from predstate.table import TableModel
 
 __version__ = version("predstate")
 __all__ = [
+    "Agent",
     "Classifier",
+    "Clusters",
     "Error",
     "Filter",
     "InputError",
     "LimitError",
+    "Live",
     "Model",
     "Page",
+    "Policy",
     "SettingError",
     "Summary",
     "TableModel",
+    "algebra",
+    "anomalies",
+    "backtest",
+    "cluster",
     "compare",
+    "drift",
     "fit",
     "load",
     "table",

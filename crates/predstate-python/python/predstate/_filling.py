@@ -22,7 +22,7 @@ def fill(frame: Any, before: Sheet, after: Sheet, copies: int) -> Any:
         changed = (_frames.to_array(old)[rows] != cells) & (cells == cells)
         if not changed.any():
             continue
-        if (times := _table_cells.times(frame, index)) is not None:
+        if (times := _frames.times(frame, index)) is not None:
             times = times[rows]
             times[changed] = _table_cells.to_times(cells[changed], times.dtype)
             result = _with_times(result, index, times)

@@ -29,6 +29,27 @@ def header(frame: Any) -> list[str]:
     return [str(name) for name in names]
 
 
+def times(frame: Any, index: int) -> NDArray[Any] | None:
+    """A column as NumPy's dates in UTC or its durations, if it holds those."""
+    kind = library(frame)
+    module = importlib.import_module(str(kind))
+    if kind == "pandas":
+        column = frame.iloc[:, index]
+        if column.dtype.kind == "M":
+            dates = module.DatetimeIndex(column)
+            return np.asarray(dates if dates.tz is None else dates.tz_convert(None))
+        return np.asarray(module.TimedeltaIndex(column)) if column.dtype.kind == "m" else None
+    if kind == "polars":
+        column = frame.to_series(index)
+        is_time = column.dtype in (module.Date, module.Datetime, module.Duration)
+        return np.asarray(column.to_numpy()) if is_time else None
+    column, types = frame.column(index), module.types
+    is_time = any(
+        own(column.type) for own in (types.is_date, types.is_timestamp, types.is_duration)
+    )
+    return np.asarray(column.to_numpy(zero_copy_only=False)) if is_time else None
+
+
 def to_sheet(frame: Any, columns: Sequence[int] | None = None) -> Sheet:
     """The given columns of a table, or all of them."""
     names, kind = header(frame), library(frame)
@@ -67,6 +88,23 @@ def from_sheet(sheet: Sheet, like: object) -> Any:
     return table({name: column(cells) for name, cells in sheet})
 
 
+def with_typed_times(sheet: Sheet) -> Sheet:
+    """A drawn log with its times as numbers or dates. Those with an offset from UTC stay text."""
+
+    def typed(texts: list[str]) -> NDArray[Any] | None:
+        if not any("T" in text for text in texts):
+            return np.array([text or "nan" for text in texts], np.float64)
+        has_offset = any(text[-6:-5] in ("+", "-") for text in texts)
+        return None if has_offset else np.array(texts, "datetime64[us]")
+
+    def column(name: str, cells: Cells) -> Cells:
+        if name == "time" and isinstance(cells, tuple) and (own := typed(cells[0])) is not None:
+            return own[cells[1]]
+        return cells
+
+    return [(name, column(name, cells)) for name, cells in sheet]
+
+
 def to_dict(sheet: Sheet, key: str) -> dict[str, float]:
     """The probability in each row, by the name in its column `key`."""
     names, probabilities = (to_array(dict(sheet)[name]).tolist() for name in (key, "probability"))
@@ -86,6 +124,8 @@ def spell(value: object) -> str:
         return str(value).lower()
     if isinstance(value, float | np.floating):
         return "" if value != value else np.format_float_positional(value, trim="-")
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return ""
     if isinstance(value, list | tuple | dict | set | np.ndarray):
         raise TypeError(f"a cell holds a {type(value).__name__}")
     return "" if value is None else str(value)
@@ -98,16 +138,12 @@ def _coded(values: Any, codes: NDArray[Any]) -> Cells:
 
 def _numbers(cells: NDArray[Any]) -> Cells | None:
     """An array with no empty cells, unless as NaN, if it is of a type that a sheet holds."""
-    if cells.dtype.kind in "Mm" and not np.isnat(cells).any():
-        return cells.view(np.int64)
     if cells.dtype.kind == "i" or (cells.dtype.kind == "u" and cells.itemsize < 8):
         return cells.astype(np.int64, copy=False)
     return cells if cells.dtype in (np.float64, np.bool_) else None
 
 
 def _from_pandas(column: Any) -> Cells:
-    if getattr(column.dtype, "tz", None) is not None:
-        column = column.dt.tz_convert(None)
     if isinstance(column.dtype, np.dtype) and (cells := _numbers(column.to_numpy())) is not None:
         return cells
     codes, values = column.factorize()
@@ -117,7 +153,7 @@ def _from_pandas(column: Any) -> Cells:
 def _from_polars(column: Any) -> Cells:
     import polars
 
-    is_plain = column.dtype.is_integer() or column.dtype in (polars.Boolean, polars.Datetime)
+    is_plain = column.dtype.is_integer() or column.dtype == polars.Boolean
     is_array = column.dtype == polars.Float64 or (is_plain and not column.null_count())
     if is_array and (cells := _numbers(column.to_numpy())) is not None:
         return cells
@@ -136,8 +172,8 @@ def _from_arrow(column: Any) -> Cells:
     types = pyarrow.types
     if isinstance(column, pyarrow.ChunkedArray):
         column = column.combine_chunks()
-    is_plain = types.is_integer(column.type) or types.is_timestamp(column.type)
-    is_array = types.is_float64(column.type) or (is_plain and not column.null_count)
+    is_whole = types.is_integer(column.type) and not column.null_count
+    is_array = types.is_float64(column.type) or is_whole
     if is_array and (cells := _numbers(column.to_numpy(zero_copy_only=False))) is not None:
         return cells
     coded = column if types.is_dictionary(column.type) else column.dictionary_encode()

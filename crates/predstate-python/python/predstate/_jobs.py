@@ -1,6 +1,5 @@
 """The jobs that start from data or from a file, rather than from a model."""
 
-import json
 import os
 from collections.abc import Sequence
 from typing import Any, overload
@@ -9,7 +8,8 @@ from predstate import _core, _frames, _reading, _results
 from predstate._classifier import Classifier
 from predstate._errors import SettingError
 from predstate._model import Model
-from predstate._reading import Data
+from predstate._policy import Policy
+from predstate._reading import Data, as_settings
 from predstate.table import TableModel
 
 
@@ -32,17 +32,40 @@ def fit(
             the result is a `Classifier`.
         **settings: The command's flags, with underscores. For learning: `method`, `effort`,
             `states`, `depth`, `restarts`, `iterations`, `tolerance`, `prior`, `emit`, `ends`,
-            `seed`. For reading: `case`, `event`, `time`, `action`, `weight`, `format`, `open`,
-            `end_events` and the rest.
+            `trust`, `survey_weights`, `seed`. For reading: `case`, `event`, `time`, `attributes`,
+            `action`, `reward`, `weight`, `gap`, `finished`, `end_events`, `as_of` and the rest.
+            The model keeps those, and reads later data with them.
     """
     reading = _reading.take(settings)
-    log = _reading.log(data, reading, label)
+    log, learning = _reading.log(data, reading, label), as_settings(settings)
+    _results.warn(_core.weights_note(log, learning))
     if label is not None:
         if validation is not None:
             raise SettingError("validation does not go with label")
-        return Classifier(_core.Classifier.fit(log, _reading.as_json(settings)))
+        return Classifier(_core.Classifier.fit(log, learning))
     held_out = None if validation is None else _reading.log(validation, reading)
-    return Model(_core.Model.fit(log, held_out, _reading.as_json(settings)))
+    core = _core.Model.fit(log, held_out, learning)
+    _results.note(core.advice())
+    return Model(core)
+
+
+def anomalies(
+    data: Data,
+    *,
+    false_alarms: float | None = None,
+    all: bool = False,
+    stretches: bool = False,
+    **settings: Any,
+) -> Any:
+    """`Model.anomalies` without a model: each case is judged by the others.
+
+    `settings` are those of `fit`.
+    """
+    log = _reading.log(data, _reading.take(settings))
+    detecting = as_settings({"false_alarms": false_alarms, "all": all, "stretches": stretches})
+    rows, notes = _core.anomalies(log, detecting, as_settings(settings))
+    _results.note(notes)
+    return _frames.from_sheet(rows, data)
 
 
 def compare(
@@ -51,16 +74,16 @@ def compare(
     """Fits every method, or those named, on one split. A row each: losses, size and time."""
     reading = _reading.take(settings)
     held_out = None if test is None else _reading.log(test, reading)
-    chosen = json.dumps(_reading.as_list(methods) or None)
+    chosen = _reading.as_list(methods) or None
     rows, notes = _core.compare(
-        _reading.log(data, reading), held_out, chosen, _reading.as_json(settings)
+        _reading.log(data, reading), held_out, chosen, as_settings(settings)
     )
     _results.note(notes)
     return _frames.from_sheet(rows, data)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Opens a `.psr`, `.pomdp` or `.json` file, as a `Model`, `TableModel` or `Classifier`."""
+    """Opens a `.psr`, `.pomdp`, `.pomdpx` or `.json` file, as the kind of model that it holds."""
     return _wrap(_core.load(path))
 
 
@@ -69,10 +92,12 @@ def loads(content: bytes) -> Any:
     return _wrap(_core.loads(content))
 
 
-def _wrap(core: object) -> Model | TableModel | Classifier:
+def _wrap(core: object) -> Model | TableModel | Classifier | Policy:
     if isinstance(core, _core.Model):
         return Model(core)
     if isinstance(core, _core.TableModel):
         return TableModel(core)
+    if isinstance(core, _core.Policy):
+        return Policy(core)
     assert isinstance(core, _core.Classifier)
     return Classifier(core)

@@ -1,50 +1,56 @@
 """From whatever the caller has to a log or a sheet, and from keywords to settings."""
 
-import json
+import datetime
+import math
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from predstate import _core, _frames, _results
+import numpy as np
+
+from predstate import _core, _frames, _log_frames, _results
 from predstate._errors import SettingError
 
 # A pandas or polars frame, an Arrow table, a path, a list of `Path`s, or a list of sequences.
 Data = Any
 
 READING = (
-    "format",
-    "encoding",
-    "separator",
-    "sheet",
-    "case",
-    "event",
-    "time",
-    "action",
-    "weight",
-    "columns",
-    "dates",
-    "open",
-    "end_events",
+    *("format", "encoding", "separator", "sheet", "case", "event", "time", "action", "reward"),
+    *("attributes", "weight", "columns", "dates", "zone", "elapsed", "gap", "split", "missing"),
+    *("finished", "as_of", "open", "end_events"),
 )
+# Keywords that take several names, or one alone.
+_LISTS = ("attributes", "columns", "missing", "end_events", "trust")
+# Keywords whose several columns are joined.
+_JOINED = ("case", "event", "time")
 
 
-def as_json(settings: Mapping[str, Any]) -> str:
+def as_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
     """Keywords for the library, which checks their names and types. `None` is the default."""
 
-    def plain(value: Any) -> Any:
-        return value.tolist() if hasattr(value, "tolist") else list(value)
+    def plain(name: str, value: Any) -> Any:
+        if name in _LISTS:
+            return as_list(value)
+        if name in _JOINED and isinstance(value, list | tuple):
+            return "+".join(as_list(value))
+        if name in ("gap", "as_of"):
+            return written(value)
+        value = value.tolist() if hasattr(value, "tolist") else value
+        if isinstance(value, float) and not math.isfinite(value):
+            raise SettingError(f"{name} cannot be {value}")
+        return value
 
-    fields = []
-    for name, value in settings.items():
-        try:
-            if value is not None:
-                fields.append(
-                    f"{json.dumps(name)}:{json.dumps(value, default=plain, allow_nan=False)}"
-                )
-        except (TypeError, ValueError) as error:
-            raise SettingError(f"{name} cannot be {value!r:.80}") from error
-    return "{" + ",".join(fields) + "}"
+    return {name: plain(name, value) for name, value in keywords.items() if value is not None}
+
+
+def written(value: Any) -> str:
+    """A time, a duration or a number, as the command line takes it."""
+    if isinstance(value, datetime.timedelta):
+        return f"{value.total_seconds():f}s"
+    if isinstance(value, np.timedelta64):
+        return f"{value / np.timedelta64(1, 's'):f}s"
+    return _frames.spell(value)
 
 
 def take(settings: dict[str, Any], names: Iterable[str] = READING) -> dict[str, Any]:
@@ -83,16 +89,14 @@ def is_history(data: Data) -> bool:
 def log(data: Data, reading: Mapping[str, Any], label: Any = None) -> _core.Log:
     """Reads an event log. `label` is a column, or for a list of sequences a label for each."""
     if files := paths(data):
-        found = _core.Log.from_files(files, as_json({**reading, "label": label}))
+        found = _core.Log.from_files(files, as_settings({**reading, "label": label}))
     elif _frames.library(data):
-        settings = as_json({**reading, "label": label})
-        used = _core.columns_used(_frames.header(data), settings)
-        found = _core.Log.from_sheet(_frames.to_sheet(data, used), settings)
+        found = _log_frames.read(data, as_settings({**reading, "label": label}))
     elif isinstance(data, Iterable) and not isinstance(data, Mapping | bytes):
-        if unused := sorted(set(reading) - {"open", "end_events"}):
+        if unused := sorted(set(reading) - {"open", "end_events", "kept"}):
             raise SettingError(f"{unused[0]} does not apply to a list of sequences")
         labels = None if label is None else as_list(label)
-        found = _core.Log.from_sequences(data, labels, as_json(reading))
+        found = _core.Log.from_sequences(data, labels, as_settings(reading))
     else:
         kinds = "a data frame, an Arrow table, a path or a list of sequences"
         raise TypeError(f"data must be {kinds}, not {type(data).__name__}")
@@ -103,7 +107,7 @@ def log(data: Data, reading: Mapping[str, Any], label: Any = None) -> _core.Log:
 def sheet(data: Data, reading: Mapping[str, Any]) -> _frames.Sheet:
     """Reads a table."""
     if files := paths(data):
-        found, notes = _core.read_table(files, as_json(reading))
+        found, notes = _core.read_table(files, as_settings(reading))
         _results.note(notes)
         return found
     if not _frames.library(data):

@@ -1,7 +1,7 @@
 """What comes back besides frames: summaries, pages and notes."""
 
 import html
-import json
+import inspect
 import logging
 import os
 import warnings
@@ -18,8 +18,8 @@ class Summary(dict[str, Any]):
     The answer of `check` or `equal` is true if the model is valid, or the models are equal.
     """
 
-    def __init__(self, fields: str, prose: str = "", verdict: str | None = None) -> None:
-        super().__init__(json.loads(fields))
+    def __init__(self, fields: dict[str, Any], prose: str = "", verdict: str | None = None) -> None:
+        super().__init__(fields)
         self._prose, self._verdict = prose, verdict
 
     def __bool__(self) -> bool:
@@ -55,4 +55,12 @@ def note(notes: Iterable[str]) -> None:
 def warn(notes: Iterable[str]) -> None:
     """Warns of what may make an answer differ from what the caller expects."""
     for text in notes:
-        warnings.warn(text, stacklevel=4)
+        warnings.warn(text, stacklevel=_depth())
+
+
+def _depth() -> int:
+    """How many calls deep in this package the caller is, and one more."""
+    frame, depth = inspect.currentframe(), 0
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, depth = frame.f_back, depth + 1
+    return depth

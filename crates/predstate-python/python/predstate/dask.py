@@ -10,38 +10,50 @@ from typing import Any, Literal
 import dask
 import dask.dataframe
 import numpy as np
+import pandas as pd
 
-from predstate import _core, _reading
-from predstate._errors import InputError
+from predstate import _core, _partitions, _reading, _results
+from predstate._errors import InputError, SettingError
 from predstate._model import Model
+from predstate._partitions import PartReader
+from predstate._reading import as_settings
 from predstate._results import Summary
 
 __all__ = ["fit", "score"]
 
 # How many results one task adds up.
 _FAN_IN = 8
-_ORDER = ["(partition)", "(row)"]
 
 
 def fit(frame: Any, *, sample: int = 2_000_000, **settings: Any) -> Model:
     """`predstate.fit` for a Dask frame, with the method `auto`, `hmm`, `ctw` or `tpsr`.
 
-    Sizes are chosen on about `sample` events, on this machine. The model is then fitted to all.
+    Sizes are chosen on about `sample` events, on this machine, and times, attributes and rewards
+    are learned from those. The model of events is then fitted to all.
     """
-    reading = _reading.take(settings)
-    learning = _reading.as_json(settings)
-    partitions = dask.persist(*_whole_cases(frame, reading).to_delayed())
-    counted = [dask.delayed(_census)(partition, reading) for partition in partitions]
+    if sample < 1:
+        raise SettingError("sample must be at least 1")
+    reading, learning = as_settings(_reading.take(settings)), as_settings(settings)
+    partitions, reader = _partitions.whole_cases(frame, reading)
+    partitions = list(dask.persist(*partitions))
+    _check_ends(partitions, reader, reading)
+    scale = 1.0
+    if "weight" in reading:
+        weights = dask.compute(*(dask.delayed(_weights)(rows, reader) for rows in partitions))
+        is_survey = bool(learning.get("survey_weights"))
+        scale, notes = _core.weight_scale(np.concatenate(weights), is_survey)
+        _results.warn(notes)
+    counted = [dask.delayed(_census)(rows, reader, scale) for rows in partitions]
     census = _reduce(_core.merge_censuses, counted).compute()
-    if census is None:
-        raise InputError("the frame has no rows")
     shared = dask.delayed(census)
     parts = dask.persist(
-        *(dask.delayed(_encode)(rows, reading, shared, learning) for rows in partitions)
+        *(dask.delayed(_encode)(rows, reader, scale, shared, learning) for rows in partitions)
     )
+    share = sample / max(_core.census_steps(census), 1)
+    samples = dask.compute(*(dask.delayed(reader.thinned)(rows, share) for rows in partitions))
     del partitions
-    samples = dask.compute(*(dask.delayed(_sample)(part, shared, sample) for part in parts))
-    gathering = _core.Gathering(census, [found for found in samples if found], learning)
+    log = _reading.log(pd.concat(filter(len, samples), ignore_index=True), reader.reading)
+    gathering = _core.Gathering(census, log, scale, sample, learning)
     while request := gathering.request():
         shared = dask.delayed(request)
         answers = [dask.delayed(_answer)(part, shared) for part in parts]
@@ -54,8 +66,11 @@ def score(
 ) -> Any:
     """`Model.score` for a Dask frame: the totals, or a Dask frame `per` sequence or event."""
     shared = dask.delayed(model)
-    partitions = _whole_cases(frame, reading).to_delayed()
-    scores = [dask.delayed(_score)(shared, rows, per, reading) for rows in partitions]
+    options = {"per": per, **_reading.take(reading, ["adapt"])}
+    kept = model._core.reading()
+    partitions, reader = _partitions.whole_cases(frame, as_settings({"kept": kept, **reading}))
+    options |= reader.reading | reader.roles
+    scores = [dask.delayed(_score)(shared, rows, options) for rows in partitions]
     if per is not None:
         empty = next(found for found in (task.compute() for task in scores) if found is not None)[
             :0
@@ -63,10 +78,9 @@ def score(
         scores = [dask.delayed(_or_else)(task, empty) for task in scores]
         return dask.dataframe.from_delayed(scores, meta=empty, verify_meta=False)
     found = [part for part in dask.compute(*scores) if part is not None]
-    if not found:
-        raise InputError("the frame has no rows")
-    total = Summary("{}")
-    for name in found[0]:
+    total = Summary({})
+    # The errors of rewards are not sums over events, so they cannot be put together.
+    for name in (name for name in found[0] if not name.startswith("reward_")):
         values, events = [part[name] for part in found], [part["events"] for part in found]
         is_mean = name in ("log_loss", "squared_loss", "accuracy")
         total[name] = float(np.average(values, weights=events)) if is_mean else sum(values)
@@ -74,31 +88,17 @@ def score(
     return total
 
 
-def _whole_cases(frame: Any, reading: dict[str, Any]) -> Any:
-    """The columns in use, with each case in one partition and its rows in their order."""
-    if not isinstance(frame, dask.dataframe.DataFrame):
-        raise TypeError(f"frame must be a Dask data frame, not {type(frame).__name__}")
-    header = [str(name) for name in frame.columns]
-    columns = _core.columns_used(header, _reading.as_json(reading))
-    used = frame[[frame.columns[index] for index in columns]]
-    if reading.get("format") == "wide" or reading.get("columns"):
-        return used
-    others = _core.columns_used(header, _reading.as_json({**reading, "case": "none"}))
-    case = [frame.columns[index] for index in columns if index not in others]
-    if not case:
-        return used.repartition(npartitions=1)
-    numbered = used.map_partitions(_number_rows, meta=_number_rows(used._meta))
-    shuffled = numbered.shuffle(on=case, ignore_index=True)
-    return shuffled.map_partitions(_restore_order, meta=used._meta)
-
-
-def _number_rows(rows: Any, partition_info: dict[str, Any] | None = None) -> Any:
-    partition = (partition_info or {}).get("number", 0)
-    return rows.assign(**{_ORDER[0]: partition, _ORDER[1]: np.arange(len(rows))})
-
-
-def _restore_order(rows: Any) -> Any:
-    return rows.sort_values(_ORDER).drop(columns=_ORDER)
+def _check_ends(partitions: Sequence[Any], reader: PartReader, reading: dict[str, Any]) -> None:
+    """Fails where one machine would: on an end event or a status that the whole frame lacks."""
+    named, status = reading.get("end_events", []), reading.get("finished", "none")
+    if not named and status == "none":
+        return
+    found = dask.compute(*(dask.delayed(_endings)(rows, reader) for rows in partitions))
+    events = set().union(*(events for events, _ in found))
+    if unknown := [name for name in named if name.strip() not in events]:
+        raise InputError(f"`end_events` names {unknown[0]!r}, which is no event of the frame")
+    if status != "none" and not reading.get("open") and not any(ended for _, ended in found):
+        raise InputError(f"no case ends with {status!r}\n  help: check `finished`, or say `open`")
 
 
 def _reduce(merge: Callable[[list[bytes]], bytes], tasks: Sequence[Any]) -> Any:
@@ -117,24 +117,33 @@ def _merge_statistics(found: list[bytes]) -> bytes:
     return _core.merge_statistics(found[0], found[1:])
 
 
-def _census(rows: Any, reading: dict[str, Any]) -> bytes | None:
-    return _core.census(_reading.log(rows, reading)) if len(rows) else None
+def _endings(rows: Any, reader: PartReader) -> tuple[list[str], bool]:
+    if not len(rows):
+        return [], False
+    log = reader.log(rows)
+    return log.events(), log.has_ended_case()
 
 
-def _encode(rows: Any, reading: dict[str, Any], census: bytes, learning: str) -> bytes | None:
-    return _core.encode(_reading.log(rows, reading), census, learning) if len(rows) else None
+def _weights(rows: Any, reader: PartReader) -> Any:
+    return reader.log(rows).weights() if len(rows) else np.zeros(0)
 
 
-def _sample(part: bytes | None, census: bytes, steps: int) -> bytes | None:
-    return part and _core.sample_part(part, census, steps)
+def _census(rows: Any, reader: PartReader, scale: float) -> bytes | None:
+    return _core.census(reader.log(rows), scale) if len(rows) else None
+
+
+def _encode(
+    rows: Any, reader: PartReader, scale: float, census: bytes, learning: dict[str, Any]
+) -> bytes | None:
+    return _core.encode(reader.log(rows), scale, census, learning) if len(rows) else None
 
 
 def _answer(part: bytes | None, request: bytes) -> bytes | None:
     return part and _core.answer(part, request)
 
 
-def _score(model: Model, rows: Any, per: Any, reading: dict[str, Any]) -> Any:
-    return model.score(rows, per=per, **reading) if len(rows) else None
+def _score(model: Model, rows: Any, options: dict[str, Any]) -> Any:
+    return model.score(rows, **options) if len(rows) else None
 
 
 def _or_else(found: Any, otherwise: Any) -> Any:

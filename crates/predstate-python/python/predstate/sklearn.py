@@ -37,7 +37,7 @@ class _TableEstimator(BaseEstimator):
             sheet = _weighted(sheet, np.asarray(sample_weight, dtype=np.float64))
             settings["weight"] = _WEIGHT
         settings["missing"] = _reading.as_list(self.missing)
-        self.model_ = TableModel(_core.TableModel.fit(sheet, None, _reading.as_json(settings)))
+        self.model_ = TableModel(_core.TableModel.fit(sheet, None, _reading.as_settings(settings)))
 
     def _rows(self, X: Any) -> tuple[_frames.Sheet, list[str]]:
         check_is_fitted(self)
@@ -108,7 +108,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, _TableEstimator):
     def transform(self, X: Any) -> Any:
         """`X` with its empty cells filled: a frame for a frame, and an array for an array."""
         rows = self._rows(X)
-        filled, _ = self.model_._core.impute(rows, "{}")
+        filled, _ = self.model_._core.impute(rows, {})
         if _frames.library(X):
             return _filling.fill(X, rows[0], filled, 1)
         return _filling.fill_array(_array(X).copy(), rows[0], filled)

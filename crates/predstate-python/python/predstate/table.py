@@ -1,4 +1,4 @@
-"""Tables of categories and numbers with empty cells: fill them in, score rows, ask about columns."""
+"""Tables of categories and numbers with empty cells: fill them, score rows, ask about columns."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -7,11 +7,12 @@ import numpy as np
 
 from predstate import _core, _filling, _frames, _reading, _results, _table_cells
 from predstate._errors import SettingError
-from predstate._reading import Data, as_json, as_list
+from predstate._lidd import Lidd
+from predstate._reading import Data, as_list, as_settings
 from predstate._results import Page, Summary
 from predstate._saved import Saved
 
-__all__ = ["TableModel", "fit"]
+__all__ = ["Lidd", "TableModel", "fit"]
 
 _READING = ("format", "encoding", "separator", "sheet")
 
@@ -32,13 +33,13 @@ class TableModel(Saved[_core.TableModel]):
     def classes(self) -> Summary:
         """The latent classes: their `shares`, and `profiles[column][value]` for each.
 
-        With `method="nbe"`, also `share_errors`, `profile_errors` and the covariates' `odds_ratios`.
+        With `method="nbe"`, also `share_errors`, `profile_errors` and covariates' `odds_ratios`.
         """
         return Summary(*self._core.classes())
 
     @property
     def copy_rates(self) -> dict[str, float]:
-        """The share of drawn rows that equal a unique training row: `seen`, and by chance `unseen`."""
+        """The share of draws that equal a unique training row: `seen`, and by chance `unseen`."""
         return dict(zip(("seen", "unseen"), self._core.copy_rates(), strict=True))
 
     def score(self, data: Data, *, per: Literal["row"] | None = None, **reading: Any) -> Any:
@@ -64,7 +65,7 @@ class TableModel(Saved[_core.TableModel]):
         `probabilities` adds a column for each one that was filled. `draws` gives that many copies
         of the table for multiple imputation, each drawn from a model of resampled rows.
         """
-        settings = as_json({"probabilities": probabilities, "draws": draws, "seed": seed})
+        settings = as_settings({"probabilities": probabilities, "draws": draws, "seed": seed})
         rows = _rows(data, reading)
         filled = _noted(self._core.impute(rows, settings))
         if not _frames.library(data):
@@ -88,7 +89,7 @@ class TableModel(Saved[_core.TableModel]):
 
         With `classes`, each row's probability of each latent class instead.
         """
-        question = as_json({"of": as_list(of), "given": _pairs(given)})
+        question = as_settings({"of": as_list(of), "given": _pairs(given)})
         if data is None and not classes:
             return _frames.from_sheet(_noted(self._core.query(None, question)), None)
         rows = _rows(data, reading)
@@ -110,14 +111,20 @@ class TableModel(Saved[_core.TableModel]):
         if count < 0 or seed < 0:
             raise SettingError("count and seed must be 0 or more")
         settings = {"count": count, "given": _pairs(given), "allow_copies": allow_copies}
-        rows, notes = self._core.sample(as_json({**settings, "seed": seed}))
+        rows, notes = self._core.sample(as_settings({**settings, "seed": seed}))
         _results.note(notes)
         dates = self._core.date_columns()
 
         def typed(name: str, cells: _frames.Cells) -> _frames.Cells:
-            return _table_cells.to_times(_frames.to_array(cells), "M8[us]") if name in dates else cells
+            return (
+                _table_cells.to_times(_frames.to_array(cells), "M8[us]") if name in dates else cells
+            )
 
         return _frames.from_sheet([(name, typed(name, cells)) for name, cells in rows], None)
+
+    def lidd(self) -> Lidd:
+        """The model as the thesis's LiDD, if it was learned by `nbe` or `spectral`."""
+        return Lidd(_core.Lidd(self._core))
 
     def report(self) -> Page:
         """Pictures of the class profiles and the tree of columns."""
@@ -137,7 +144,7 @@ def fit(data: Data, *, validation: Data = None, **settings: Any) -> TableModel:
     for name in {"missing", "ignore", "categorical", "covariates", "id"} & set(settings):
         settings[name] = as_list(settings[name])
     held_out = None if validation is None else _sheet(validation, reading)
-    model = TableModel(_core.TableModel.fit(_sheet(data, reading), held_out, as_json(settings)))
+    model = TableModel(_core.TableModel.fit(_sheet(data, reading), held_out, as_settings(settings)))
     _results.warn(model.summary["notes"])
     return model
 

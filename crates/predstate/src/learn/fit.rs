@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Learner;
 use super::covariates::{Moments, Stretch};
-use super::training::Fitted;
+use super::training::{Fitted, Training};
 use crate::data::EventLog;
 use crate::{Model, Result};
 
@@ -21,9 +21,14 @@ impl Learner {
     /// Learns a model, making its choices on `validation` if that is given.
     pub fn fit_validated(&self, log: &EventLog, validation: Option<&EventLog>) -> Result<Model> {
         let log = &*self.weighted(log);
+        self.fit_prepared(log, self.prepare(log, validation)?)
+    }
+
+    /// The same for a log whose weights are final, and the `training` that was made of it.
+    pub(super) fn fit_prepared(&self, log: &EventLog, training: Training) -> Result<Model> {
         let mut model = match log.times.is_none() && log.attributes.columns.is_empty() {
-            true => self.fit_training(&self.prepare(log, validation)?)?,
-            false => self.fit_with_covariates(log, validation)?,
+            true => self.fit_training(&training)?,
+            false => self.fit_with_covariates(log, training)?,
         };
         self.learn_rewards(log, &mut model)?;
         model.calibrate_inputs(log)?;
@@ -36,8 +41,7 @@ impl Learner {
         Ok(model)
     }
 
-    fn fit_with_covariates(&self, log: &EventLog, validation: Option<&EventLog>) -> Result<Model> {
-        let mut training = self.prepare(log, validation)?;
+    fn fit_with_covariates(&self, log: &EventLog, mut training: Training) -> Result<Model> {
         let cases = training.vocabulary.encode(log)?;
         let Some(inputs) = self.inputs(log, &cases)? else { return self.fit_training(&training) };
         let most = (BOOSTED_STEPS * self.effort.scale().sqrt()) as usize;

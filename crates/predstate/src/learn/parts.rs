@@ -11,7 +11,7 @@ use super::hidden::{Estimator, Family};
 use super::hmm::{self, BaumWelch};
 use super::spectral::Hankel;
 use super::{Learner, Method, Training, episodes};
-use crate::data::Sequences;
+use crate::data::{EventLog, Sequences};
 use crate::kernel::Gradient;
 use crate::model::context_tree::ContextCounts;
 use crate::model::{Model, Predictor};
@@ -89,8 +89,9 @@ pub struct Gathering {
 }
 
 impl Learner {
-    /// Starts a fit, given the census of all the parts and a sample that it has encoded.
-    pub fn gather(&self, census: &Census, sample: &Sequences) -> Result<Gathering> {
+    /// Starts a fit, given the census of all the parts and a sample of their cases, from which
+    /// alone times, attributes and rewards are learned. Of one stream, the last `steps` are taken.
+    pub fn gather(&self, census: &Census, sample: &EventLog, steps: usize) -> Result<Gathering> {
         if ![Method::Auto, Method::Ctw, Method::Hmm, Method::Tpsr].contains(&self.method) {
             let error =
                 Error::setting(format!("{} needs all the data on one machine", self.method));
@@ -99,8 +100,15 @@ impl Learner {
         let vocabulary = census.vocabulary(self.ends)?;
         let (symbols, weighted_steps) =
             (census.symbol_counts(&vocabulary), census.weighted_steps(&vocabulary));
-        let mut model =
-            self.fit_training(&Training::new(census, vocabulary, sample, None, self.seed))?;
+        let log = &*match (sample.cases.len(), sample.sequences.symbols().len()) {
+            (1, all) if all > steps => {
+                Cow::Owned(sample.excerpts(&[(0, (all - steps..all).collect())]))
+            }
+            _ => Cow::Borrowed(sample),
+        };
+        let sample = &census.encode(log, &vocabulary)?;
+        let training = Training::new(census, vocabulary, sample, None, self.seed);
+        let mut model = self.fit_prepared(log, training)?;
         let summary = model.summary.as_mut().expect("a fit leaves a summary");
         (summary.sequences, summary.events) = (census.sequences(), census.events());
 

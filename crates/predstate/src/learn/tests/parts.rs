@@ -29,7 +29,8 @@ fn fit_in_parts(learner: &Learner, log: &EventLog) -> [Model; 2] {
     let (census, quiet) = (Census::of(log), Progress::default());
     let data = census.encode(log, &census.vocabulary(learner.ends).unwrap()).unwrap();
     let halves = [0, 1].map(|half| data.with(data.iter().skip(half).step_by(2)));
-    let mut gathering = learner.gather(&census, &data.thinned(0.1)).unwrap();
+    let cases: Vec<_> = (0..log.cases.len()).step_by(10).map(|case| (case, usize::MAX)).collect();
+    let mut gathering = learner.gather(&census, &log.prefixes(&cases), usize::MAX).unwrap();
     let pilot = gathering.clone();
     while let Some(request) = gathering.request() {
         let [mut sum, more] = halves.each_ref().map(|half| request.answer(half, &quiet).unwrap());
