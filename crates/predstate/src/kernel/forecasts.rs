@@ -1,7 +1,7 @@
 //! The losses that need each step's whole distribution.
 
 use super::aligned::Aligned;
-use super::block::{Forecast, MOST_ROWS, Predictors};
+use super::block::{MOST_ROWS, Predictors, Verdict};
 use super::chain::{Chain, Form};
 use super::layout::Layout;
 use super::pass::{self, Batch, Job};
@@ -107,7 +107,7 @@ impl Job for Forecasting {
                     Step { action: actions.get(position).copied().unwrap_or(0), symbol }
                 },
                 #[inline(always)]
-                |row, Forecast { probability, was_likeliest }| {
+                |row, Verdict { probability, was_likeliest }| {
                     let probability = probability * (1.0 - unseen);
                     sums[row].0 += (1.0 - probability).powi(2);
                     sums[row].1 += f64::from(was_likeliest & (probability >= unseen));

@@ -21,7 +21,7 @@ pub struct Predictors {
 }
 
 /// What the distribution at a step says of the symbol that came.
-pub struct Forecast {
+pub struct Verdict {
     pub probability: f64,
     /// Whether it was the likeliest, or the first of several.
     pub was_likeliest: bool,
@@ -50,7 +50,7 @@ impl Block<'_> {
         simd: S,
         (alphas, predictors, scratch): (&[f64], &Predictors, &mut Aligned),
         step_at: impl Fn(usize, usize) -> Step,
-        mut visit: impl FnMut(usize, Forecast),
+        mut visit: impl FnMut(usize, Verdict),
     ) {
         let (states, width, columns) = (self.layout.states, self.layout.width, predictors.columns);
         let (scores, size) = (scratch.scratch(ROWS * columns), states * columns);
@@ -81,7 +81,7 @@ impl Block<'_> {
                         (&scores[r * columns..], step_at(row + r, time).symbol as usize);
                     let probability = scores[symbol] / total;
                     let was_likeliest = scores[symbol] == top && !scores[..symbol].contains(&top);
-                    visit(row + r, Forecast { probability, was_likeliest });
+                    visit(row + r, Verdict { probability, was_likeliest });
                 }
                 row += rows;
             }

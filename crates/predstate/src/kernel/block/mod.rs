@@ -15,7 +15,7 @@ mod wide;
 use super::layout::{Layout, Matrices, NARROW, with_width};
 use super::semiring::Semiring;
 
-pub(super) use forecast::{Forecast, Predictors};
+pub(super) use forecast::{Predictors, Verdict};
 pub(super) use wide::Buckets;
 
 pub(super) const MOST_ROWS: usize = 32;

@@ -63,13 +63,13 @@ fn sweep_with<S: Simd, const MAX: bool>(
             Direction::Backward => (later, earlier, &block.diagonals[first..][..rows]),
         };
         let step =
-            Step { block: &block, states, width, size, packed, diagonals, first, from, codes };
+            RowsStep { block: &block, states, width, size, packed, diagonals, first, from, codes };
         in_strips!(width, step_strip::<S, MAX>(simd, &step, to));
     }
 }
 
 /// One step of every row.
-struct Step<'a> {
+struct RowsStep<'a> {
     block: &'a Block<'a>,
     states: usize,
     width: usize,
@@ -87,7 +87,7 @@ struct Step<'a> {
 #[inline(always)]
 fn step_strip<S: Simd, const MAX: bool, const VECTORS: usize>(
     simd: S,
-    step: &Step,
+    step: &RowsStep,
     to: &mut [f64],
     column: usize,
 ) {
@@ -106,12 +106,12 @@ fn step_strip<S: Simd, const MAX: bool, const VECTORS: usize>(
 #[inline(always)]
 fn step_tile<S: Simd, const MAX: bool, const ROWS: usize, const VECTORS: usize>(
     simd: S,
-    step: &Step,
+    step: &RowsStep,
     to: &mut [f64],
     row: usize,
     column: usize,
 ) -> usize {
-    let (&Step { states, width, size, .. }, strip) = (step, VECTORS * S::f64s::LEN);
+    let (&RowsStep { states, width, size, .. }, strip) = (step, VECTORS * S::f64s::LEN);
     let matrix = &step.packed[step.block.matrix(step.first + row) * size..][column..size];
     let (from, to) =
         (&step.from[row * width..][..ROWS * width], &mut to[row * width..][..ROWS * width]);

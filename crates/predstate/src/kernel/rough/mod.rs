@@ -14,8 +14,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use products::Strips;
-use schedule::{Schedule, Stretch};
-use sweeps::{Probe, RoundedModel, Sums};
+use schedule::{LaneRange, LaneSchedule};
+use sweeps::{LaneSums, Probe, RoundedModel};
 use table::Emissions;
 
 use super::chain::{Chain, Form};
@@ -47,7 +47,7 @@ const AGREEMENT: f32 = 1e-3;
 /// The same at a seam between two units of work, which cannot be run again with more overlap.
 const LOOSE_AGREEMENT: f32 = 0.05;
 
-thread_local!(static MEMORY: Cell<(Schedule, Vec<Lanes>)> = Cell::default());
+thread_local!(static MEMORY: Cell<(LaneSchedule, Vec<Lanes>)> = Cell::default());
 
 impl Chain<'_> {
     /// The [`gradient`](Self::gradient) to about five digits, and up to twice as fast, but
@@ -124,8 +124,8 @@ struct RoughPass<'a> {
     has_failed: AtomicBool,
 }
 
-/// The [`Sums`] of some stretches, and the posteriors at their outer seams.
-struct Total {
+/// The [`LaneSums`] of some stretches, and the posteriors at their outer seams.
+struct UnitSums {
     log_likelihood: f64,
     transitions: Vec<f64>,
     openings: Vec<f64>,
@@ -133,7 +133,7 @@ struct Total {
     edges: [Vec<f32>; 2],
 }
 
-impl Total {
+impl UnitSums {
     fn merge(mut self, later: Self) -> Option<Self> {
         let [first, last] = later.edges;
         let seam = std::mem::replace(&mut self.edges[1], last);
@@ -171,7 +171,7 @@ impl RoughPass<'_> {
     }
 
     /// Runs one stretch in each lane, with more overlap until they agree.
-    fn run(&self, seams: &[usize]) -> Option<Total> {
+    fn run(&self, seams: &[usize]) -> Option<UnitSums> {
         let mut overlap = OVERLAPS.start;
         while OVERLAPS.contains(&overlap) && !self.has_failed.load(Relaxed) {
             let Some((total, gap)) = self.try_overlap(seams, overlap) else { break };
@@ -187,15 +187,15 @@ impl RoughPass<'_> {
     }
 
     /// The total, and the widest gap at a seam; nothing if a step is too unlikely.
-    fn try_overlap(&self, seams: &[usize], overlap: usize) -> Option<(Total, f32)> {
+    fn try_overlap(&self, seams: &[usize], overlap: usize) -> Option<(UnitSums, f32)> {
         let (model, instructions) = (&self.model, self.chain.instructions);
         let stretches = std::array::from_fn(|lane| {
             let own = seams[lane]..seams[lane + 1];
             let from = self.sequence_around(own.start).start.max(own.start.saturating_sub(overlap));
-            Stretch { run: from..self.sequence_around(own.end).end.min(own.end + overlap), own }
+            LaneRange { run: from..self.sequence_around(own.end).end.min(own.end + overlap), own }
         });
         let mut probes = Vec::new();
-        for (lane, Stretch { own, run }) in stretches.iter().enumerate() {
+        for (lane, LaneRange { own, run }) in stretches.iter().enumerate() {
             // A seam between sequences has no overlap, and nothing to check.
             let time =
                 |seam: usize| (run.start < seam && seam < run.end).then(|| seam - 1 - run.start);
@@ -215,7 +215,7 @@ impl RoughPass<'_> {
         let (log_likelihood, least) = vectorized!(instructions, simd => {
             with_width!(model, [4, 8, 12], width => model.forward(simd, width, &schedule, own))
         });
-        let Sums { transitions, openings, emissions } = vectorized!(instructions, simd => {
+        let LaneSums { transitions, openings, emissions } = vectorized!(instructions, simd => {
             with_width!(model, [4, 8, 12], width => model.backward(simd, width, &schedule, own, &mut probes))
         });
         MEMORY.set((schedule, trellis));
@@ -227,7 +227,7 @@ impl RoughPass<'_> {
             .map(|seam| distance(&seam[0].posterior, &seam[1].posterior));
         let gap = inner.fold(0.0, f32::max);
         let edges = [0, 2 * LANES - 1].map(|probe| std::mem::take(&mut probes[probe].posterior));
-        let total = Total { log_likelihood, transitions, openings, emissions, edges };
+        let total = UnitSums { log_likelihood, transitions, openings, emissions, edges };
         (is_sound && self.chain.carries_on(steps * LANES * model.states.pow(2)))
             .then_some((total, gap))
     }

@@ -5,13 +5,13 @@ use std::ops::Range;
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::table::{Places, Table};
+use super::table::{Places, RowTable};
 use crate::data::Sequences;
 use crate::kernel::lanes::{LANES, Lanes};
 use crate::kernel::pass::sequence_at;
 
 /// What one lane does, by positions in the data.
-pub struct Stretch {
+pub struct LaneRange {
     /// The steps that it counts.
     pub own: Range<usize>,
     /// Those, and the overlap on each side.
@@ -19,23 +19,23 @@ pub struct Stretch {
 }
 
 #[derive(Default)]
-pub struct Schedule {
+pub struct LaneSchedule {
     /// The sequence's weight, or 0 if another lane counts the step. It is negated at a first step.
     pub weights: Vec<Lanes>,
     /// Where each symbol's emissions begin. Past the end of its run, a lane reads on to no effect.
     pub places: Vec<Places>,
     /// The bits of those places, in the order of the data.
-    flat: Table,
+    flat: RowTable,
 }
 
-impl Schedule {
+impl LaneSchedule {
     /// Writes each stretch down its lane, with weights in the given unit.
     #[inline(always)]
     pub fn deal<S: Simd>(
         &mut self,
         simd: S,
         data: &Sequences,
-        stretches: &[Stretch; LANES],
+        stretches: &[LaneRange; LANES],
         unit: f64,
         shift: u32,
     ) {
@@ -62,7 +62,7 @@ impl Schedule {
         // A weight is written only where it changes, and then carried down.
         self.weights.resize(steps + 1, Lanes::default());
         bytemuck::cast_slice_mut(&mut self.weights).fill(f32::NAN);
-        for (lane, Stretch { own, run }) in stretches.iter().enumerate() {
+        for (lane, LaneRange { own, run }) in stretches.iter().enumerate() {
             let mut change =
                 |position: usize, weight: f32| self.weights[position - run.start].0[lane] = weight;
             change(run.start, -0.0);

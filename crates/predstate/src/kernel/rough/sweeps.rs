@@ -9,8 +9,8 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::products::{Strips, add_outer, ln};
-use super::schedule::Schedule;
-use super::table::{Counts, Emissions};
+use super::schedule::LaneSchedule;
+use super::table::{EmissionSums, Emissions};
 use crate::kernel::lanes::Lanes;
 
 /// Steps whose outer products are summed together, while they are still in the cache.
@@ -36,7 +36,7 @@ pub struct Probe {
 }
 
 /// What the way back adds up.
-pub struct Sums {
+pub struct LaneSums {
     /// `Σ α[t−1]⊗b[t]`, over all steps but the first of a sequence.
     pub transitions: Vec<f64>,
     /// `Σ b[t]`, over those first steps.
@@ -60,7 +60,7 @@ impl RoundedModel {
         &self,
         simd: S,
         width: usize,
-        schedule: &Schedule,
+        schedule: &LaneSchedule,
         trellis: &mut [Lanes],
     ) -> (f64, f32) {
         let zero = f32x16::splat(simd, 0.0);
@@ -106,13 +106,13 @@ impl RoundedModel {
         &self,
         simd: S,
         width: usize,
-        schedule: &Schedule,
+        schedule: &LaneSchedule,
         trellis: &mut [Lanes],
         probes: &mut [Probe],
-    ) -> Sums {
+    ) -> LaneSums {
         let (states, stride, zero) = (self.states, width + 1, f32x16::splat(simd, 0.0));
         let (mut transitions, mut emissions) =
-            (vec![0.0; states * states], Counts::new(&self.emissions));
+            (vec![0.0; states * states], EmissionSums::new(&self.emissions));
         let (mut betas, mut openings) =
             (vec![Lanes::default(); width], vec![Lanes::default(); width]);
         let mut probes: Vec<_> = probes.iter_mut().collect();
@@ -154,7 +154,7 @@ impl RoundedModel {
         }
         let openings =
             openings[..states].iter().map(|lanes| lanes.0.iter().copied().map(f64::from).sum());
-        Sums { transitions, openings: openings.collect(), emissions: emissions.total() }
+        LaneSums { transitions, openings: openings.collect(), emissions: emissions.total() }
     }
 }
 

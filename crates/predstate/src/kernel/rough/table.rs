@@ -5,7 +5,7 @@ use fearless_simd::{f32x4, f32x16, u32x16};
 
 use crate::kernel::lanes::{LANES, Lanes};
 
-/// The most symbols whose [`Counts`] are kept for each lane.
+/// The most symbols whose [`EmissionSums`] are kept for each lane.
 const FEW_SYMBOLS: usize = 32;
 
 /// Where each lane's row begins.
@@ -13,12 +13,12 @@ pub type Places = [u32; LANES];
 
 /// Rows that begin below a power of two. Masking a place shows the compiler that it needs no check.
 #[derive(Default)]
-pub struct Table {
+pub struct RowTable {
     pub values: Vec<f32>,
     mask: u32,
 }
 
-impl Table {
+impl RowTable {
     /// Makes room for rows of `width` that begin below `places`. What is new is zero.
     pub fn reserve(&mut self, places: usize, width: usize) {
         self.mask = places.next_power_of_two() as u32 - 1;
@@ -62,7 +62,7 @@ impl Table {
 pub struct Emissions {
     /// A symbol's row begins at `symbol << shift`.
     pub shift: u32,
-    rows: Table,
+    rows: RowTable,
     /// If the symbols fit two vectors, those of each state: AVX-512 picks from them in one step.
     columns: Vec<[Lanes; 2]>,
 }
@@ -74,7 +74,7 @@ impl Emissions {
         [states, width]: [usize; 2],
         entry: impl Fn(usize, usize) -> f32,
     ) -> Self {
-        let (shift, mut rows) = (width.next_power_of_two().ilog2(), Table::default());
+        let (shift, mut rows) = (width.next_power_of_two().ilog2(), RowTable::default());
         let mut columns = vec![[Lanes::default(); 2]; if symbols <= 2 * LANES { width } else { 0 }];
         rows.reserve(symbols << shift, width);
         for (symbol, state) in (0..symbols).flat_map(|symbol| (0..states).map(move |j| (symbol, j)))
@@ -107,8 +107,8 @@ impl Emissions {
 }
 
 /// Sums laid out as some [`Emissions`].
-pub struct Counts {
-    table: Table,
+pub struct EmissionSums {
+    table: RowTable,
     /// The places of one copy. Lanes that add to one row wait on each other, so with few symbols
     /// each lane has a copy of its own.
     places: usize,
@@ -116,9 +116,9 @@ pub struct Counts {
     offsets: Places,
 }
 
-impl Counts {
+impl EmissionSums {
     pub fn new(emissions: &Emissions) -> Self {
-        let (places, mut table) = (emissions.rows.mask as usize + 1, Table::default());
+        let (places, mut table) = (emissions.rows.mask as usize + 1, RowTable::default());
         let copies = if places >> emissions.shift <= FEW_SYMBOLS { LANES } else { 1 };
         table.reserve(copies * places, 1 << emissions.shift);
         Self { table, places, offsets: std::array::from_fn(|lane| (lane % copies * places) as u32) }

@@ -90,7 +90,7 @@ impl Hankel {
         windows
     }
 
-    /// Slides a window backward over a sequence. A hidden step cuts the words that would span it.
+    /// Slides a window backward over a sequence. A missing event cuts the words that would span it.
     fn slide(&self, sequence: Sequence, own: std::ops::Range<usize>, out: &mut Vec<(u64, f64)>) {
         let (bits, length) = (code_bits(self.shape), 2 * self.depth + 1);
         let kept = u64::MAX << (u64::BITS as usize - bits * length);

@@ -24,7 +24,7 @@ pub struct Slope {
 }
 
 /// One pass forward and back, with the normalizer and the repair held fixed. A sequence counts up
-/// to its first hidden step.
+/// to its first missing event.
 ///
 /// # Panics
 /// If the model has no [`Repair`].
