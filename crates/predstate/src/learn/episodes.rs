@@ -6,10 +6,10 @@ mod endings;
 pub(super) use endings::Endings;
 
 use super::{Fold, Learned, Task};
-use crate::Result;
-use crate::data::{END_NAME, Sequences, Shape, Vocabulary};
+use crate::data::{END_NAME, EventLog, Sequences, Shape, Vocabulary};
 use crate::model::Predictor;
 use crate::model::episodic::flag;
+use crate::{Model, Result};
 
 /// Whether ends must be learned as flags. With one action, an end is a symbol like any other.
 pub(super) fn need_flags(shape: Shape) -> bool {
@@ -40,6 +40,25 @@ pub(super) fn learn(
 /// The same for a model that needs only data.
 pub(super) fn fit(data: &Sequences, fitter: impl FnOnce(&Sequences) -> Predictor) -> Predictor {
     if need_flags(data.shape()) { fitter(&flagged(data)).with_ends() } else { fitter(data) }
+}
+
+/// Where a log's episodes either reach a goal or are cut off, keeps the goals as the model's
+/// `end_events`, so that an episode cut off in a later file is not read as a surprising end.
+pub(super) fn keep_goals(log: &EventLog, model: &mut Model) {
+    let is_told = ["end_events", "finished"].iter().any(|&flag| model.reading.contains_key(flag));
+    if is_told || !model.vocabulary().ends {
+        return;
+    }
+    let endings = Endings::of(log);
+    let Some(goals) = endings.goals_beside_cuts() else { return };
+    // A kept list is JSON, which this is unless a name needs one of Rust's own escapes.
+    let list = format!("{goals:?}");
+    if !list.contains("\\u{") && !list.contains("\\0") {
+        let choice =
+            format!("episodes end at {}; those that stop elsewhere were cut off", goals.join(", "));
+        model.summary.iter_mut().for_each(|summary| summary.choices.push(choice.clone()));
+        model.reading.insert("end_events".to_owned(), list);
+    }
 }
 
 /// The data with each end folded into the step before it.

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Learner;
 use super::covariates::{Moments, Stretch};
 use super::training::{Fitted, Training};
+use super::{Learner, episodes};
 use crate::data::EventLog;
 use crate::{Model, Result};
 
@@ -33,6 +33,7 @@ impl Learner {
         self.learn_rewards(log, &mut model)?;
         model.calibrate_inputs(log)?;
         model.reading.clone_from(&log.reading);
+        episodes::keep_goals(log, &mut model);
         if let Some(summary) = model.summary.as_mut().filter(|summary| summary.sequences > 1.0) {
             summary.last_events = log.last_events().into_iter().take(LAST_EVENTS_SHOWN).collect();
             summary.may_be_unfinished = summary.ends && log.seems_unfinished();

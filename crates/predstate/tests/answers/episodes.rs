@@ -97,6 +97,7 @@ fn a_cut_is_not_an_end() {
         (action, event) => (action, event, position == 3),
     });
     let model = fit(Method::Ctw, None, &goal_or_time_limit);
+    assert_eq!(model.reading["end_events"], r#"["goal"]"#);
     assert!(has_ended(&model, &["A", "x", "A", "x", "A", "x"], "A") < 0.02);
     assert!(has_ended(&model, &["A", "x", "A", "x", "B", "goal"], "A") > 0.97);
 

@@ -1,7 +1,7 @@
 //! Telling an episode that ended from one that was cut off. An end shows in the step that brought
 //! it; a cut falls on any step, most often at one common length.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use libm::lgamma;
@@ -35,6 +35,12 @@ struct Stops {
     stopping: f64,
     /// Stopping at the longest length, which tells nothing of whether it would have gone on.
     at_longest: f64,
+}
+
+impl Stops {
+    fn mostly_goes_on(&self) -> bool {
+        self.going_on > self.stopping
+    }
 }
 
 impl Endings {
@@ -94,11 +100,25 @@ impl Endings {
         }
         let is_cut = |episode: Sequence| {
             let stops = || self.steps.get(&names(log, episode.steps().next_back()?)?);
-            episode.len() == self.longest && stops().is_none_or(|own| own.going_on > own.stopping)
+            episode.len() == self.longest && stops().is_none_or(Stops::mostly_goes_on)
         };
         encoded.with(encoded.iter().zip(log.sequences.iter()).map(|(own, episode)| {
             if is_cut(episode) { own.slice(0..own.len().min(episode.len())) } else { own }
         }))
+    }
+
+    /// The events that end episodes, if some others ran into the time limit, and their last events
+    /// alone tell the two apart.
+    pub fn goals_beside_cuts(&self) -> Option<Vec<&str>> {
+        let events = |is_wanted: fn(&Stops) -> bool| -> BTreeSet<&str> {
+            let steps = self.steps.iter().filter(|(_, stops)| is_wanted(stops));
+            steps.map(|((_, event), _)| event.as_str()).collect()
+        };
+        let cuts = events(|own| own.at_longest > 0.0 && own.mostly_goes_on());
+        let goals =
+            events(|own| own.stopping > 0.0 || (own.at_longest > 0.0 && !own.mostly_goes_on()));
+        let tells = self.are_goals() && !cuts.is_empty() && cuts.is_disjoint(&goals);
+        tells.then(|| goals.into_iter().collect())
     }
 
     /// Sets one chance of stopping against one for each step, drawn from a beta of weight 1 around it.
