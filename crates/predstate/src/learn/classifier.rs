@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::folds::{self, FOLDS, Fold};
 use super::{Learner, Method, Training, covariates, ngram};
 use crate::data::{EventLog, Sequence, Sequences};
+use crate::kernel::normalize;
 use crate::limits::Limit;
 use crate::model::classifier::{Contrasts, Sources, Stack};
 use crate::model::covariates::Inputs;
@@ -121,8 +122,12 @@ impl Learner {
         let score = |has_ended: bool| {
             let answers =
                 examples.iter().zip(&posteriors).filter(|own| own.0.has_ended == has_ended);
+            // Long cases are asked about more often, so the base rate is that among the answers.
+            let mut base = vec![0.0; shares.len()];
+            answers.clone().for_each(|(own, _)| base[own.label] += own.weight);
+            normalize(&mut base);
             LabelScore::of(
-                &shares,
+                &base,
                 answers.map(|(own, posterior)| (posterior, own.label, own.weight)),
             )
         };

@@ -13,7 +13,7 @@ use crate::wording::counted;
 
 const LABELS_NAMED: usize = 8;
 
-/// How well labels were told, beside the base rate: the labels' shares in training alone.
+/// How well labels were told, beside the base rate: the labels' shares alone.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct LabelScore {
     /// The number of answers, by weight.
