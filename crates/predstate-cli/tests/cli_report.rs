@@ -152,7 +152,7 @@ fn the_top_tells_the_owner_what_can_be_counted_by_hand() {
     for words in [
         "200 cases in timed.csv, from 1 Jan 2024 to 18 Jul 2024.",
         "How long do cases take? 2 hours",
-        "Once in this log. Around 10 Apr 2024, ",
+        "Once in this log. Around 11 Apr 2024, ",
         "Can the model be trusted? Not here",
     ] {
         assert!(top.contains(words), "{words} is not in {top}");
@@ -173,7 +173,7 @@ fn running_cases_are_ranked_as_a_query_ranks_them() {
     let folder = Folder::new();
     let case = |case: usize| {
         let (team, ending) =
-            if case.is_multiple_of(2) { ("<i>south", "reject") } else { ("north", "resolve") };
+            if case.is_multiple_of(3) { ("<i>south", "reject") } else { ("north", "resolve") };
         let (start, wait) = (100 * case, if ending == "reject" { 50 } else { 5 });
         format!(
             "{case},open,{start},{team}\n{case},assign,{},{team}\n{case},{ending},{},{team}\n",
@@ -184,7 +184,7 @@ fn running_cases_are_ranked_as_a_query_ranks_them() {
     let header = "case,event,time,team\n";
     folder.write("desk.csv", header.to_owned() + &(0..200).map(case).collect::<String>());
     folder.write("new.csv", format!("{header}safe,open,30000,north\nrisky,open,30000,<i>south\n"));
-    folder.run("fit desk.csv --attributes team --method ctw -o m.psr").unwrap();
+    folder.run("fit desk.csv --attributes team --trust team --method ctw -o m.psr").unwrap();
     for (flags, question) in [
         ("--open", "time left"),
         ("--reach reject", "reaching “reject”"),

@@ -36,7 +36,9 @@ pub struct Event {
 
 impl Case {
     pub fn most_surprising(model: &Model, log: &EventLog) -> Result<Vec<Self>> {
-        let cases = Detecting::default().most_surprising(model, log, MOST_CASES)?;
+        let mut cases = Detecting::default().most_surprising(model, log, MOST_CASES)?;
+        // Running and finished cases are surprising on different scales, but share that of p-values.
+        cases.sort_by(|a, b| a.p_value.unwrap_or(1.0).total_cmp(&b.p_value.unwrap_or(1.0)));
         Ok(cases.iter().map(Self::new).collect())
     }
 

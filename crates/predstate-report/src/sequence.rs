@@ -75,6 +75,10 @@ impl<'a> SequencePage<'a> {
         }
     }
 
+    fn uses_inputs(summary: &Summary) -> bool {
+        summary.inputs.iter().any(InputGain::is_used)
+    }
+
     /// In the order of the page's columns.
     fn gains(input: &InputGain) -> [f64; 4] {
         [input.next_event, input.outcome, input.time_to_next, input.time_left]

@@ -197,9 +197,9 @@ impl<'a> Risk<'a> {
     fn outlook(&self, value: f64) -> String {
         let value = self.spell(value);
         match self {
-            Self::Reaching(set) => format!("has a chance of {value} to reach {}", quoted(set)),
+            Self::Reaching(set) => format!("is {value} likely to reach {}", quoted(set)),
             Self::Lateness(duration) => {
-                format!("has a chance of {value} to need more than {duration}")
+                format!("is {value} likely to need more than {duration}")
             }
             Self::TimeLeft(_) | Self::StepsLeft => format!("has about {value} to go"),
         }

@@ -17,6 +17,8 @@ use visits::{Frequencies, RecentSteps, Visits};
 
 /// Simulated steps: enough for shares in whole percent.
 const STEPS: usize = 100_000;
+/// Fewer with times or attributes, since each step then runs the trees too.
+const TIMED_STEPS: usize = 30_000;
 /// The most probabilities that a simulation works out, and the fewest steps that it takes.
 const SIMULATION: (usize, usize) = (200_000_000, 2_000);
 /// A part of a blend with less of the weight says little about what the blend predicts.
@@ -82,7 +84,8 @@ struct VisitedState {
 
 /// How many steps to draw from a whole model, each of which costs a distribution.
 pub fn affordable_steps(model: &Model) -> usize {
-    (SIMULATION.0 / model.outcomes()).clamp(SIMULATION.1, STEPS)
+    let most = if model.covariates().is_some() { TIMED_STEPS } else { STEPS };
+    (SIMULATION.0 / model.outcomes()).clamp(SIMULATION.1, most)
 }
 
 /// The share of a model's weight that its linear parts carry.
