@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 
 use levels::Levels;
 
-use super::{Learner, Method};
+use super::{Learner, Method, Task, Training, episodes, hidden};
 use crate::data::{Alphabet, EventLog, MISSING, Sequence, Sequences, Shape, Step, Vocabulary};
 use crate::kernel::{Operator, normalize};
 use crate::model::{LearnedRewards, Process, Psr};
@@ -64,18 +64,22 @@ impl Learner {
     /// The best hidden states for a log, with its own numbers for symbols and actions.
     fn hidden_states_of(&self, log: &EventLog, ends: bool) -> Result<Psr> {
         let learner = Self {
-            method: Method::Auto,
             states: self.states.filter(|_| matches!(self.method, Method::Auto | Method::Hmm)),
             effort: self.effort,
             ends: Some(ends),
             survey_weights: self.survey_weights,
             seed: self.seed,
-            progress: self.progress.clone(),
             ..Self::default()
         };
-        let model = learner.fit(log)?;
+        let Training { vocabulary: own, data, folds, .. } = &learner.prepare(log, None)?;
+        let progress = self.progress.clone();
+        let task = Task { settings: &learner, vocabulary: own, data, folds, progress };
+        let search = |task: &Task| {
+            hidden::best_single(&Task { folds: task.enough_folds(), ..task.clone() }, 1.0)
+        };
+        let predictor = episodes::learn(&task, search)?.predictor;
         let none = || Error::input("no hidden states were found for the rewards");
-        let (found, own) = (model.predictor().to_psr().ok_or_else(none)??, model.vocabulary());
+        let found = predictor.to_psr().ok_or_else(none)??;
         let shape = Shape { symbols: log.events.len() + usize::from(ends), ends, ..found.shape() };
         let operator = |pair| {
             let Step { action, symbol } = shape.step(pair);
