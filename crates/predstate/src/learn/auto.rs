@@ -55,7 +55,7 @@ pub(super) fn learn(task: &Task) -> Result<Learned> {
     };
     let choices =
         weights.into_iter().zip([hidden.choices, contexts.choices]).map(describe).collect();
-    Ok(Learned::new(blend(hidden.predictor, contexts.predictor), trials, choices))
+    Ok(Learned::new(blend(hidden.predictor.rounded(), contexts.predictor), trials, choices))
 }
 
 /// As much of a search, an average and draws as pays beside the `rival` held-out probabilities.

@@ -15,6 +15,7 @@ mod predictor;
 mod process;
 pub(crate) mod psr;
 mod rewards;
+pub(crate) mod rounding;
 pub(crate) mod sampler;
 mod scratch;
 mod summary;

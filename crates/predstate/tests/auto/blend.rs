@@ -1,7 +1,7 @@
-use predstate::Matrix;
 use predstate::data::Shape;
 use predstate::model::Tracking;
 use predstate::model::{Blend, Hmm, Predictor, Process};
+use predstate::{Effort, EventLog, Learner, Matrix, Model, Stored};
 
 fn coin(heads: f64) -> Predictor {
     let shape = Shape { symbols: 2, actions: 1, ends: false };
@@ -48,4 +48,24 @@ fn a_part_without_weight_is_kept_but_not_heard() {
         Blend::new([(coin(0.9), 0.0), (coin(0.3), 1.0)], Tracking { rate: 1.0, share_rate: 0.1 });
     assert_eq!(blend.parts().len(), 2);
     assert!((probability(&blend, &[0, 0]) - 0.09).abs() < 1e-15);
+}
+
+#[test]
+fn the_default_model_s_hidden_states_take_about_two_bytes_a_number() {
+    let case = |i: usize| (0..4 + i % 5).map(move |t| ((i % 3 + t * t) % 11).to_string());
+    let log = EventLog::from_cases((0..300).map(case));
+    let model = Learner { effort: Effort::Quick, ..Learner::default() }.fit(&log).unwrap();
+    let part = model.predictor().linear_part().unwrap();
+    assert!(part.to_psr().unwrap().unwrap().is_stochastic());
+    let alone = Model::new(model.vocabulary().clone(), part.clone(), 0.0);
+    let bytes = alone.to_bytes();
+    assert!(
+        bytes.len() < 4 * part.parameters() + 2000,
+        "{} for {}",
+        bytes.len(),
+        part.parameters()
+    );
+    let losses =
+        [&alone, &Model::from_bytes(&bytes).unwrap()].map(|own| own.score(&log).unwrap().log_loss);
+    assert_eq!(losses[0], losses[1]);
 }

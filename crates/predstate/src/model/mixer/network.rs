@@ -14,7 +14,7 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use rand::RngExt;
 
-use super::format::{FLOOR, WIDTH};
+use super::format::{DISTINGUISHED, FLOOR, VISIBLE_LAGS, WIDTH};
 use super::rows::WeightRows;
 use super::{ContextSet, Votes};
 use crate::kernel::lanes::{LANES, Lanes};
@@ -95,6 +95,14 @@ impl Network {
         if !set.has_cache {
             self.inputs[rows.cached(0)..rows.seen()].fill(Default::default());
             self.sources[rows.cached(0)..rows.seen()].fill(Default::default());
+        }
+        if set.shape.actions == 1 {
+            self.inputs[rows.action(0)] = Default::default();
+        }
+        let end = set.shape.end().and_then(|end| set.rank(end));
+        if let Some(end) = end.filter(|&rank| (rank as usize) < DISTINGUISHED) {
+            self.inputs[rows.occurred(end)..=rows.recent(end, VISIBLE_LAGS - 1)]
+                .fill(Default::default());
         }
         // This row has one weight far larger than the rest, and it reads every candidate.
         let backoff = self.sources[rows.backoff()];

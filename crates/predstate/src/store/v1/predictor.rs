@@ -33,7 +33,7 @@ impl Open<model::Predictor> for Predictor {
 }
 
 wire! {
-    struct Hmm = model::Hmm {
+    struct Hmm <= model::Hmm {
         shape: Shape,
         start: Vec<f64>,
         transitions: Vec<Matrix>,

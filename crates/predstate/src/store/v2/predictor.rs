@@ -1,12 +1,14 @@
 //! The kinds of sequence model.
 
+mod linear;
 mod mixer;
 
 use serde::{Deserialize, Serialize};
 
+use linear::{Hmm, Psr};
 use mixer::Mixer;
 
-use crate::store::v1::predictor::{ContextTree, Hmm, Pomdp, Psr, Tracking};
+use crate::store::v1::predictor::{ContextTree, Pomdp, Tracking};
 use crate::store::wire::{Open, Pack, wire};
 use crate::{Result, model};
 
