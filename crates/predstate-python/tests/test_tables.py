@@ -79,7 +79,7 @@ def test_latent_classes_are_found_and_feed_a_pipeline(gappy):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("estimator", [Imputer(effort="quick"), LatentClasses()])
+@pytest.mark.parametrize("estimator", [Imputer("nbe"), LatentClasses()])
 def test_the_estimators_keep_scikit_learns_contract(estimator):
     check_estimator(estimator)
 

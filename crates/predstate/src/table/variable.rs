@@ -96,7 +96,9 @@ impl Variable {
         {
             return Ok(Role::Id);
         }
-        let are_many = |count: usize| count > FEW || count > VERY_FEW && 2 * count > filled;
+        let copies = texts.iter().map(|seen| seen.weight).sum::<f64>().max(filled as f64);
+        let are_many =
+            |count: usize| count > FEW || count > VERY_FEW && 2.0 * count as f64 > copies;
         let is_numeric = rows(words.iter()) as f64 <= STRAY_SHARE * filled as f64;
         let histogram = Histogram::new(numbers.iter().map(|(number, seen)| (*number, seen.weight)));
         if let Some(histogram) =
