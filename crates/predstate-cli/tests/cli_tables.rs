@@ -34,11 +34,13 @@ fn the_survey_is_fitted_filled_and_queried() {
     let score: serde_json::Value =
         serde_json::from_str(&run("score m.psr survey.csv --json").1).unwrap();
     assert_eq!(score["rows"], SURVEY.lines().count() - 1);
-    assert!(run("score m.psr survey.csv --per row").1.starts_with("row,log_likelihood\n1,-"));
+    assert!(
+        run("score m.psr survey.csv --per row").1.starts_with("row,log_likelihood,respondent\n1,-")
+    );
     assert!(
         run("query m.psr survey.csv --classes")
             .1
-            .starts_with("row,class,class_1,class_2,class_3\n")
+            .starts_with("row,class,class_1,class_2,class_3,respondent\n")
     );
     assert!(run("query m.psr --of car --given area=city").1.starts_with("car,probability\nno,0."));
     assert_eq!(run("sample m.psr -n 4 --given area=village").1.matches("village").count(), 4);
