@@ -68,7 +68,11 @@ impl Member<'_> {
         let blocks = self.targets.blocks();
         let step = |sums: &Sums| {
             sums.map(|Lanes(own)| -> [f32; BLOCK] {
-                let newton = |k: usize| -own[k] / (own[BLOCK + k] + RIDGE);
+                // A split is made for a few outputs, and the others' steps are mostly noise. So each
+                // shrinks by `1 − H / G²`, the share of it that is not (Breiman's garrote).
+                let noise = |k: usize| own[BLOCK + k] / (own[k] * own[k] + f32::MIN_POSITIVE);
+                let kept = |k: usize| (1.0 - noise(k)).clamp(0.0, 1.0);
+                let newton = |k: usize| -kept(k) * own[k] / (own[BLOCK + k] + RIDGE);
                 std::array::from_fn(|k| {
                     LEARNING_RATE * newton(k).clamp(-LONGEST_STEP, LONGEST_STEP)
                 })

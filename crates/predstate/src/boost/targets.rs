@@ -126,20 +126,15 @@ fn exp<S: Simd>(value: f32x8<S>) -> f32x8<S> {
     (series.bitcast::<u32x8<S>>() + (rounded.bitcast::<u32x8<S>>() << 23)).bitcast()
 }
 
-/// A sum in halves, which vectorizes.
+/// To second order, the loss of each output that is saved by adding `step` to rows with these sums.
 #[inline(always)]
-fn sum(terms: [f32; BLOCK]) -> f32 {
-    let [a, b, c, d, e, f, g, h] = terms;
-    ((a + e) + (c + g)) + ((b + f) + (d + h))
+pub(super) fn savings(Lanes(sums): &Lanes, step: &[f32; BLOCK]) -> [f32; BLOCK] {
+    std::array::from_fn(|k| -step[k] * (sums[k] + 0.5 * sums[BLOCK + k] * step[k]))
 }
 
-/// To second order, the loss that is saved by adding `step` to rows with these sums.
-#[inline(always)]
-pub(super) fn saving(sums: &[Lanes], step: &[[f32; BLOCK]]) -> f32 {
-    let of_block = |(own, step): (&Lanes, &[f32; BLOCK])| {
-        sum(std::array::from_fn(|k| -step[k] * (own.0[k] + 0.5 * own.0[BLOCK + k] * step[k])))
-    };
-    sums.iter().zip(step).map(of_block).sum()
+/// The same over all outputs.
+pub(super) fn saving(sums: &[Lanes], steps: &[[f32; BLOCK]]) -> f32 {
+    sums.iter().zip(steps).flat_map(|(own, step)| savings(own, step)).sum()
 }
 
 /// Adds `factor` times `terms` to `sums`.

@@ -17,9 +17,15 @@ const ROUNDS: f64 = 80.0;
 /// Training stops when this many rounds together save less than this share of the error. They are
 /// kept: an average gains from members that overfit a little.
 const PATIENCE: (usize, f64) = (6, 5e-4);
-/// Effects are refitted before these rounds, at which inputs that do harm are dropped too.
-const REVIEWS: [usize; 4] = [0, 6, 18, 45];
+/// Rows without offsets learn from the fixed inputs alone for so many rounds, or another input
+/// would get the credit for what it shares with them.
+const WARM_UP: usize = 8;
+/// Effects are refitted before these rounds, and after the warm-up.
+const REVIEWS: [usize; 4] = [0, 4, 20, 48];
+/// An input that has done harm after so many rounds gets no more splits.
+const LAST_CHANCE: usize = 18;
 /// An input or an effect is kept if it saves this share of the held-out loss, and this many nats.
+/// The members must agree on an input, too.
 const WORTH_KEEPING: (f64, f64) = (4e-4, 3.0);
 
 /// A fit to make.
@@ -53,43 +59,52 @@ impl Booster<'_> {
             (0..MEMBERS).into_par_iter().map(|part| self.member(part, targets, &bias)).collect();
         let before = self.held_out(&members).1;
         let least = (WORTH_KEEPING.0 * before).max(WORTH_KEEPING.1);
-        let saved = |members: &[Member], input: usize| -> f64 {
-            members.iter().map(|own| own.savings[input]).sum()
+        let saved = |members: &[Member], input: usize| -> [f64; MEMBERS] {
+            std::array::from_fn(|member| members[member].savings[input])
         };
         let (mut allowed, mut errors) = (self.allowed.clone(), Vec::new());
         let mut groupings: Vec<_> = (0..design.groupings.len()).collect();
-        let rounds = (ROUNDS * self.effort.sqrt()) as usize;
+        let warm_up = if targets.offsets.is_empty() { WARM_UP } else { 0 };
+        let rounds = warm_up + (ROUNDS * self.effort.sqrt()) as usize;
         for round in 0..rounds {
             self.progress.report("boosting", round as f64 / rounds as f64)?;
-            if REVIEWS.contains(&round) {
+            let waits = |input: usize| round < warm_up && input >= self.fixed_inputs;
+            if round >= warm_up + LAST_CHANCE {
                 for (input, allowed) in allowed.iter_mut().enumerate().skip(self.fixed_inputs) {
-                    *allowed &= round < REVIEWS[2] || saved(&members, input) >= 0.0;
+                    *allowed &= saved(&members, input).iter().sum::<f64>() >= 0.0;
                 }
+            }
+            if REVIEWS.contains(&round) || round == warm_up {
                 groupings.retain(|&grouping| {
+                    let input = design.groupings[grouping].input;
                     let is_new = members[0].effects[grouping].is_empty();
-                    allowed[design.groupings[grouping].input]
-                        && (effects::refit(
-                            &mut members,
-                            grouping,
-                            if is_new { least } else { 0.0 },
-                        ) || !is_new)
+                    let least = if is_new { least } else { 0.0 };
+                    allowed[input]
+                        && (waits(input)
+                            || effects::refit(&mut members, grouping, least)
+                            || !is_new)
                 });
             }
+            let allowed: Vec<_> =
+                (0..allowed.len()).map(|own| allowed[own] && !waits(own)).collect();
             let own: Vec<_> = members.par_iter_mut().map(|own| own.add_tree(&allowed)).collect();
             errors.push(own.iter().sum::<f64>());
-            if let Some(earlier) = round.checked_sub(PATIENCE.0)
+            if let Some(earlier) =
+                round.checked_sub(PATIENCE.0).filter(|&earlier| earlier >= warm_up)
                 && errors[earlier] - errors[round] <= PATIENCE.1 * errors[round]
             {
                 break;
             }
         }
         let (held_out_scores, after) = self.held_out(&members);
-        let savings: Vec<_> = (0..allowed.len()).map(|input| saved(&members, input)).collect();
+        let by_member: Vec<_> = (0..allowed.len()).map(|input| saved(&members, input)).collect();
+        let savings: Vec<f64> = by_member.iter().map(|own| own.iter().sum()).collect();
         let mut ensemble = average(members, bias, targets.blocks());
         // Shares are of the loss that the fixed inputs alone would leave.
         let without = after + savings[self.fixed_inputs..].iter().sum::<f64>().max(0.0);
         ensemble.gains = savings.iter().map(|own| own / without.max(least)).collect();
-        for input in (self.fixed_inputs..savings.len()).filter(|&input| savings[input] < least) {
+        let helps = |input: usize| savings[input] >= least && effects::is_agreed(by_member[input]);
+        for input in (self.fixed_inputs..savings.len()).filter(|&input| !helps(input)) {
             ensemble.forget(input, design);
         }
         Ok(Boosted { ensemble, held_out_scores, losses: [before, after] })

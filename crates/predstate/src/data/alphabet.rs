@@ -96,15 +96,6 @@ impl Alphabet {
             None => format!("the names are {}", self.examples()),
         }
     }
-
-    /// Up to three names most like the given one, quoted and joined, for a message.
-    pub fn nearest(&self, name: &str) -> String {
-        let name = name.to_lowercase();
-        let likeness = |known: &str| strsim::jaro_winkler(&name, &known.to_lowercase());
-        let mut ranked: Vec<_> = self.names().map(|known| (likeness(known), known)).collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        ranked.iter().take(3).map(|(_, known)| format!("{known:?}")).collect::<Vec<_>>().join(", ")
-    }
 }
 
 impl PartialEq for Alphabet {

@@ -46,7 +46,7 @@ impl Model {
     }
 
     /// A note for each of the first few events of a log that count as unseen, with any near
-    /// spelling that the model knows; and one for the attributes that the log lacks.
+    /// spelling that the model knows.
     pub fn unknown_events(&self, log: &EventLog) -> Vec<String> {
         let known = &self.vocabulary().events;
         let counts = log.sequences.symbol_counts();
@@ -60,19 +60,6 @@ impl Model {
         match unknown.count() {
             0 => {}
             others => notes.push(format!("nor has it seen {others} more of the events")),
-        }
-        let used = self.summary.iter().flat_map(|own| &own.inputs).filter(|own| own.is_used());
-        let is_attribute = |name: &&str| {
-            self.covariates().is_some_and(|own| own.attributes().any(|own| own == *name))
-        };
-        let lacking = used.map(|own| own.input.as_str()).filter(is_attribute);
-        let lacking: Vec<_> =
-            lacking.filter(|name| log.attributes.column(name).is_none()).collect();
-        if !lacking.is_empty() && log.source != SOURCE {
-            notes.push(format!(
-                "the model uses columns that the data lacks: {}",
-                lacking.join(", ")
-            ));
         }
         notes
     }
@@ -152,7 +139,8 @@ impl Model {
             return Ok(());
         }
         let [found, known] = [&log.events, &vocabulary.events].map(Alphabet::examples);
-        let error = Error::input(format!("the model knows none of its events, such as {found}"));
+        let error =
+            Error::input(format!("none of its events is known to the model; they are {found}"));
         let help =
             hint!("it knows {}; check that {event} and {format} read the file as meant", known);
         Err(error.at(&log.source).help(help))

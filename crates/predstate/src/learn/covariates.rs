@@ -24,15 +24,11 @@ const COMMON: (f64, f64) = (10.0, 5e-4);
 /// How many times a drawn case can begin at.
 const STARTS: usize = 64;
 
-/// Covariates, with what they said of the steps that they did not train on.
+/// Covariates, with what they gained.
 pub(super) struct Learned {
     pub covariates: Covariates,
     /// The held-out log loss that they save on the next event, summed over the moments by weight.
     pub saving: f64,
-    /// For each moment and output of `covariates.next`, its held-out score with its offset.
-    pub next_scores: Vec<f32>,
-    /// For each moment and threshold of `covariates.wait`, its held-out score.
-    pub wait_scores: Vec<f32>,
 }
 
 impl Learner {
@@ -108,7 +104,7 @@ impl Learner {
             let calibration = vec![[0.0; 2], [1.0; 2]];
             let mut durations = Durations { marginal, levels, calibration, ensemble };
             durations.calibration = calibration::learn(&durations, &scores, spans, moments);
-            Ok(Some((durations, scores)))
+            Ok(Some(durations))
         };
         let ((next, prospects), (wait, time_left)) = rayon::join(
             || rayon::join(next, prospects),
@@ -119,17 +115,16 @@ impl Learner {
                 )
             },
         );
-        let (next, (wait, wait_scores)) = (next?, wait?.unzip());
+        let (next, wait) = (next?, wait?);
         let saving = next.as_ref().map_or(0.0, |own| own.losses[0] - own.losses[1]);
-        let (next, next_scores) = next.map(|own| (own.ensemble, own.held_out_scores)).unzip();
-        let (time_left, prospects) = (time_left?.map(|own| own.0), prospects?);
+        let next = next.map(|own| own.ensemble);
+        let (time_left, prospects) = (time_left?, prospects?);
         let ensembles = wait.iter().chain(&time_left).map(|own| &own.ensemble);
         let ensembles = ensembles.chain(&next).chain(prospects.iter().map(|own| &own.ensemble));
         let design = moments.examples.design.trimmed(&ensembles.collect::<Vec<_>>());
         let covariates = Covariates { inputs, design, next, wait, time_left, prospects };
-        let [next_scores, wait_scores] = [next_scores, wait_scores].map(Option::unwrap_or_default);
         let is_whole = covariates.wait.is_some() == covariates.inputs.clock.is_some();
-        Ok(is_whole.then_some(Learned { covariates, saving, next_scores, wait_scores }))
+        Ok(is_whole.then_some(Learned { covariates, saving }))
     }
 
     /// A fit of trees to a log's moments, on the `allowed` inputs.

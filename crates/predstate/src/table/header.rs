@@ -46,8 +46,7 @@ pub(super) fn column_of(names: &Alphabet, name: &str) -> Option<usize> {
 /// The index of a column, or an error that suggests others.
 pub(super) fn find_column(names: &Alphabet, name: &str) -> Result<usize> {
     names.id(&composed(name.trim())).map(|id| id as usize).ok_or_else(|| {
-        Error::input(format!("there is no column {name:?}"))
-            .help(format!("the nearest are {}", names.nearest(name)))
+        Error::input(format!("there is no column {name:?}")).help(names.advice(name))
     })
 }
 

@@ -67,7 +67,7 @@ impl Items {
             let error = tokens.error(word.at, format!("{} is no {}", word.quoted(), self.kind));
             error.help(match self.counted {
                 true => format!("the {}s are numbered from 0 to {}", self.kind, self.len() - 1),
-                false => format!("the nearest are {}", self.names.nearest(word.text)),
+                false => self.names.advice(word.text),
             })
         })
     }

@@ -25,8 +25,8 @@ const EVENTS: (usize, usize) = (8, 3);
 const COMPARED_STEPS: usize = 16;
 /// Another history is left out if it has less than this share of the probability.
 const UNLIKELY: f64 = 0.03;
-/// An effect of less than this share of the answer is rounding.
-const ROUNDING: f64 = 1e-9;
+/// An effect of less than this share of the answer is not worth a row.
+const SLIGHT: f64 = 0.01;
 
 /// Another history: the case's own, without some steps or with another event at one.
 struct Variant {
@@ -87,7 +87,7 @@ pub(super) fn sheet(
         factors[case].push((format!("{name}, at step {}", position + 1), effect.sum()));
     }
     for (factors, own) in factors.iter_mut().zip(own) {
-        factors.retain(|factor| factor.1.abs() > ROUNDING * own.abs());
+        factors.retain(|factor| factor.1.abs() > SLIGHT * own.abs());
         factors.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         factors.truncate(FACTORS);
     }

@@ -105,17 +105,6 @@ impl<'a> Cursor<'a> {
         self.case
     }
 
-    /// If the walk has times or attributes: what the trees say here, their source, and the step of
-    /// the log that comes next.
-    pub fn outlook(&mut self) -> Option<(Outlook<'_>, &Source<'_>, Option<usize>)> {
-        let own = self.informed.as_mut()?.predict(self.model.get(), &mut self.state);
-        Some((
-            Outlook::new(own.covariates, &own.track, &own.base),
-            own.source,
-            own.steps.clone().next(),
-        ))
-    }
-
     /// Writes the probability of each outcome after `action`.
     pub fn distribution(&mut self, action: u32, out: &mut [f64]) {
         let Some(informed) = &mut self.informed else {

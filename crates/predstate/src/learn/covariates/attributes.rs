@@ -32,7 +32,8 @@ pub(super) fn learn(name: &str, column: &Column, log: &EventLog) -> Attribute {
                 (own.2, distinct) = (own.2 + 1, distinct + 1);
             }
         }
-        changing += usize::from(distinct > 1);
+        let comes_late = distinct > 0 && cells(log.steps_of(case).start) == Cell::Empty;
+        changing += usize::from(distinct > 1 || comes_late);
     }
     drop(cells);
     let uses: usize = found.values().map(|own| own.2).sum();

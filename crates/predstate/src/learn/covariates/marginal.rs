@@ -7,6 +7,8 @@ use super::moments::Moments;
 const POINTS: f64 = 256.0;
 /// The most thresholds, and the fewest durations for each.
 const THRESHOLDS: (usize, usize) = (16, 20);
+/// So many ties get a threshold on each side, if each fills this share of the space between two.
+const FIXED_DELAYS: (usize, f64) = (3, 0.25);
 /// Past the longest duration, each doubling halves the chance of going on, so many times: what has
 /// outlasted all others is expected to last as long again.
 const DOUBLINGS: usize = 20;
@@ -48,11 +50,18 @@ pub(super) fn estimate(spans: &[Option<Span>], moments: &Moments) -> Option<(Poi
     let place =
         |own: &Step| (own.after / last.after + own.mean / last.mean.max(f64::MIN_POSITIVE)) / 2.0;
     let count = THRESHOLDS.0.min(seen.len() / THRESHOLDS.1) as f64;
+    let width = |index: usize| place(&steps[index]) - place(&steps[index - 1]);
+    let is_wide = |&index: &usize| steps[index].is_tie && width(index) * count >= FIXED_DELAYS.1;
+    let mut delays: Vec<_> = (1..steps.len()).filter(is_wide).collect();
+    delays.sort_by(|&a, &b| width(b).total_cmp(&width(a)));
+    delays.truncate(FIXED_DELAYS.0.min(count as usize / 4));
+    let parts = count + 1.0 - 2.0 * delays.len() as f64;
     let (mut points, mut thresholds) = (vec![[steps[0].duration, 0.0]], Points::new());
     for (index, own) in steps.iter().enumerate() {
         let earlier = index.checked_sub(1).map_or(0.0, |earlier| place(&steps[earlier]));
         let crosses = |parts: f64| (earlier * parts).floor() < (place(own) * parts).floor();
-        let is_threshold = crosses(count + 1.0) && index + 1 < steps.len();
+        let bounds_delay = delays.contains(&index) || delays.contains(&(index + 1));
+        let is_threshold = (crosses(parts) || bounds_delay) && index + 1 < steps.len();
         let is_jump = own.is_tie && (own.after - own.before) * POINTS >= 1.0;
         if is_jump && index > 0 {
             points.push([steps[index - 1].duration, own.before]);

@@ -20,7 +20,7 @@ pub(crate) enum AttributeKind {
 pub(crate) struct Attribute {
     pub name: String,
     pub kind: AttributeKind,
-    /// Whether it keeps one value through a case.
+    /// Whether it keeps one value through a case, from its first row.
     pub is_of_case: bool,
     /// The values that several cases had, commonest first.
     pub levels: Alphabet,

@@ -80,11 +80,6 @@ impl Track {
         size_of::<Self>() + size_of_val(&self.attributes[..])
     }
 
-    /// The value that an attribute has now.
-    pub(crate) fn value(&self, attribute: usize) -> Option<Value> {
-        self.attributes[attribute].values[0]
-    }
-
     pub(super) fn add_event(&mut self, symbol: u32, rank: usize, (time, offset): (f64, i32)) {
         self.run = if symbol == self.recent[0] { self.run.saturating_add(1) } else { 1 };
         self.steps = self.steps.saturating_add(1);

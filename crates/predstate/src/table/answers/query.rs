@@ -79,7 +79,7 @@ impl TableModel {
             let variable = &self.variables()[column];
             let (code, number) = variable.code(value.trim()).ok_or_else(|| {
                 Error::input(format!("column {name:?} has no value {value:?}"))
-                    .help(format!("the nearest are {}", variable.values().nearest(value)))
+                    .help(variable.values().advice(value))
             })?;
             Ok(((column, usize::from(code)), number))
         };
