@@ -191,6 +191,7 @@ fn what_cannot_be_planned_names_its_fix() {
     let reward = "R: 0 : 0 : * : * 1";
     for (text, words) in [
         (tables.to_owned(), ["no rewards", "`reward`"]),
+        (format!("discount: 0.9\n{tables}"), ["no rewards", "R: lines"]),
         (format!("{tables}{reward}"), ["no discount", "`discount=0.95`"]),
         (format!("discount: 1\n{tables}{reward}"), ["discount is 1", "`discount=0.95`"]),
     ] {

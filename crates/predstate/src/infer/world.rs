@@ -43,8 +43,7 @@ impl<'a> World<'a> {
 
     /// Nothing if the model has no rewards.
     pub fn with_rewards(given: &'a Model) -> Option<Self> {
-        let has_own = || given.predictor().expected_reward(&given.start(), 0).is_some();
-        (given.rewards.is_some() || has_own()).then(|| Self::new(given))
+        (given.rewards.is_some() || given.predictor().rewards().is_some()).then(|| Self::new(given))
     }
 
     /// Begins an episode after a history that left the [`model`](Self::model) in this state.

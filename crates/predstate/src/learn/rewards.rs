@@ -24,9 +24,12 @@ const WINDOW: usize = 4096;
 const PRIOR_TRIES: f64 = 1e-3;
 
 impl Learner {
-    /// Gives a fitted model the rewards of its log, if that has any.
+    /// Gives a fitted model the rewards of its log, if that has any but 0.
     pub(super) fn learn_rewards(&self, log: &EventLog, model: &mut Model) -> Result<()> {
         let Some(rewards) = log.rewards_as_meant() else { return Ok(()) };
+        if !rewards.iter().any(|reward| reward.abs() > 0.0) {
+            return Ok(());
+        }
         if rewards.iter().any(|reward| reward.abs() > 1e100) {
             return Err(Error::input("a reward is infinite, or past 1e100").at(&log.source));
         }

@@ -109,12 +109,13 @@ impl Model {
 }
 
 impl Predictor {
-    /// The expected rewards of a linear model that has them.
+    /// The expected rewards of a linear model, unless all are 0, as in a `.pomdp` file with none.
     pub fn rewards(&self) -> Option<Rewards> {
-        match self {
+        let rewards = match self {
             Self::Psr(psr) => psr.rewards.clone(),
             Self::Pomdp(pomdp) => Pomdp::rewards(pomdp),
             _ => None,
-        }
+        };
+        rewards.filter(|rewards| rewards.by_action.values().iter().any(|&reward| reward != 0.0))
     }
 }

@@ -96,8 +96,9 @@ impl Agent {
     /// Goes on from the [`state`](Self::state) of an agent of the same policy.
     pub fn restore(&mut self, state: &[(usize, f64)]) -> Result<()> {
         let dynamics = &self.engine.dynamics;
-        let fits =
-            |&(place, weight): &(usize, f64)| place < dynamics.states() && weight.is_finite();
+        let fits = |&(place, weight): &(usize, f64)| {
+            place < dynamics.states() && weight.is_normal() && (weight > 0.0 || dynamics.is_signed)
+        };
         ensure(!state.is_empty() && state.iter().all(fits), "the state is not this policy's")?;
         let part = |entries: &[(usize, f64)]| {
             let block = dynamics.block_of(entries[0].0);

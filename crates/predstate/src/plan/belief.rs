@@ -49,6 +49,12 @@ impl Belief {
         Self { block, states, weights }
     }
 
+    /// The entries that are larger than a share of the largest.
+    pub fn without(&self, share: f64) -> Self {
+        let entries = self.states.iter().copied().zip(&self.weights);
+        Self::of_entries(self.block, entries, share * self.weights[likeliest(&self.weights)])
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = (usize, f64)> + '_ {
         self.states.iter().map(|&state| state as usize).zip(self.weights.iter().copied())
     }

@@ -156,7 +156,7 @@ impl Untried {
 
 impl fmt::Display for Untried {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "The bounds hold in the learned model, whose rewards caution has lowered.")?;
+        writeln!(f, "These hold in the learned model, after any caution.")?;
         if self.share < LEAST_SHARE {
             return write!(f, "The policy keeps to what the log tried.");
         }

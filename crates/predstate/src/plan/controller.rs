@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::budget::PlanningBudget;
 use super::dynamics::Dynamics;
+use super::extrapolation::Extrapolation;
 use super::informed::WORK_FOR_THREADS;
 use super::iterate::{Iterated, Until, iterate};
 
@@ -45,8 +46,16 @@ pub(super) fn evaluate(
         parts.into_par_iter().with_min_len(least).for_each_init(Vec::new, of_node);
     };
     let values = nodes.iter().flat_map(|node| node.values.iter().copied()).collect();
-    let Iterated { values, below, above } =
-        iterate(values, (dynamics.discount, dynamics.is_signed), (work, until), budget, sweep);
+    // It would find a fixed point even where a signed model's returns have no limit.
+    let extrapolation = (!dynamics.is_signed).then(Extrapolation::default);
+    let Iterated { values, below, above } = iterate(
+        values,
+        (dynamics.discount, dynamics.is_signed),
+        (work, until),
+        extrapolation,
+        budget,
+        sweep,
+    );
     let shift = if dynamics.is_signed { 0.0 } else { below };
     let places = nodes.iter_mut().flat_map(|node| &mut node.values);
     places.zip(values).for_each(|(place, value)| *place = value + shift);

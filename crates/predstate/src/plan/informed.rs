@@ -37,7 +37,7 @@ pub(super) fn informed_bound(
         let sweep =
             |values: &[f64], next: &mut [f64]| sweep(dynamics, (is_late, work), values, next);
         let Iterated { values: found, above, .. } =
-            iterate(values.clone(), (discount, false), (work, until), budget, sweep);
+            iterate(values.clone(), (discount, false), (work, until), None, budget, sweep);
         values.iter_mut().zip(found).for_each(|(value, found)| *value = value.min(found + above));
     }
     let of_block = |block| {

@@ -5,6 +5,7 @@
 
 use super::budget::PlanningBudget;
 use super::dynamics::extremes;
+use super::extrapolation::Extrapolation;
 
 /// The values after the last sweep, and what to add to them for a bound on the fixed point.
 pub(super) struct Iterated {
@@ -23,11 +24,13 @@ pub(super) struct Until {
 }
 
 /// Applies `sweep(values, next)`, which costs `work`, again and again. Over a signed model's
-/// coordinates no constant can be added, so there the values themselves must settle.
+/// coordinates no constant can be added, so there the values themselves must settle. The bounds
+/// rest on the last sweep alone, so a linear one may be sped up by `extrapolation`.
 pub(super) fn iterate(
     mut values: Vec<f64>,
     (discount, is_signed): (f64, bool),
     (work, until): (f64, Until),
+    mut extrapolation: Option<Extrapolation>,
     budget: &mut PlanningBudget,
     sweep: impl Fn(&[f64], &mut [f64]),
 ) -> Iterated {
@@ -51,5 +54,6 @@ pub(super) fn iterate(
         if !goes_on || above - below <= until.tolerance {
             return Iterated { values, below, above };
         }
+        budget.spend(extrapolation.as_mut().map_or(0.0, |own| own.follow(&mut values)));
     }
 }

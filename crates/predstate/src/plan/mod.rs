@@ -13,6 +13,7 @@ mod caution;
 mod controller;
 mod dynamics;
 mod export;
+mod extrapolation;
 mod informed;
 mod iterate;
 mod lower;

@@ -110,20 +110,30 @@ impl Engine {
 
     /// For each action, a return that is earned by taking it and then following the policy.
     pub(super) fn values(&self, nodes: &[ValueNode], parts: &[Belief]) -> Vec<f64> {
-        let dynamics = &self.dynamics;
-        let value = |part: &Belief, action: usize| {
+        /// A weight under this share of the largest is lost in the `f32` sums that rank vectors.
+        const UNFELT: f64 = 1e-8;
+        let (dynamics, mut values) = (&self.dynamics, vec![0.0; self.dynamics.actions]);
+        for part in parts {
             if !self.looks_ahead {
-                return self.sets[part.block][action].best(nodes, part.view(), &mut 0.0)[0].1;
+                let felt = part.without(if dynamics.is_signed { 0.0 } else { UNFELT });
+                for (value, set) in values.iter_mut().zip(&self.sets[part.block]) {
+                    let node = set.best(nodes, felt.view(), &mut 0.0)[0].0;
+                    *value += part.dot(&nodes[node as usize].values);
+                }
+                continue;
             }
-            let mut value = part.dot(&dynamics.of(part.block, action).rewards);
-            for successors in dynamics.successors(part, action, &mut 0.0) {
-                let best = self.sets[successors.block][0].best(nodes, successors.view(), &mut 0.0);
-                let terms = successors.observed.iter().zip(best);
-                value += dynamics.discount * terms.map(|(o, b)| o.probability * b.1).sum::<f64>();
+            for (action, value) in values.iter_mut().enumerate() {
+                *value += part.dot(&dynamics.of(part.block, action).rewards);
+                for successors in dynamics.successors(part, action, &mut 0.0) {
+                    let best =
+                        self.sets[successors.block][0].best(nodes, successors.view(), &mut 0.0);
+                    let terms = successors.observed.iter().zip(best);
+                    *value +=
+                        dynamics.discount * terms.map(|(o, b)| o.probability * b.1).sum::<f64>();
+                }
             }
-            value
-        };
-        (0..dynamics.actions).map(|a| parts.iter().map(|part| value(part, a)).sum()).collect()
+        }
+        values
     }
 
     /// The mean of `of(tries)` for an action, over the states. A model from a file has no tries.
