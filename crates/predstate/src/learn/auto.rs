@@ -12,7 +12,7 @@ use crate::model::{Blend, Predictor};
 
 /// Hidden states whose loss stays above this times the contexts' can only help them, and a long
 /// search adds little to that.
-const CONTENDING: f64 = 1.02;
+const CONTENDING: f64 = 1.05;
 /// With this weight, hidden states carry the blend, and large data earns them more work.
 const CARRYING: f64 = 0.75;
 /// That work for each step of the data, up to a limit.
@@ -69,8 +69,7 @@ fn learn_hidden_states(
         (task.part(0.0..0.8), task.data.symbols().len(), task.settings.effort);
     let extra = (EXTRA_WORK_A_STEP * steps as f64).min(MOST_EXTRA_WORK);
     let mut search = HiddenSearch::new(&searching, &Factoring::ALL, 1.0)?;
-    let has_more_to_gain =
-        search_while_it_pays(&mut search, Budget::at(effort, extra), held_out, rival)?;
+    let turns = search_while_it_pays(&mut search, Budget::at(effort, extra), held_out, rival)?;
 
     let (mut trials, mut members, mut draws) = (search.trials(1), 1, None);
     let mut own = held_out.probabilities(&trials);
@@ -92,7 +91,7 @@ fn learn_hidden_states(
         }
     }
 
-    let found = search.finish(has_more_to_gain)?;
+    let found = search.finish(turns)?;
     let (mut predictor, mut choice) = (found.average(members), found.describe(members));
     if let Some((share, mut draws)) = draws {
         let blend = |searched, drawn| -> Predictor {
@@ -109,31 +108,37 @@ fn learn_hidden_states(
 }
 
 /// Searches on the folds while hidden states are near the loss of the `rival` probabilities or
-/// closing on it; if they carry the blend, with `extra` work. Returns whether to search on.
+/// closing on it; if they carry the blend, with `extra` work. Returns the most turns that a search
+/// of all the data should then take.
 fn search_while_it_pays(
     search: &mut HiddenSearch,
     extra: Budget,
     held_out: &HeldOut,
     rival: &[f64],
-) -> Result<bool> {
-    let (mut loss, rivals_loss, mut carries) = (None, held_out.loss(rival), false);
-    let bar = CONTENDING * rivals_loss;
+) -> Result<usize> {
+    let (target, mut loss, mut gain, mut share) = (held_out.loss(rival), None, 0.0, 0.0);
     while search.take_turn()? {
-        if !carries {
+        if share < CARRYING {
             let own = held_out.probabilities(&search.trials(1));
             let now = held_out.loss(&own);
-            let gain = loss.replace(now).map_or(f64::INFINITY, |before| (before - now).max(0.0));
-            if now - TURNS_TO_CATCH_UP * gain > bar {
-                return Ok(false);
+            gain = match loss.replace(now) {
+                None => now - target,
+                // On large data a round can outlast a turn.
+                Some(before) if before == now => gain / 2.0,
+                Some(before) => before - now,
+            };
+            share = held_out.share([&own, rival]);
+            search.extend(if share >= CARRYING { extra.left() } else { 0.0 });
+            if now - TURNS_TO_CATCH_UP * gain.max(0.0) > CONTENDING * target {
+                break;
             }
-            carries = held_out.share([&own, rival]) >= CARRYING;
-            search.extend(if carries { extra.left() } else { 0.0 });
         }
-        if search.has_settled() && loss <= Some(rivals_loss) {
-            return Ok(false);
+        if search.has_settled() && loss <= Some(target) {
+            return Ok(0);
         }
     }
-    Ok(loss <= Some(bar))
+    let contends = loss <= Some(CONTENDING * target);
+    Ok(if contends { usize::MAX } else { usize::from(share >= SLIGHT_WEIGHT) })
 }
 
 /// The share that `more` models earn beside those whose held-out probabilities are `own`, unless it

@@ -70,7 +70,7 @@ pub fn best_single(task: &Task, scale: f64) -> Result<Learned> {
     let mut search = HiddenSearch::new(task, &Factoring::ALL, scale)?;
     while search.take_turn()? {}
     let trials = search.trials(1);
-    let found = search.finish(true)?;
+    let found = search.finish(usize::MAX)?;
     Ok(Learned::new(found.average(1), trials, vec![found.describe(1)]))
 }
 
@@ -128,9 +128,12 @@ impl<'a> HiddenSearch<'a> {
         self.races.iter().map(Race::leader).collect()
     }
 
-    /// The mean posterior of the true state, under the leaders.
+    /// The mean posterior of the true state, under the median leader.
     pub fn certainty(&self) -> f64 {
-        self.leaders().iter().map(|leader| leader.certainty() / self.races.len() as f64).sum()
+        let mut each: Vec<f64> =
+            self.leaders().into_iter().map(ExpectedCounts::certainty).collect();
+        each.sort_by(f64::total_cmp);
+        each.get(each.len() / 2).copied().unwrap_or(1.0)
     }
 
     /// Whether the data show the states, and the search is small enough to have found them. The
@@ -149,20 +152,21 @@ impl<'a> HiddenSearch<'a> {
         self.races.par_iter().map(|race| race.average(members)).collect()
     }
 
-    /// Fits the best models to all the data, and searches on from them if that is wanted.
-    pub fn finish(mut self, searches_on: bool) -> Result<Race> {
+    /// Fits the best models to all the data, and searches on from them for up to `turns`.
+    pub fn finish(mut self, mut turns: usize) -> Result<Race> {
         let has_stalled = self.races.len() == 1 && self.on_folds.affords(self.turn) > 0;
         let finalists = match self.races.is_empty() {
             true => self.fresh_searches(0),
             false => self.races.drain(..).flat_map(Race::into_finalists).collect(),
         };
         let mut race = Race::new(Corpus::new(self.task.data, self.sample()), finalists)?;
-        while searches_on && !has_stalled && self.on_all.affords(0.5 * self.turn) > 0 {
+        while turns > 0 && !has_stalled && self.on_all.affords(0.5 * self.turn) > 0 {
             let patience = self.patience(if race.has_agreed() { SHORT_PATIENCE } else { PATIENCE });
             if !race.run(self.turn, patience, &self.progress())? {
                 break;
             }
             self.on_all.spend(self.turn);
+            turns -= 1;
         }
         if self.task.data.symbols().len() > self.sample() {
             race.refit(Corpus::new(self.task.data, usize::MAX))?;

@@ -96,7 +96,7 @@ fn search(task: &Task) -> Result<Vec<ExpectedCounts>> {
     let mut search = HiddenSearch::new(task, forms, SEARCH_SCALE)?;
     while search.take_turn()? {}
     let mut found: Vec<_> = search.leaders().into_iter().cloned().collect();
-    found.insert(0, search.finish(true)?.leader().clone());
+    found.insert(0, search.finish(usize::MAX)?.leader().clone());
     Ok(found)
 }
 

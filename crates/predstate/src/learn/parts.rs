@@ -9,7 +9,7 @@ pub use super::census::Census;
 pub use super::hidden::HiddenModel;
 use super::hidden::{Estimator, Family};
 use super::hmm::{self, BaumWelch};
-use super::spectral::Hankel;
+use super::spectral::{Hankel, is_blind};
 use super::{Learner, Method, Training, episodes};
 use crate::data::{EventLog, Sequences};
 use crate::kernel::Gradient;
@@ -81,6 +81,7 @@ impl Statistics {
 pub struct Gathering {
     /// The model of the sample, whose members are replaced as they are fitted to everything.
     model: Model,
+    is_refitted: bool,
     request: Option<Request>,
     /// One for each member with hidden states.
     runs: Vec<BaumWelch>,
@@ -123,6 +124,14 @@ impl Learner {
         let request = match self.method {
             Method::Auto if sample.weighted_steps() >= weighted_steps => None,
             Method::Ctw => Some(Request::Contexts(depth)),
+            // Counts under a policy that looked at the past would bring its bias back.
+            Method::Tpsr
+                if self.states.and(self.depth).is_none() && !is_blind(&data, &self.progress)? =>
+            {
+                let why = "all that on a sample, since the log's actions depend on the past";
+                model.summary.iter_mut().for_each(|summary| summary.choices.push(why.to_owned()));
+                None
+            }
             Method::Tpsr => Some(Request::Hankel(self.depth)),
             _ => Some(gradients(&runs)),
         };
@@ -130,7 +139,14 @@ impl Learner {
             Method::Auto => FINISHING_PASSES,
             _ => self.iterations.unwrap_or(MOST_PASSES),
         };
-        Ok(Gathering { model, request, runs, passes, weighted_steps })
+        Ok(Gathering {
+            model,
+            is_refitted: request.is_some(),
+            request,
+            runs,
+            passes,
+            weighted_steps,
+        })
     }
 
     /// The run that takes a model of the sample on to all the parts, under the prior that it had.
@@ -205,7 +221,7 @@ impl Gathering {
         let is_blend = matches!(model.predictor, Predictor::Blend(_));
         let summary = model.summary.as_mut().expect("a fit leaves a summary");
         let what = match run {
-            Some(run) if run.log_likelihoods.is_empty() => return model,
+            _ if !self.is_refitted => return model,
             Some(_) if is_blend => "each model of hidden states",
             Some(run) => {
                 (summary.log_likelihoods, summary.converged) =

@@ -20,7 +20,7 @@ const LEAST_SAVING: f64 = 5e-5;
 const SURE_STEPS: f64 = 20_000.0;
 /// More models earn their size if they save this share of the loss, and these nats, which chance
 /// seldom does.
-const WORTHWHILE_SHARE: f64 = 5e-4;
+const WORTHWHILE_SHARE: f64 = 2e-3;
 const WORTHWHILE_NATS: f64 = 4.0;
 
 /// The held-out steps of some folds, end to end.

@@ -61,7 +61,7 @@ fn large_data_is_searched_on_one_fold_of_a_sample_and_fitted_whole() {
     let mut search = HiddenSearch::new(&task, &[Factoring::States], 0.1).unwrap();
     assert!(search.races[0].corpus.steps.abs_diff(search.sample()) < 5000);
     search.take_turn().unwrap();
-    let counted: f32 = search.finish(false).unwrap().leader().entries().iter().sum();
+    let counted: f32 = search.finish(0).unwrap().leader().entries().iter().sum();
     assert!((counted / 240_000.0 - 1.0).abs() < 1e-3, "{counted}");
 }
 
