@@ -273,7 +273,7 @@ fn training_rows(
         );
     }
     if schema.weight.is_some() {
-        notes.extend(rescale_weights(&mut rows.weights, schema.survey_weights).map(Into::into));
+        notes.extend(rescale_weights(&mut rows.weights, schema.survey_weights));
     }
     let counted = counted_rows(&rows);
     ensure(!counted.is_empty(), "no row has both a filled cell and a weight above 0")?;
