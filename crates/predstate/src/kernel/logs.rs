@@ -10,7 +10,7 @@ pub(crate) type Entries<'a> = &'a dyn Fn(&mut dyn FnMut(usize, usize, f64));
 
 /// The probability under which a state is faint: one more step could take it out of range.
 /// A step multiplies it by one number from each of the `factors`.
-pub(super) fn faint_bound<'a>(factors: &mut [&mut dyn Iterator<Item = &'a [f64]>]) -> f64 {
+pub(super) fn faint_bound(factors: &mut [&mut dyn Iterator<Item = &[f64]>]) -> f64 {
     let least = |values: &[f64]| {
         values
             .iter()

@@ -91,6 +91,7 @@ impl Block<'_> {
 
 /// Writes `αᵀ·matrix` with its largest entry and its sum for `COUNT` rows, and returns that count.
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
 fn multiply<S: Simd, const COUNT: usize>(
     simd: S,
     alphas: &[f64],

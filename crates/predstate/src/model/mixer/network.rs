@@ -155,6 +155,7 @@ impl Network {
     }
 
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
     fn forward_with<S: Simd>(&self, simd: S, votes: &Votes, out: &mut Activations) {
         let zero = f32x16::splat(simd, 0.0);
         let mut sums = [[zero; WIDTH]; 3];
@@ -213,6 +214,7 @@ impl Network {
     }
 
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
     fn backward_with<S: Simd>(
         &self,
         simd: S,
