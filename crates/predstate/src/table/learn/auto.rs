@@ -25,7 +25,7 @@ const TREES: (f64, f64) = (4.0, 32.0);
 /// The class models of an average that has nothing else.
 const CLASS_PARTS: f64 = 48.0;
 /// The probabilities in all the parts together, and so about the bytes of the largest file.
-const MOST_PARAMETERS: f64 = 1.4e7;
+const MOST_PARAMETERS: f64 = 1.6e7;
 /// With more probabilities than this, each is kept in one byte.
 const MANY_PARAMETERS: usize = 2_000_000;
 /// Latent classes are tried as parts if the loss of one model is within this factor of the best
