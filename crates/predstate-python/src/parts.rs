@@ -48,7 +48,7 @@ pub fn census_steps(census: &[u8]) -> PyResult<usize> {
 pub fn weight_scale(weights: PyReadonlyArray1<f64>, survey: bool) -> (f64, Vec<String>) {
     let mut weights = weights.as_array().to_vec();
     let given: f64 = weights.iter().sum();
-    let note = rescale_weights(&mut weights, survey).map(Hint::from);
+    let note = rescale_weights(&mut weights, survey);
     let scale = if given > 0.0 { weights.iter().sum::<f64>() / given } else { 1.0 };
     (scale, note.iter().map(|hint| hint.spell(Spelling::Keywords)).collect())
 }

@@ -267,8 +267,8 @@ fn load<S: Simd, const V: usize>(simd: S, row: &[Lanes; V]) -> [f32x16<S>; V] {
 #[inline(always)]
 fn sum<S: Simd, const V: usize>(vectors: [f32x16<S>; V]) -> f32 {
     let mut total = vectors[0];
-    for block in 1..V {
-        total += vectors[block];
+    for &vector in &vectors[1..] {
+        total += vector;
     }
     total.reduce_sum()
 }

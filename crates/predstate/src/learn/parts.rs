@@ -121,13 +121,12 @@ impl Learner {
                 runs.extend(HiddenModel::of(member).map(|own| self.carry_on(own, &data, &symbols)))
             }
         });
+        let is_fixed = self.states.is_some() && self.depth.is_some();
         let request = match self.method {
             Method::Auto if sample.weighted_steps() >= weighted_steps => None,
             Method::Ctw => Some(Request::Contexts(depth)),
             // Counts under a policy that looked at the past would bring its bias back.
-            Method::Tpsr
-                if self.states.and(self.depth).is_none() && !is_blind(&data, &self.progress)? =>
-            {
+            Method::Tpsr if !is_fixed && !is_blind(&data, &self.progress)? => {
                 let why = "all that on a sample, since the log's actions depend on the past";
                 model.summary.iter_mut().for_each(|summary| summary.choices.push(why.to_owned()));
                 None
@@ -135,18 +134,10 @@ impl Learner {
             Method::Tpsr => Some(Request::Hankel(self.depth)),
             _ => Some(gradients(&runs)),
         };
-        let passes = match self.method {
-            Method::Auto => FINISHING_PASSES,
-            _ => self.iterations.unwrap_or(MOST_PASSES),
-        };
-        Ok(Gathering {
-            model,
-            is_refitted: request.is_some(),
-            request,
-            runs,
-            passes,
-            weighted_steps,
-        })
+        let asked = self.iterations.unwrap_or(MOST_PASSES);
+        let passes = if self.method == Method::Auto { FINISHING_PASSES } else { asked };
+        let is_refitted = request.is_some();
+        Ok(Gathering { model, is_refitted, request, runs, passes, weighted_steps })
     }
 
     /// The run that takes a model of the sample on to all the parts, under the prior that it had.

@@ -110,12 +110,12 @@ impl Grid {
     /// The sum of each row.
     pub fn totals(&self) -> Vec<f32> {
         let mut totals = vec![0.0; self.rows()];
-        vectorized!(simd => for i in 0..totals.len() {
+        vectorized!(simd => for (i, total) in totals.iter_mut().enumerate() {
             let mut sum = f32x16::splat(simd, 0.0);
             for block in self.blocks(i) {
                 sum += block.load(simd);
             }
-            totals[i] = sum.reduce_sum();
+            *total = sum.reduce_sum();
         });
         totals
     }
@@ -123,11 +123,9 @@ impl Grid {
     /// Multiplies each row by its factor, and adds `floor` to each entry.
     pub fn scale_rows(&mut self, factors: &[f32], floor: f32) {
         let floors = Self::from_fn(1, self.columns, |_, _| floor);
-        vectorized!(simd => for i in 0..factors.len() {
-            let row = self.blocks_mut(i);
-            for block in 0..row.len() {
-                let floor = floors.blocks[block].load(simd);
-                row[block] = row[block].load(simd).mul_add(factors[i], floor).into();
+        vectorized!(simd => for (i, &factor) in factors.iter().enumerate() {
+            for (block, floor) in self.blocks_mut(i).iter_mut().zip(&floors.blocks) {
+                *block = block.load(simd).mul_add(factor, floor.load(simd)).into();
             }
         });
     }

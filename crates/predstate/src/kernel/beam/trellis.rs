@@ -43,8 +43,8 @@ impl StateSet {
     #[inline(always)]
     pub fn above<S: Simd, const V: usize>(values: [f32x16<S>; V], least: f32) -> Self {
         let mut set = Self::default();
-        for block in 0..V {
-            let bits = values[block].simd_gt(least).to_bitmask();
+        for (block, values) in values.iter().enumerate() {
+            let bits = values.simd_gt(least).to_bitmask();
             set.0[block * LANES / WORD] |= bits << (block * LANES % WORD);
         }
         set

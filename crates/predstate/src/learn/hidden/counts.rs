@@ -53,10 +53,8 @@ impl ExpectedCounts {
         let Grids { starts, transitions, emissions } = &mut self.grids;
         add(starts.row_mut(start), model.start(), &gradient.start);
         let matrices: Vec<_> = match model {
-            HiddenModel::States(model) => model.transitions().iter().map(|m| m.values()).collect(),
-            HiddenModel::Transitions(model) => {
-                model.operators().iter().map(|m| m.values()).collect()
-            }
+            HiddenModel::States(hmm) => hmm.transitions().iter().map(|m| m.values()).collect(),
+            HiddenModel::Transitions(psr) => psr.operators().iter().map(|m| m.values()).collect(),
         };
         let slopes = gradient.operators.iter().flat_map(|own| own.chunks(states));
         let rows = matrices.iter().flat_map(|own| own.chunks(states)).zip(slopes);

@@ -123,9 +123,8 @@ impl Grouped<'_> {
             let terms = posterior.iter().zip(CONCENTRATIONS);
             let a_count: f64 =
                 terms.map(|(share, concentration)| share / (total + concentration)).sum();
-            for (j, (found, &count)) in
-                found.row_mut(i).iter_mut().zip(self.counts.row(i)).enumerate()
-            {
+            let entries = found.row_mut(i).iter_mut().zip(self.counts.row(i));
+            for (j, (found, &count)) in entries.enumerate() {
                 *found = (a_count * f64::from(count) + (1.0 - a_count * total) * base(j)) as f32;
             }
         }

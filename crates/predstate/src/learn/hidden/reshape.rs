@@ -78,13 +78,10 @@ impl ExpectedCounts {
             folded
         };
         let Grids { starts, transitions, emissions } = &self.grids;
-        self.with_grids(Grids {
-            starts: fold(starts, starts.rows(), &|row| row),
-            transitions: fold(transitions, transitions.rows() / old * new, &|row| {
-                row / old * new + target[row % old]
-            }),
-            emissions: fold(emissions, emissions.rows(), &|row| row),
-        })
+        let [starts, emissions] = [starts, emissions].map(|own| fold(own, own.rows(), &|row| row));
+        let row_of = |row: usize| row / old * new + target[row % old];
+        let transitions = fold(transitions, transitions.rows() / old * new, &row_of);
+        self.with_grids(Grids { starts, transitions, emissions })
     }
 }
 
