@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use numpy::PyReadonlyArray1;
 use predstate::data::rescale_weights;
 use predstate::learn::parts::{self, Census, Request, Statistics};
-use predstate::{Error, EventLog, Hint, Learner, Result, Spelling};
+use predstate::{Error, EventLog, Learner, Result, Spelling};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use serde::Serialize;
