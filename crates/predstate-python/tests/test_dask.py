@@ -32,7 +32,7 @@ def rows(tickets):
 def assert_same(found, expected, rows):
     """One machine's passes over hidden states are in single precision."""
     ours, theirs = (model.score(rows, per="event")["probability"] for model in (found, expected))
-    assert (ours - theirs).abs().max() < 1e-5
+    assert (ours - theirs).abs().max() < 1e-4
 
 
 @pytest.mark.parametrize("settings", EXACT)

@@ -76,7 +76,7 @@ def test_an_unused_column_of_dates_stops_the_run():
 def test_reading_keywords_take_pythons_own_values():
     assert len(cases(ROWS, gap=datetime.timedelta(hours=12))) == 4
     assert cases(ROWS, as_of=pd.Timestamp("2024-03-03")) == {"x": "ab", "y": "a"}
-    assert len(cases(ROWS, case=["case", "event"])) == 4
+    assert len(cases(ROWS.assign(visit=[1, 1, 2, 2]), case=["case", "visit"])) == 4
 
 
 def test_a_model_reads_later_data_as_it_read_its_own():

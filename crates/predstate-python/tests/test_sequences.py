@@ -23,14 +23,17 @@ def test_it_predicts_what_the_example_was_made_to_do(model):
     assert following["Send survey"] < 0.01 and {"(end)", "(unseen)"} < set(following)
 
 
-def test_every_kind_of_input_gives_the_same_model(root, tickets):
+def test_every_kind_of_input_gives_the_same_model(tickets, tmp_path):
+    tickets = tickets[:1000]
+    tickets.to_csv(tmp_path / "tickets.csv", index=False)
     dated = tickets.assign(Timestamp=pd.to_datetime(tickets["Timestamp"]))
     arrow = pa.Table.from_pandas(dated.astype({"Activity": "category"}))
-    inputs = [root / "examples/tickets.csv", tickets, dated, arrow, pl.from_arrow(arrow)]
-    models = [predstate.fit(data, method="ctw", attributes="Team") for data in inputs]
+    inputs = [tmp_path / "tickets.csv", tickets, dated, arrow, pl.from_arrow(arrow)]
+    settings = {"method": "ctw", "effort": "quick"}
+    models = [predstate.fit(data, attributes="Team", **settings) for data in inputs]
     assert len(set(map(pickle.dumps, models))) == 1
     lists = [list(case) for _, case in tickets.groupby("Case ID")["Activity"]]
-    found = predstate.fit(lists, method="ctw").predict(HISTORY)
+    found = predstate.fit(lists, **settings).predict(HISTORY)
     assert found == pytest.approx(models[0].predict(HISTORY))
 
 

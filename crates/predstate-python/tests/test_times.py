@@ -89,7 +89,7 @@ def test_drift_finds_the_day_and_the_groups(changed):
     (time,) = predstate.drift(changed)["time"]
     assert abs(pd.Timestamp(time) - changed["time"][200]) <= pd.Timedelta(days=2)
     teams = changed.assign(team=np.where(changed["case"] < 100, "old", "new"))
-    assert "→ c" in " ".join(predstate.drift(teams, by="team")["change"])
+    assert "100%, against 0%" in predstate.drift(teams, by="team")["change"][0]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
