@@ -16,9 +16,11 @@ const LARGEST: usize = 1 << 20;
 
 pub(super) struct Guide {
     psr: Psr,
-    /// For each plan: the answer `v` from each state, and `M·v` and `M·1` for each symbol.
-    plans: Vec<(Vec<f64>, Vec<[Vec<f64>; 2]>)>,
+    plans: Vec<Solution>,
 }
+
+/// Under one plan: the answer `v` from each state, and `M·v` and `M·1` for each symbol.
+type Solution = (Vec<f64>, Vec<[Vec<f64>; 2]>);
 
 impl Guide {
     /// None unless the question is the same at every step, and the model has hidden states.

@@ -19,7 +19,7 @@ const DENSE_STATES: usize = 1024;
 const DOUBLINGS: usize = 40;
 /// A probability of still going that is lost in rounding.
 const NEGLIGIBLE: f64 = 1e-16;
-/// How far a state's probabilities may be from adding up to 1, by rounding.
+/// A chance of never ending that is only rounding.
 const ROUNDING: f64 = 1e-9;
 
 /// A question, solved for every belief.
@@ -50,7 +50,7 @@ impl Linear {
     ) -> Result<Option<Self>> {
         let whole = Some(model.predictor()).filter(|own| !matches!(own, Predictor::Blend(_)));
         let Some(Ok(psr)) = whole.and_then(Predictor::to_psr) else { return Ok(None) };
-        if !is_valid(&psr) || (question.horizon.is_none() && psr.dimension() > DENSE_STATES) {
+        if !psr.is_stochastic() || (question.horizon.is_none() && psr.dimension() > DENSE_STATES) {
             return Ok(None);
         }
         let of_plan = |plan: &Plan| {
@@ -83,14 +83,6 @@ impl Linear {
         let most = counted.iter().copied().fold(0.0, f64::max);
         Estimate { value, error: dot(belief, inexact) * most, method: "linear algebra" }
     }
-}
-
-fn is_valid(psr: &Psr) -> bool {
-    let adds_up = |action| {
-        let mut rows = psr.predictors(action).values().chunks(psr.shape().symbols);
-        rows.all(|row| (row.iter().sum::<f64>() - 1.0).abs() < ROUNDING)
-    };
-    psr.has_hidden_states() && (0..psr.shape().actions as u32).all(adds_up)
 }
 
 /// One step of a question under one action.

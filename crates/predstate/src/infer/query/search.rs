@@ -1,5 +1,6 @@
 //! Answers from the state interface alone: by listing every future, or else by drawing some.
 
+use foldhash::HashMap;
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -9,7 +10,7 @@ use crate::Result;
 use crate::data::Step;
 use crate::kernel::{dot, sum_of};
 use crate::model::State;
-use crate::random::{Random, stream};
+use crate::random::{Random, draw_of, stream};
 
 /// Listing is given up past this many prefixes: about what the default draws would cost.
 const PREFIXES: usize = 5_000;
@@ -26,6 +27,8 @@ const BATCH: usize = 16;
 const ENOUGH: (f64, usize) = (0.7, 2);
 /// The guide is not asked about an event as unlikely as this, which could hardly sway a draw.
 const UNLIKELY: f64 = 1e-3;
+/// A prefix is kept if a draw has this chance of it, while those kept hold fewer numbers than this.
+const KEPT: (f64, usize) = (1e-3, 1 << 20);
 const STEPS_BETWEEN_REPORTS: usize = 1024;
 
 /// One question after one history, under one plan.
@@ -37,6 +40,25 @@ pub(super) struct Exploration<'a> {
     /// The probability of each outcome that lets the future go on.
     next: Vec<f64>,
     steps: usize,
+    /// The empty prefix, and the likely ones that have been drawn, which later draws share.
+    kept: Vec<Prefix>,
+    /// From one of those and a symbol to the next.
+    children: HashMap<(usize, usize), usize>,
+}
+
+/// The start of some futures, and what may follow it.
+#[derive(Clone)]
+struct Prefix {
+    state: State,
+    /// The guide's.
+    belief: Vec<f64>,
+    /// The probability that the next outcome counts, and that it lets the future go on.
+    counted: f64,
+    going: f64,
+    /// The latter, for each outcome.
+    next: Vec<f64>,
+    /// The guide's answer after each outcome.
+    later: Vec<f64>,
 }
 
 /// Sums over drawn futures.
@@ -50,7 +72,9 @@ struct Draws {
 
 impl<'a> Exploration<'a> {
     pub fn new(asker: &'a Asker, history: &'a History, plan: usize) -> Self {
-        Self { asker, history, plan, next: vec![0.0; asker.model.outcomes()], steps: 0 }
+        let (next, kept, children) =
+            (vec![0.0; asker.model.outcomes()], Vec::new(), HashMap::default());
+        Self { asker, history, plan, next, steps: 0, kept, children }
     }
 
     /// The answer. It is the same whether or not it may use `all_threads`.
@@ -110,16 +134,18 @@ impl<'a> Exploration<'a> {
     fn sample(&mut self, all_threads: bool) -> Result<Estimate> {
         let Asker { query, question, guide, .. } = self.asker;
         let belief = guide.as_ref().map(|guide| guide.belief(self.history.steps.steps()));
-        let (belief, batches) = (belief.unwrap_or_default(), query.samples.div_ceil(BATCH));
+        let mut empty = Prefix::new(self.history.state.clone(), belief.unwrap_or_default());
+        self.examine(&mut empty, 0)?;
+        self.kept = vec![empty];
+        let batches = query.samples.div_ceil(BATCH);
         let mut all = Draws::default();
         if all_threads && guide.is_none() {
-            let drawn = (0..batches)
-                .into_par_iter()
-                .map_with(self.clone(), |own, batch| own.batch(batch, &belief));
+            let drawn =
+                (0..batches).into_par_iter().map_with(self.clone(), |own, batch| own.batch(batch));
             drawn.collect::<Result<Vec<_>>>()?.iter().for_each(|own| all.add(own));
         } else {
             for batch in 0..batches {
-                all.add(&self.batch(batch, &belief)?);
+                all.add(&self.batch(batch)?);
                 let [plain, guided] = all.variances();
                 let is_enough = guided / all.count <= ENOUGH.0 * plain / query.samples as f64;
                 if guide.is_some() && batch + 1 >= ENOUGH.1 && is_enough && plain > 0.0 {
@@ -138,34 +164,45 @@ impl<'a> Exploration<'a> {
         Ok(Estimate { value, error, method: "sampling" })
     }
 
-    fn batch(&mut self, batch: usize, belief: &[f64]) -> Result<Draws> {
+    fn batch(&mut self, batch: usize) -> Result<Draws> {
         let (mut draws, mut random) =
             (Draws::default(), stream(self.asker.query.seed, batch as u64));
         for _ in 0..BATCH.min(self.asker.query.samples - batch * BATCH) {
-            draws.add(&self.draw_future(belief.to_vec(), &mut random)?);
+            draws.add(&self.draw_future(&mut random)?);
         }
         Ok(draws)
     }
 
+    /// Finds what may follow a prefix whose state and belief are set.
+    fn examine(&mut self, prefix: &mut Prefix, depth: usize) -> Result<()> {
+        prefix.next.resize(self.next.len(), 0.0);
+        prefix.counted = self.look(&mut prefix.state, depth)?;
+        std::mem::swap(&mut prefix.next, &mut self.next);
+        prefix.going = sum_of(&prefix.next, |p| p);
+        if let Some(guide) = &self.asker.guide {
+            let after = |symbol| guide.value_after(self.plan, &prefix.belief, symbol);
+            let unmoved = after(usize::MAX);
+            let later = prefix.next.iter().enumerate();
+            prefix.later.clear();
+            prefix.later.extend(
+                later.map(|(symbol, &p)| if p < UNLIKELY { unmoved } else { after(symbol) }),
+            );
+        }
+        Ok(())
+    }
+
     /// One future. Each step adds what counts exactly and draws only among what goes on, so even a
     /// rare outcome is estimated well.
-    fn draw_future(&mut self, mut belief: Vec<f64>, random: &mut Random) -> Result<Draws> {
+    fn draw_future(&mut self, random: &mut Random) -> Result<Draws> {
         let Asker { model, question, guide, .. } = self.asker;
-        let (mut state, mut value, mut luck, mut weight) =
-            (self.history.state.clone(), 0.0, 0.0, 1.0);
-        let (mut later, mut spare) =
-            (vec![0.0; guide.as_ref().map_or(0, |_| self.next.len())], Vec::new());
+        let (mut value, mut luck, mut weight, mut chance) = (0.0, 0.0, 1.0, 1.0);
+        // It goes through the prefixes that are kept, and then on with one of its own.
+        let (mut place, mut own, mut spare) = (0, None::<Prefix>, Vec::new());
         for depth in 0..question.horizon.unwrap_or(LONGEST_FUTURE) {
-            value += weight * self.look(&mut state, depth)?;
-            if let Some(guide) = guide {
-                let after = |symbol| guide.value_after(self.plan, &belief, symbol);
-                let unmoved = after(usize::MAX);
-                for (symbol, (later, &p)) in later.iter_mut().zip(&self.next).enumerate() {
-                    *later = if p < UNLIKELY { unmoved } else { after(symbol) };
-                }
-                luck -= weight * dot(&self.next, &later);
-            }
-            let going = sum_of(&self.next, |p| p);
+            let Prefix { counted, going, next, later, .. } =
+                own.as_ref().unwrap_or(&self.kept[place]);
+            value += weight * counted;
+            luck -= weight * dot(next, later);
             weight *= going;
             // In a continuation every future is light, and none may be dropped.
             if weight < LIGHTEST_FUTURE && question.rules.len() == 1 {
@@ -175,15 +212,34 @@ impl<'a> Exploration<'a> {
             if weight == 0.0 {
                 break;
             }
-            let step = self.step(depth, crate::random::draw_of(&self.next, going, random));
-            model.advance(&mut state, step);
-            if let Some(guide) = guide {
-                luck += weight * later[step.symbol as usize];
-                guide.advance(&mut belief, step, &mut spare);
+            let symbol = draw_of(next, *going, random);
+            luck += weight * later.get(symbol).unwrap_or(&0.0);
+            chance *= next[symbol] / going;
+            if let Some(&child) = self.children.get(&(place, symbol)).filter(|_| own.is_none()) {
+                place = child;
+                continue;
+            }
+            let (is_new, step) = (own.is_none(), self.step(depth, symbol));
+            let prefix = own.get_or_insert_with(|| {
+                Prefix::new(self.kept[place].state.clone(), self.kept[place].belief.clone())
+            });
+            model.advance(&mut prefix.state, step);
+            guide.iter().for_each(|guide| guide.advance(&mut prefix.belief, step, &mut spare));
+            self.examine(prefix, depth + 1)?;
+            if is_new && chance >= KEPT.0 && self.kept.len() * self.next.len() < KEPT.1 {
+                self.children.insert((place, symbol), self.kept.len());
+                place = self.kept.len();
+                self.kept.extend(own.take());
             }
         }
         let sums = [value, value - luck].map(|own| [own, own * own]);
         Ok(Draws { count: 1.0, sums, undecided: weight })
+    }
+}
+
+impl Prefix {
+    fn new(state: State, belief: Vec<f64>) -> Self {
+        Self { state, belief, counted: 0.0, going: 0.0, next: Vec::new(), later: Vec::new() }
     }
 }
 
