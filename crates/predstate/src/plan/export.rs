@@ -108,9 +108,8 @@ impl Policy {
             let node = &self.nodes[*id];
             let all = dynamics.links(node.block, node.action).zip(&node.links).zip(is_used);
             let mut used: Vec<_> = all
-                .filter_map(|(((o, _), &to), &is_used)| {
-                    is_used.then(|| (places[&(to as usize)], o))
-                })
+                .filter(|own| *own.1)
+                .map(|(((o, _), &to), _)| (places[&(to as usize)], o))
                 .collect();
             used.sort_unstable();
             let link = |same: &[(usize, u32)]| PolicyLink {
