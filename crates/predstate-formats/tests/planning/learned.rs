@@ -87,7 +87,7 @@ fn caution_keeps_a_policy_from_what_the_log_never_tried() {
         ("cash", "off", 10.0),
     ];
     let rows: Vec<_> =
-        (0..800).map(|k| (k / 40, turn[k % 4].0, turn[k % 4].1, turn[k % 4].2)).collect();
+        (0..800).map(|k| (k / 8, turn[k % 4].0, turn[k % 4].1, turn[k % 4].2)).collect();
     let model = fit(&log_of(&rows), None);
     let (bold, careful) = (plan_with(&model, 0.9, 0.0), plan_with(&model, 0.9, 1.0));
     let of_the_log = 10.0 * 0.9f64.powi(3) / (1.0 - 0.9f64.powi(4));
