@@ -27,7 +27,7 @@ const SECONDS_A_PARAMETER: f64 = 1e-7;
 /// # use predstate::data::{Alphabet, Sequences, Shape, Step};
 /// # let mut steps = Sequences::new(Shape { symbols: 1, actions: 2, ends: false });
 /// # steps.push((0..100).map(|k| Step { action: k % 2, symbol: 0 }), 1.0);
-/// # let names = |names: &[&str]| names.iter().collect::<Alphabet>();
+/// # let names = |names: &[&str]| names.iter().copied().collect::<Alphabet>();
 /// # let mut log = EventLog::new(names(&["ok"]), names(&["wait", "work"]), steps);
 /// # log.rewards = Some((0..100).map(|k| f64::from(k % 2)).collect());
 /// let model = Learner::new(Method::Ctw).fit(&log)?;
