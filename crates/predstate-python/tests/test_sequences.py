@@ -148,6 +148,7 @@ def test_an_unknown_event_is_warned_of(model):
         ([], {}, predstate.InputError, "no events"),
         ([["a"]], {"stats": 3}, predstate.SettingError, "stats"),
         ([["a"]], {"states": "many"}, predstate.SettingError, "states"),
+        ([["a"]], {"states": object()}, predstate.SettingError, "states"),
         ([["a"]], {"ends": "no"}, predstate.SettingError, "ends"),
         ([["a"]], {"tolerance": np.nan}, predstate.SettingError, "tolerance"),
         ([["a"]], {"states": 10**6}, predstate.LimitError, "states"),

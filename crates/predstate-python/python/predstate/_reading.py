@@ -3,7 +3,7 @@
 import datetime
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +37,9 @@ def as_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
         if name in ("gap", "as_of"):
             return written(value)
         value = value.tolist() if hasattr(value, "tolist") else value
-        if isinstance(value, float) and not math.isfinite(value):
-            raise SettingError(f"{name} cannot be {value}")
+        is_finite = isinstance(value, float) and math.isfinite(value)
+        if not is_finite and not isinstance(value, int | Collection):
+            raise SettingError(f"{name} cannot be {value!r:.80}")
         return value
 
     return {name: plain(name, value) for name, value in keywords.items() if value is not None}
