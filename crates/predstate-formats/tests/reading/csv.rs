@@ -118,6 +118,8 @@ fn a_case_goes_on_in_the_next_file() {
 }
 
 proptest! {
+    #![proptest_config(super::seeded())]
+
     #[test]
     fn rows_are_grouped_and_ordered_as_a_stable_sort_would(
         rows in prop::collection::vec((0..4_u8, -3..3_i8), 1..40),

@@ -70,3 +70,9 @@ fn gzip(content: &[u8]) -> Vec<u8> {
     std::io::Write::write_all(&mut packed, content).unwrap();
     packed.finish().unwrap()
 }
+
+/// Property tests try the same inputs on every run.
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(0);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

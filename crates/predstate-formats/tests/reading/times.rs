@@ -79,6 +79,8 @@ fn a_time_that_cannot_be_read_is_an_error() {
 }
 
 proptest! {
+    #![proptest_config(super::seeded())]
+
     #[test]
     fn written_times_sort_as_their_instants(
         instants in prop::collection::btree_map(0..400_000_000_i64, -12..=12_i8, 2..12),
@@ -99,6 +101,8 @@ let local = jiff::civil::date(1980, 1, 1).at(0, 0, 0, 0) + shift;
 }
 
 proptest! {
+    #![proptest_config(super::seeded())]
+
     #[test]
     fn any_text_gives_ordered_times_or_an_error(
         cells in prop::collection::vec(

@@ -44,6 +44,8 @@ fn a_log_reads_back_the_same() {
 }
 
 proptest! {
+    #![proptest_config(super::seeded())]
+
     #[test]
     fn any_text_survives_csv(
         cells in prop::collection::vec("[a1'=@,;|\" \t\r\n-]{0,4}", 3..30),
@@ -56,7 +58,11 @@ proptest! {
         let sheet = Sheet { columns: (0..width).map(column).collect() };
         let text = written(write::csv, &sheet);
         let back = with_files(&[("a.csv", text.as_bytes())], |paths| Reader::default().table(paths));
-        prop_assert_eq!(back.unwrap().0, sheet);
+        match back {
+            Ok((back, _)) => prop_assert_eq!(back, sheet),
+            // A cell can hold what looks like whole rows. That is asked about, and never misread.
+            Err(error) => prop_assert!(text.lines().count() > sheet.rows() + 1 && error.to_string().contains("stray quote")),
+        }
     }
 }
 

@@ -123,7 +123,10 @@ impl Comparing {
         }
         let mut notes = [&first.notes[..], &second.notes].concat();
         notes.dedup();
-        let one_sided = first.has_rewards() != second.has_rewards();
+        // A `.pomdp` file that had none is written with rewards of 0, since solvers need some.
+        let pays =
+            [&first, &second].map(|own| own.floats.right[1..].iter().any(|own| largest(own) > 0.0));
+        let one_sided = !with_rewards && pays[0] != pays[1];
         notes.extend(one_sided.then(|| "Only one of the models has rewards.".to_owned()));
         let reward_difference = reward_difference.filter(|_| difference.is_none());
         Ok(Equality {

@@ -18,8 +18,9 @@ const ROUNDS: f64 = 80.0;
 /// kept: an average gains from members that overfit a little.
 const PATIENCE: (usize, f64) = (6, 5e-4);
 /// Rows without offsets learn from the fixed inputs alone for so many rounds, or another input
-/// would get the credit for what it shares with them.
-const WARM_UP: usize = 8;
+/// would get the credit for what it shares with them; and for up to so many, while each round saves
+/// this share of the error.
+const WARM_UP: (usize, usize, f64) = (8, 24, 0.005);
 /// Effects are refitted before these rounds, and after the warm-up.
 const REVIEWS: [usize; 4] = [0, 4, 20, 48];
 /// An input that has done harm after so many rounds gets no more splits.
@@ -64,7 +65,7 @@ impl Booster<'_> {
         };
         let (mut allowed, mut errors) = (self.allowed.clone(), Vec::new());
         let mut groupings: Vec<_> = (0..design.groupings.len()).collect();
-        let warm_up = if targets.offsets.is_empty() { WARM_UP } else { 0 };
+        let mut warm_up = if targets.offsets.is_empty() { WARM_UP.0 } else { 0 };
         let rounds = warm_up + (ROUNDS * self.effort.sqrt()) as usize;
         for round in 0..rounds {
             self.progress.report("boosting", round as f64 / rounds as f64)?;
@@ -89,6 +90,10 @@ impl Booster<'_> {
                 (0..allowed.len()).map(|own| allowed[own] && !waits(own)).collect();
             let own: Vec<_> = members.par_iter_mut().map(|own| own.add_tree(&allowed)).collect();
             errors.push(own.iter().sum::<f64>());
+            if round + 1 == warm_up && warm_up < WARM_UP.1.min(rounds / 2) {
+                warm_up +=
+                    usize::from(errors[round - 1] - errors[round] > WARM_UP.2 * errors[round]);
+            }
             if let Some(earlier) =
                 round.checked_sub(PATIENCE.0).filter(|&earlier| earlier >= warm_up)
                 && errors[earlier] - errors[round] <= PATIENCE.1 * errors[round]

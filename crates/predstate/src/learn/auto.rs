@@ -11,13 +11,15 @@ use crate::Result;
 use crate::model::{Blend, Predictor};
 
 /// Hidden states whose loss stays above this times the contexts' can only help them, and a long
-/// search adds little to that.
+/// search adds little to that...
 const CONTENDING: f64 = 1.05;
+/// ...and only those that end the folds this near are searched at length on all the data.
+const CLOSE: f64 = 1.02;
 /// With this weight, hidden states carry the blend, and large data earns them more work.
 const CARRYING: f64 = 0.75;
 /// That work for each step of the data, up to a limit.
 const EXTRA_WORK_A_STEP: Work = 40_000.0;
-const MOST_EXTRA_WORK: Work = 8.0 * SECOND;
+const MOST_EXTRA_WORK: Work = 9.0 * SECOND;
 /// The draws get this work, and as much again as that extra.
 const DRAWS_WORK: Work = SECOND;
 /// A part with less weight than this changes too little to be worth more than one model.
@@ -137,8 +139,8 @@ fn search_while_it_pays(
             return Ok(0);
         }
     }
-    let contends = loss <= Some(CONTENDING * target);
-    Ok(if contends { usize::MAX } else { usize::from(share >= SLIGHT_WEIGHT) })
+    let is_close = loss <= Some(CLOSE * target);
+    Ok(if is_close { usize::MAX } else { usize::from(share >= SLIGHT_WEIGHT) })
 }
 
 /// The share that `more` models earn beside those whose held-out probabilities are `own`, unless it

@@ -42,7 +42,7 @@ use crate::{Progress, Result, random};
 const STAGE: &str = "searching for hidden states";
 /// The usual work, from this many steps on. Less data has cheaper passes and supports fewer states,
 /// so its work falls as the steps to the power 1.5.
-const WORK: Work = 6.0 * SECOND;
+const WORK: Work = 4.5 * SECOND;
 const FULL_STEPS: f64 = 4_000.0;
 /// The usual work is cut into this many turns, between which searches are compared.
 const TURNS: f64 = 12.0;

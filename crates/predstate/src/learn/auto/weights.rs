@@ -18,6 +18,8 @@ const TRACKINGS: [Tracking; 4] = [
 const LEAST_SAVING: f64 = 5e-5;
 /// ...but on fewer steps than this nothing is known well enough to drop a part.
 const SURE_STEPS: f64 = 20_000.0;
+/// With less weight than this, the first part of a blend costs time at every step for nothing.
+const WORTH_RUNNING: f64 = 0.005;
 /// More models earn their size if they save this share of the loss, and these nats, which chance
 /// seldom does.
 const WORTHWHILE_SHARE: f64 = 2e-3;
@@ -56,7 +58,7 @@ impl<'a> HeldOut<'a> {
 
     /// The starting weights and the tracking with the least loss.
     pub fn blend(&self, parts: [&[f64]; 2]) -> ([f64; 2], Tracking) {
-        let share = self.share(parts);
+        let share = Some(self.share(parts)).filter(|&share| share >= WORTH_RUNNING).unwrap_or(0.0);
         let weights = [share, 1.0 - share];
         let losses =
             TRACKINGS.map(|tracking| (self.tracked_loss(parts, weights, tracking), tracking));
