@@ -171,6 +171,7 @@ def test_bad_input_is_named(data, settings, error, naming):
 def test_ctrl_c_stops_a_fit_that_would_not_end():
     """The timer's thread runs only if the fit has released the GIL."""
     data = np.random.default_rng(0).integers(0, 9, (50, 500))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         predstate.fit(data, method="hmm", states=32, iterations=10**9, tolerance=0, restarts=1)

@@ -6,7 +6,7 @@ use weights::HeldOut;
 
 use super::budget::{Budget, SECOND, Work};
 use super::hidden::{Draws, Factoring, HiddenSearch, TRACKING, TURNS_TO_CATCH_UP};
-use super::{Learned, Task, mixer};
+use super::{Effort, Learned, Task, mixer};
 use crate::Result;
 use crate::model::{Blend, Predictor};
 
@@ -17,7 +17,10 @@ const CONTENDING: f64 = 1.05;
 const CLOSE: f64 = 1.02;
 /// With this weight, hidden states carry the blend, and large data earns them more work.
 const CARRYING: f64 = 0.75;
-/// That work for each step of the data, up to a limit.
+/// Hidden states that have less than this weight after so many turns will not come to carry it, and
+/// the search ends. Only large data, which has one fold, gets that many.
+const HELPING: (f64, f64) = (0.6, 8.0);
+/// The extra work for each step of the data, up to a limit.
 const EXTRA_WORK_A_STEP: Work = 40_000.0;
 const MOST_EXTRA_WORK: Work = 9.0 * SECOND;
 /// The draws get this work, and as much again as that extra.
@@ -71,7 +74,7 @@ fn learn_hidden_states(
         (task.part(0.0..0.8), task.data.symbols().len(), task.settings.effort);
     let extra = (EXTRA_WORK_A_STEP * steps as f64).min(MOST_EXTRA_WORK);
     let mut search = HiddenSearch::new(&searching, &Factoring::ALL, 1.0)?;
-    let turns = search_while_it_pays(&mut search, Budget::at(effort, extra), held_out, rival)?;
+    let turns = search_while_it_pays(&mut search, (effort, extra), held_out, rival)?;
 
     let (mut trials, mut members, mut draws) = (search.trials(1), 1, None);
     let mut own = held_out.probabilities(&trials);
@@ -114,12 +117,14 @@ fn learn_hidden_states(
 /// of all the data should then take.
 fn search_while_it_pays(
     search: &mut HiddenSearch,
-    extra: Budget,
+    (effort, extra): (Effort, Work),
     held_out: &HeldOut,
     rival: &[f64],
 ) -> Result<usize> {
     let (target, mut loss, mut gain, mut share) = (held_out.loss(rival), None, 0.0, 0.0);
+    let (extra, mut turns) = (Budget::at(effort, extra), 0.0);
     while search.take_turn()? {
+        turns += 1.0;
         if share < CARRYING {
             let own = held_out.probabilities(&search.trials(1));
             let now = held_out.loss(&own);
@@ -135,7 +140,8 @@ fn search_while_it_pays(
                 break;
             }
         }
-        if search.has_settled() && loss <= Some(target) {
+        let only_helps = share < HELPING.0 && turns >= HELPING.1 * effort.scale().max(1.0);
+        if only_helps || (search.has_settled() && loss <= Some(target)) {
             return Ok(0);
         }
     }

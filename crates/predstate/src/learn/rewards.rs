@@ -22,6 +22,8 @@ use crate::{Error, Matrix, Model, Result};
 const WINDOW: usize = 4096;
 /// An action's overall mean counts as this many tries in each state.
 const PRIOR_TRIES: f64 = 1e-3;
+/// The search gets this times the usual work, since no contexts make up for what it misses.
+const SEARCH_WORK: f64 = 4.0 / 3.0;
 
 impl Learner {
     /// Gives a fitted model the rewards of its log, if that has any but 0.
@@ -78,7 +80,7 @@ impl Learner {
         let progress = self.progress.clone();
         let task = Task { settings: &learner, vocabulary: own, data, folds, progress };
         let search = |task: &Task| {
-            hidden::best_single(&Task { folds: task.enough_folds(), ..task.clone() }, 1.0)
+            hidden::best_single(&Task { folds: task.enough_folds(), ..task.clone() }, SEARCH_WORK)
         };
         let predictor = episodes::learn(&task, search)?.predictor;
         let none = || Error::input("no hidden states were found for the rewards");
