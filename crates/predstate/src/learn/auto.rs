@@ -16,10 +16,11 @@ const CONTENDING: f64 = 1.05;
 /// ...and only those that end the folds this near are searched at length on all the data.
 const CLOSE: f64 = 1.02;
 /// With this weight, hidden states carry the blend, and large data earns them more work.
-const CARRYING: f64 = 0.75;
-/// Hidden states that have less than this weight after so many turns will not come to carry it, and
-/// the search ends. Only large data, which has one fold, gets that many.
-const HELPING: (f64, f64) = (0.6, 8.0);
+const CARRYING: f64 = 0.85;
+/// If they do not after so many turns, the search ends. Only large data, with one fold, gets that many.
+const TURNS_TO_CARRY: f64 = 8.0;
+/// Draws are made if the hidden states' weight is this share of their certainty.
+const WORTH_DRAWING: f64 = 0.75;
 /// The extra work for each step of the data, up to a limit.
 const EXTRA_WORK_A_STEP: Work = 40_000.0;
 const MOST_EXTRA_WORK: Work = 9.0 * SECOND;
@@ -89,7 +90,8 @@ fn learn_hidden_states(
             (trials, own, members) = (averages, averaged, most);
         }
         // The less the data show the states, the more there is to gain from draws.
-        if !search.is_sure() && held_out.share([&own, rival]) >= CARRYING * search.certainty() {
+        if !search.is_sure() && held_out.share([&own, rival]) >= WORTH_DRAWING * search.certainty()
+        {
             let made =
                 Draws::on_folds(task, &search.leaders(), Budget::at(effort, DRAWS_WORK + extra))?;
             draws = made.and_then(|made| Some((mix_in(&made.trials, held_out, &mut own)?, made)));
@@ -140,7 +142,7 @@ fn search_while_it_pays(
                 break;
             }
         }
-        let only_helps = share < HELPING.0 && turns >= HELPING.1 * effort.scale().max(1.0);
+        let only_helps = share < CARRYING && turns >= TURNS_TO_CARRY * effort.scale().max(1.0);
         if only_helps || (search.has_settled() && loss <= Some(target)) {
             return Ok(0);
         }
