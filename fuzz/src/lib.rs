@@ -41,19 +41,19 @@ pub fn read_data(bytes: &[u8], format: Format) {
     }
 }
 
-/// Reads lines of `date|time` as one case's times, joined and apart. They must come out in order.
+/// Reads lines of `date|time|zone|year` as one case's times, joined and apart. They must come out in order.
 pub fn read_times(text: &str) {
-    let rows = || text.lines().map(|line| line.split_once('|').unwrap_or((line, "")));
-    let sheet = Sheet::default()
-        .with("event", Column::Text(rows().map(|_| "a").collect()))
-        .with("date", Column::Text(rows().map(|row| row.0).collect()))
-        .with("time", Column::Text(rows().map(|row| row.1).collect()));
+    let cells = |at: usize| text.lines().map(move |line| line.split('|').nth(at).unwrap_or(""));
+    let mut sheet = Sheet::default().with("event", Column::Text(cells(0).map(|_| "a").collect()));
+    for (at, name) in ["date", "time", "tz", "year"].into_iter().enumerate() {
+        sheet = sheet.with(name, Column::Text(cells(at).collect()));
+    }
     for time in [None, Some("date"), Some("date+time"), Some("time+date")] {
         let (time, attributes) = (time.map(str::to_owned), vec!["all".into()]);
         let reader = Reader { time, attributes, ..Reader::default() };
         let Ok(log) = reader.log_from_sheet(&sheet) else { continue };
         let times = log.times.iter().flat_map(|times| &times.values);
         assert!(times.filter(|time| !time.is_nan()).is_sorted());
-        let _ = reader.time(rows().next().unwrap_or_default().0, &log);
+        let _ = reader.time(cells(0).next().unwrap_or_default(), &log);
     }
 }

@@ -6,7 +6,7 @@ use super::Header;
 use super::likeness::{like_time, lookalikes};
 use crate::cells;
 use crate::rows::Preview;
-use crate::times::{TimePart, is_date};
+use crate::times::{Completion, TimePart, is_date};
 
 pub const NAMES: &[&str] = &["time:timestamp", "timestamp", "time", "date"];
 const DATE_WORDS: &[&str] = &["date", "datum", "fecha", "data", "day", "dt"];
@@ -24,6 +24,7 @@ const CLOCK_WORDS: &[&str] = &[
     "hhmm",
     "tm",
 ];
+const WITHIN_YEAR: &[&str] = &["dayofyear", "doy", "day", "week", "quarter", "semester", "term"];
 /// What may stand beside those words in the name of the event's own date or time.
 const OWN: &[&str] = &["", "event", "log", "activity", "utc", "local"];
 
@@ -36,6 +37,33 @@ struct TimeCandidates<'a> {
 
 /// The columns of the time, among some: none for the order of the file. Any doubt is an error.
 pub fn find(header: &Header, among: &[usize], preview: &Preview) -> Result<Vec<usize>> {
+    let part = |&at: &usize| (at, TimePart::of(&header.keys[at], &preview.cells(at)));
+    let mut others: Vec<_> = among.iter().map(part).collect();
+    let among: Vec<_> =
+        others.iter().filter(|own| own.1 != TimePart::Zone).map(|own| own.0).collect();
+    let mut own = find_own(header, &among, preview)?;
+    if own.is_empty() {
+        // It may as well be a car's year as an event's.
+        let Some(&(year, _)) = others.iter().find(|own| own.1 == TimePart::Year) else {
+            return Ok(own);
+        };
+        let within = header.first(WITHIN_YEAR, &among);
+        let named = header.spelled(&[year].into_iter().chain(within).collect::<Vec<_>>());
+        let help = hint!("say {time={}}, or {time=none} for the order of the file", named);
+        return Err(header.doubt("time", &[year], help));
+    }
+    let is_universal =
+        own.iter().any(|&at| ["utc", "gmt"].iter().any(|word| header.keys[at].contains(word)));
+    others.retain(|(at, part)| !(own.contains(at) || (is_universal && *part == TimePart::Zone)));
+    let cells: Vec<_> = own.iter().map(|&at| preview.cells(at)).collect();
+    own.extend(
+        Completion::find(&cells.iter().map(Vec::as_slice).collect::<Vec<_>>(), &others).columns(),
+    );
+    Ok(own)
+}
+
+/// Those columns, but for any that only completes the time.
+fn find_own(header: &Header, among: &[usize], preview: &Preview) -> Result<Vec<usize>> {
     let part = |at: usize| TimePart::of(&header.keys[at], &preview.cells(at));
     let named = header.first(NAMES, among);
     let lead = named.map_or_else(|| lookalikes(header, among, like_time), |at| Ok(Some(at)));

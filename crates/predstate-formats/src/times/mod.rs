@@ -1,6 +1,7 @@
 //! From cells to times. Every reading that fits a whole column is kept, so that none is guessed.
 
 mod column;
+mod completion;
 mod days;
 mod parts;
 mod ticks;
@@ -14,6 +15,7 @@ use predstate::data::TimeUnit;
 use predstate::{Error, EventLog, Result, hint};
 
 pub use column::TimeColumn;
+pub use completion::Completion;
 pub use parts::{TimeCells, TimePart};
 pub use ticks::Ticks;
 pub use ties::TieColumn;

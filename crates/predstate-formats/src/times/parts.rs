@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use predstate::Result;
 
+use super::completion::{Completion, holds_zones};
 use super::written::Written;
 use super::{DAY, DateOrder, Instant, TimeColumn, is_date, tokens, unreadable};
 use crate::cells::{self, EmptyTexts};
@@ -24,6 +25,8 @@ pub enum TimePart {
     },
     /// Hours, say, with the seconds in each.
     Count(f64),
+    /// A time zone, or an offset.
+    Zone,
     /// Any other number.
     Number,
     /// A whole time, or no time at all.
@@ -31,7 +34,7 @@ pub enum TimePart {
 }
 
 /// Whether nearly all of the cells pass a test. The few others will be named when they are read.
-fn mostly(cells: &[Cow<str>], test: impl Fn(&str) -> bool) -> bool {
+pub(super) fn mostly(cells: &[Cow<str>], test: impl Fn(&str) -> bool) -> bool {
     !cells.is_empty() && cells.iter().filter(|cell| !test(cell)).nth(cells.len() / 10).is_none()
 }
 
@@ -61,6 +64,9 @@ impl TimePart {
         let names_clock = ["time", "clock", "zeit", "tijd", "heure", "hora", "hhmm"]
             .iter()
             .any(|word| key.contains(word));
+        if holds_zones(key, cells) {
+            return Self::Zone;
+        }
         if mostly(cells, |cell| cells::number(cell).is_some()) {
             return Self::of_numbers(key, names_clock, cells);
         }
@@ -129,6 +135,7 @@ pub struct TimeCells {
     day: DayCells,
     /// The columns whose sum is the time of day, if the first has none of its own.
     clock: Vec<(usize, TimePart)>,
+    completion: Completion,
     /// The columns that order events at one time.
     pub ties: Vec<usize>,
 }
@@ -163,7 +170,7 @@ impl TimeCells {
             cells,
             if has_date_order { &[5, 6, 7, 8, 12, 14] } else { &[7, 8, 12, 14] },
         );
-        let (day, used) = match (find(TimePart::Date).filter(is_lead), month) {
+        let (day, mut used) = match (find(TimePart::Date).filter(is_lead), month) {
             (Some(at), _) if has_clock => (DayCells::Date(at), vec![at]),
             (None, Some(month)) if year.is_some() || day.is_some() => (
                 DayCells::Fields { year, month, day },
@@ -179,9 +186,15 @@ impl TimeCells {
         if let Some(&whole) = clock.iter().find(|part| matches!(part.1, TimePart::Clock { .. })) {
             clock.retain(|&part| part == whole || part.1 == TimePart::Count(0.001));
         }
-        let is_tie = |at: &usize| !used.contains(at) && clock.iter().all(|part| part.0 != *at);
-        let ties = parts.iter().map(|part| part.0).filter(is_tie).collect();
-        Self { day, clock, ties }
+        used.extend(clock.iter().map(|part| part.0));
+        let own = columns.iter().filter(|column| used.contains(&column.0));
+        let others: Vec<_> = parts.iter().copied().filter(|part| !used.contains(&part.0)).collect();
+        let completion =
+            Completion::find(&own.map(|column| &column.2[..]).collect::<Vec<_>>(), &others);
+        let is_tie =
+            |part: &&(usize, TimePart)| part.1 != TimePart::Zone && completion.year != Some(part.0);
+        let ties = others.iter().filter(is_tie).map(|part| part.0).collect();
+        Self { day, clock, completion, ties }
     }
 
     /// Adds a row's time to a column. If any part of it is empty, so is the time.
@@ -190,6 +203,7 @@ impl TimeCells {
         let in_full =
             |column: &mut TimeColumn| self.push_joined(|at| empty.quantity(&row[at]), column);
         match (&self.day, &self.clock[..]) {
+            _ if self.completion.columns().next().is_some() => in_full(column),
             (&DayCells::Any(at), []) => column.push(&empty.quantity(&row[at])),
             (&DayCells::Date(at), &[(clock, TimePart::CLOCK)]) => {
                 match row[at].as_bytes().try_into() {
@@ -230,6 +244,9 @@ impl TimeCells {
         let text = cell(at);
         match self.day {
             _ if text.is_empty() => return column.push(""),
+            DayCells::Any(_) if self.clock.is_empty() => {
+                time = Written::parse(&text).ok_or_else(|| unreadable(&text))?;
+            }
             DayCells::Any(_) => {
                 let share = time.clock.unwrap_or_default().value() / DAY as f64;
                 let days = cells::number(&text).and_then(|days| Instant::of(days + share));
@@ -264,6 +281,9 @@ impl TimeCells {
                 time.clock.get_or_insert_default();
             }
         }
-        column.push_written(time, &text)
+        match self.completion.complete(time, &cell)? {
+            Some(time) => column.push_written(time, &text),
+            None => column.push(""),
+        }
     }
 }

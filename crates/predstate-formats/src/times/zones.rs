@@ -76,6 +76,11 @@ impl Zone {
         (!meanings(&name).is_empty()).then_some(Self::Abbreviated(name))
     }
 
+    /// As it would follow a time.
+    pub fn written(text: &str) -> Option<Self> {
+        Written::parse_clock(&format!("0:00 {text}"))?.zone
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         let name = match name.replace(" Standard", "").replace(" Daylight", "").as_str() {
             "ET" | "Eastern Time" => "America/New_York",
@@ -91,12 +96,10 @@ impl Zone {
 /// A zone by its name in the tz database, or by its offset.
 pub fn time_zone(name: &str) -> Option<TimeZone> {
     let fixed = |seconds| Some(Offset::from_seconds(seconds).ok()?.to_time_zone());
-    TimeZone::get(name).ok().or_else(|| {
-        match Written::parse_clock(&format!("0:00 {name}"))?.zone? {
-            Zone::Offset(seconds) => fixed(seconds),
-            Zone::Abbreviated(name) => fixed(60 * <[i32; 1]>::try_from(meanings(&name)).ok()?[0]),
-            Zone::Named(zone) => Some(zone),
-        }
+    TimeZone::get(name).ok().or_else(|| match Zone::written(name)? {
+        Zone::Offset(seconds) => fixed(seconds),
+        Zone::Abbreviated(name) => fixed(60 * <[i32; 1]>::try_from(meanings(&name)).ok()?[0]),
+        Zone::Named(zone) => Some(zone),
     })
 }
 

@@ -139,3 +139,48 @@ fn the_usual_form_gives_the_times_that_any_other_does() {
     assert_eq!((found.0[49].floor(), found.1[49]), (1_711_483_950.0, -3 * 3600));
     assert_eq!(found, times("%-d %B %Y %I:%M:%S%.3f %p -0300"));
 }
+
+#[test]
+fn a_column_of_zones_gives_what_the_joined_times_do() {
+    let times = |header: &str, rows: [&str; 2]| {
+        let text = format!("case,event,{header}\n1,b,{}\n1,a,{}\n", rows[0], rows[1]);
+        csv(json!({}), &text).map(|log| log.times.unwrap().values)
+    };
+    let joined = times("time", ["2024-03-25 09:00-04:00", "2024-03-25 12:00+01:00"]).unwrap();
+    for (name, west, east) in [
+        ("tz", "America/New_York", "Europe/Berlin"),
+        ("Time Zone", "EDT", "CET"),
+        ("zone", "-04:00", "+01:00"),
+        ("utc_offset", "-0400", "+0100"),
+        ("utc_offset", "-4", "1"),
+    ] {
+        for (header, gap) in [("timestamp", " "), ("date,time", ",")] {
+            let rows =
+                [format!("2024-03-25{gap}09:00,{west}"), format!("2024-03-25{gap}12:00,{east}")];
+            let found = times(&format!("{header},{name}"), [&rows[0], &rows[1]]);
+            assert_eq!(found.unwrap(), joined, "{header},{name}");
+        }
+    }
+    for (header, rows) in [
+        ("time,tz", ["2024-03-25 13:00Z,EDT", "2024-03-25 11:00Z,CET"]),
+        ("utc_timestamp,tz", ["2024-03-25 13:00,EDT", "2024-03-25 11:00,CET"]),
+        ("time,zone", ["2024-03-25 13:00,north", "2024-03-25 11:00,south"]),
+        ("time,offset", ["2024-03-25 13:00,2", "2024-03-25 11:00,1"]),
+    ] {
+        assert_eq!(times(header, rows).unwrap(), joined, "{header}");
+    }
+    let minutes = times("time,tz_offset", ["2024-03-25 09:00,240", "2024-03-25 12:00,-60"]);
+    assert_refused(minutes, &["240", "time zone", "--time"]);
+}
+
+#[test]
+fn a_column_of_years_completes_a_date_and_is_asked_about_alone() {
+    let dated = "case,event,time,year\n1,b,Mar 5 10:00,2024\n1,a,Apr 5 10:00,2021\n";
+    let joined = "case,event,time\n1,b,2024-03-05 10:00\n1,a,2021-04-05 10:00\n";
+    let [dated, joined] = [dated, joined].map(|text| csv(json!({}), text).unwrap().times.unwrap());
+    assert_eq!(dated.values, joined.values);
+
+    let panel = "case,event,year,quarter\n1,c,2021,1\n1,b,2020,4\n1,a,2020,2\n";
+    assert_refused(csv(json!({}), panel), &["--time year+quarter", "--time none"]);
+    assert_eq!(spelled(csv(json!({"time": "year+quarter"}), panel)), "1: a b c");
+}
