@@ -50,12 +50,13 @@ pub fn anomalies(
     answer(detecting.live_with(model, carried)?, &arrivals, flags, printer)
 }
 
-/// How to read a stream for a model. Times order nothing there, so one without times needs none.
+/// How to read a stream for a model. Times order nothing there, so only the model or a gap needs them.
 fn reader(model: &Model, reading: &LogFlags) -> Reader {
     let reader = reading.reader_for(&model.reading);
-    match model.covariates().and_then(|own| own.time_unit()) {
-        Some(_) => reader,
-        None => Reader { time: Some("none".into()), ..reader },
+    let has_gap = reader.gap.as_ref().or(reader.kept.get("gap")).is_some_and(|gap| gap != "none");
+    match has_gap || model.covariates().is_some_and(|own| own.time_unit().is_some()) {
+        true => reader,
+        false => Reader { time: Some("none".into()), ..reader },
     }
 }
 

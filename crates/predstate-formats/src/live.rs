@@ -1,11 +1,14 @@
 //! Events one at a time, in constant memory.
 
+mod visits;
+
 use std::borrow::Cow;
 use std::io::Read;
 
 pub use predstate::infer::Arrival;
 use predstate::infer::Carried;
-use predstate::{Error, Result};
+use predstate::{Error, Result, hint};
+use visits::Visits;
 
 use crate::log::{EventFields, RowInputs};
 use crate::rows::{self, Previewed, Purpose, Row, Rows};
@@ -19,6 +22,7 @@ pub struct Live {
     feed: Feed,
     end_events: Vec<String>,
     is_open: bool,
+    visits: Option<Visits>,
 }
 
 enum Feed {
@@ -34,6 +38,11 @@ impl Live {
         bytes: Bytes,
         source: String,
     ) -> Result<Self> {
+        if reader.as_of.is_some() || reader.finished.as_ref().is_some_and(|test| test != "none") {
+            let error =
+                Error::setting(hint!("{as_of} and {finished} do not apply to a live stream"));
+            return Err(error.help(hint!("name the events that end a case with {end_events}")));
+        }
         let feed = match format {
             Format::Bytes => Feed::Bytes(bytes.bytes()),
             Format::Lines | Format::Chars => {
@@ -50,6 +59,10 @@ impl Live {
                 let rows = rows::open(reader, format, bytes, Purpose::Live, &mut Vec::new())?;
                 let mut rows = Previewed::new(rows, Purpose::Live)?;
                 let fields = Box::new(EventFields::new(reader, &mut rows)?);
+                if fields.reader.split.is_some() || fields.reader.is_wide() {
+                    let error = Error::input("a live stream has an event a row, and not a case");
+                    return Err(error.help("name a file instead"));
+                }
                 let inputs = Box::new(RowInputs::new(&fields)?);
                 Feed::Rows { rows, fields, inputs, row: Row::new() }
             }
@@ -62,7 +75,14 @@ impl Live {
         let end_events = if reader.end_events.is_empty() { &kept } else { &reader.end_events };
         let end_events = end_events.iter().filter(|name| kept.is_empty() || *name != "none");
         let end_events = end_events.map(|name| cells::name(name).into_owned());
-        Ok(Self { source, feed, end_events: end_events.collect(), is_open: reader.open })
+        let has_times = matches!(&feed, Feed::Rows { fields, .. } if fields.has_times());
+        let gap = reader.given_or_kept(&reader.gap, "gap");
+        if gap.is_some() && reader.gap.is_some() && !has_times {
+            let error = Error::input(hint!("{gap} needs times, and the stream has none"));
+            return Err(error.help(hint!("name their column with {time}")));
+        }
+        let visits = gap.filter(|_| has_times).map(Visits::new);
+        Ok(Self { source, feed, end_events: end_events.collect(), is_open: reader.open, visits })
     }
 
     /// What its events come with. It says when a case ends by its end events, or by the end of a line.
@@ -81,6 +101,11 @@ impl Iterator for Live {
 
     fn next(&mut self) -> Option<Self::Item> {
         let mut arrival = self.feed.next().map_err(|error| error.at(&self.source)).transpose()?;
+        if let (Ok(own), Some(visits)) = (&mut arrival, &mut self.visits)
+            && let Err(error) = visits.number(own)
+        {
+            return Some(Err(error));
+        }
         if let Ok(Arrival { event, is_last, .. }) = &mut arrival
             && !self.end_events.is_empty()
         {

@@ -15,7 +15,7 @@ use crate::times::{TimeCells, TimeColumn};
 /// A header with its roles: how to find the parts of an event in a row.
 pub struct EventFields {
     /// The settings, with the kept flags that apply to this file.
-    pub(super) reader: Reader,
+    pub reader: Reader,
     pub(super) header: Header,
     pub(super) roles: Roles,
     /// Whether cases are the format's own sequences, whose names may repeat or be absent.

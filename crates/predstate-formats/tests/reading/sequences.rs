@@ -71,3 +71,19 @@ fn a_live_read_gives_the_events_of_a_whole_one() {
     assert_eq!(live("a.txt", "a b \n\nc"), "1:a 1:b. 2:c.");
     assert_eq!(live("a.jsonl", "{\"case\":7,\"event\":\"a\"}\n"), "7:a");
 }
+
+#[test]
+fn a_gap_cuts_a_live_stream_as_it_does_a_log() {
+    let text = "case,event,time\nu,a,1\nv,a,2\nu,b,5\nu,c,20\nv,b,8\nu,d,\n";
+    let live = |settings| {
+        with_files(&[("a.csv", text.as_bytes())], |paths| {
+            reader(settings).live(&paths[0])?.map(|own| Ok(own?.case)).collect::<Result<Vec<_>>>()
+        })
+    };
+    assert_eq!(spelled(csv(json!({"gap": "10"}), text)), "u#1: a b | u#2: c d | v#1: a b");
+    for settings in [json!({"gap": "10"}), json!({"kept": {"gap": "10"}})] {
+        assert_eq!(live(settings).unwrap(), ["u#1", "v#1", "u#1", "u#2", "v#1", "u#2"]);
+    }
+    assert_refused(live(json!({"gap": "10", "time": "none"})), &["--gap needs times"]);
+    assert_refused(live(json!({"finished": "event=d"})), &["--finished", "--end-events"]);
+}
