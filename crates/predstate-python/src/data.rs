@@ -137,6 +137,17 @@ pub fn date_orders(python: Python, part: FrameCells, reading: &Keywords) -> PyRe
     Ok(orders.iter().map(ToString::to_string).collect())
 }
 
+/// Whether any event is as early as `as_of`.
+#[pyfunction]
+pub fn has_begun(python: Python, part: FrameCells, reading: &Keywords) -> PyResult<bool> {
+    let mut reader: Reader = settings(reading)?;
+    let Some(as_of) = reader.as_of.take() else { return Ok(true) };
+    run(python, |_| {
+        let log = reader.log_from_frame(part.frame())?;
+        Ok(!log.as_of(reader.time(&as_of, &log)?)?.cases.is_empty())
+    })
+}
+
 #[pyfunction]
 pub fn read_table(python: Python, paths: Vec<PathBuf>, reading: &Keywords) -> PyResult<Noted> {
     let reader: Reader = settings(reading)?;

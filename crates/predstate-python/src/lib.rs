@@ -26,7 +26,7 @@ mod _core {
     #[pymodule_export]
     use super::classifier::Classifier;
     #[pymodule_export]
-    use super::data::{Log, case_ids, date_orders, find_columns, read_table};
+    use super::data::{Log, case_ids, date_orders, find_columns, has_begun, read_table};
     #[pymodule_export]
     use super::filter::Filter;
     #[pymodule_export]

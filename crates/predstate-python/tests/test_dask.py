@@ -91,6 +91,17 @@ def test_what_only_the_whole_frame_shows_holds_for_each_partition(client, readin
     assert predstate.dask.score(expected, frame) == pytest.approx(expected.score(rows))
 
 
+def test_a_partition_may_have_no_event_as_early_as_asked(client):
+    rows = pd.DataFrame({"case": np.arange(40).repeat(2), "event": ["a", "b"] * 40})
+    rows["time"] = range(80)
+    frame = dd.from_pandas(rows, npartitions=8)
+    found = predstate.dask.fit(frame, method="ctw", depth=1, as_of=4)
+    assert found.summary["events"] == 5
+    assert predstate.dask.score(found, frame, as_of=4) == pytest.approx(found.score(rows, as_of=4))
+    with pytest.raises(predstate.InputError, match="as early as"):
+        predstate.dask.fit(frame, as_of=-1)
+
+
 def test_an_end_event_that_no_partition_has_is_an_error(client):
     with pytest.raises(predstate.InputError, match="closed"):
         predstate.dask.fit(dd.from_pandas(awkward(), npartitions=2), end_events="closed")

@@ -58,7 +58,22 @@ def whole_cases(frame: Any, reading: Mapping[str, Any]) -> tuple[list[Any], Part
         frame = (
             _by_case(frame, reading | roles) if found["case"] else frame.repartition(npartitions=1)
         )
-    return list(frame.to_delayed()), PartReader(_with_kept_ends(reading), roles, is_case_a_row)
+    partitions, reading = list(frame.to_delayed()), _with_kept_ends(reading)
+    if "as_of" in reading:
+        partitions = _begun(partitions, reading | roles)
+    return partitions, PartReader(reading, roles, is_case_a_row)
+
+
+def _begun(partitions: list[Any], reading: dict[str, Any]) -> list[Any]:
+    """Those with an event as early as `as_of`. Only the whole frame needs one."""
+    found = dask.compute(*(dask.delayed(_has_begun)(rows, reading) for rows in partitions))
+    if not any(found):
+        raise InputError(f"no event is as early as {reading['as_of']!r}")
+    return [rows for rows, has_begun in zip(partitions, found, strict=True) if has_begun]
+
+
+def _has_begun(rows: Any, reading: dict[str, Any]) -> bool:
+    return len(rows) > 0 and _core.has_begun(_log_frames.cells(rows), reading)
 
 
 def _head(frame: Any) -> Any:
