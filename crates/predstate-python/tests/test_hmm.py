@@ -94,3 +94,18 @@ def test_an_impossible_sequence_scores_minus_infinity():
 def test_bad_input_is_named(data, lengths, naming):
     with pytest.raises(ValueError, match=naming):
         CategoricalHMM(2).fit(data, lengths)
+
+
+def test_ties_on_a_long_stream_go_as_in_hmmlearn():
+    """Half the states are copies of the others, so every step has paths that tie."""
+    rng = np.random.default_rng(0)
+    stream = rng.integers(0, 3, (30_001, 1))
+    moves, shows = rng.dirichlet(np.ones(3), (2, 3))
+    ours, theirs = (kind(6) for kind in (CategoricalHMM, peer.CategoricalHMM))
+    for model in (ours, theirs):
+        model.startprob_ = np.full(6, 1 / 6)
+        model.transmat_ = np.tile(moves, (2, 2)) / 2
+        model.emissionprob_ = np.tile(shows, (2, 1))
+    (found, path), (expected, their_path) = ours.decode(stream), theirs.decode(stream)
+    assert found == pytest.approx(expected, rel=1e-10)
+    assert np.mean(path == their_path) > 0.999

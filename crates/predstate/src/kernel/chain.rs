@@ -73,6 +73,10 @@ impl<'a> Chain<'a> {
         Self { instructions, ..self }
     }
 
+    pub(super) fn with_form(self, form: Form<'a>) -> Self {
+        Self { form, ..self }
+    }
+
     /// Runs passes that `progress` hears from, first and then often, and can stop.
     pub fn watched<R>(
         self,

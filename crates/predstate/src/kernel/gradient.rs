@@ -11,6 +11,7 @@ use super::block::{Buckets, Sums};
 use super::chain::Form;
 use super::layout::{Layout, Matrices};
 use super::log_passes::LogChain;
+use super::pairs::Pairs;
 use super::pass::{self, Batch, Job};
 use super::semiring::Semiring;
 use super::underflow::Suspects;
@@ -55,6 +56,11 @@ impl Chain<'_> {
         let Form::Factored { transitions, emissions, .. } = self.form else {
             return self.scaled_gradient(data, data.weights(), &Suspects::default());
         };
+        if let Some(pairs) = Pairs::new(*self, data, Semiring::Sum) {
+            let found =
+                pairs.chain().scaled_gradient(&pairs.data, data.weights(), &Suspects::default());
+            return pairs.single_gradient(found);
+        }
         let suspects = Suspects::new(self, data);
         let gradient = self.scaled_gradient(data, data.weights(), &suspects);
         let (lost, mut weights) = (suspects.found(), Cow::Borrowed(data.weights()));
@@ -116,16 +122,14 @@ impl Chain<'_> {
         let [matrices, diagonals, start, normalizer] = job.parts(&mut total.sums);
         let counted = logs.iter().zip(weights).filter(|(_, weight)| **weight != 0.0);
         let (operators, emission_counts) = match self.form {
-            Form::Factored { emissions, .. } => {
+            Form::Factored { transitions, emissions, .. } => {
                 let of_action = |(action, emissions)| {
                     let posteriors =
                         |symbol, state| posterior_sums(&layout, diagonals, action, symbol, state);
-                    (
-                        job.matrix(matrices, action),
-                        emission_counts(data.shape(), emissions, posteriors),
-                    )
+                    emission_counts(data.shape(), emissions, posteriors)
                 };
-                emissions.iter().enumerate().map(of_action).unzip()
+                let by_moves = (0..transitions.len()).map(|action| job.matrix(matrices, action));
+                (by_moves.collect(), emissions.iter().enumerate().map(of_action).collect())
             }
             Form::Operators { operators, .. } => (job.by_operator(operators, matrices), Vec::new()),
         };

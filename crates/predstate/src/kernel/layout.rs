@@ -11,10 +11,15 @@ use crate::data::{Sequences, Shape};
 
 /// The width of a state that fits one four-lane vector.
 pub(super) const NARROW: usize = 4;
+/// Up to this width, a step is unrolled.
+pub(super) const SMALL: usize = 16;
 /// The diagonal that changes nothing. That of a step is its [code](Layout::code) plus one.
 pub(super) const ONES: u32 = 0;
 /// Dense operators with more numbers than this (128 MiB) are read where they lie, not copied.
 const MOST_PACKED: usize = 1 << 24;
+
+/// With more matrices than this, too few rows of a step have the same to be worth finding.
+pub(super) const MOST_GROUPS: usize = 72;
 
 /// Evaluates an expression with `width` bound to a layout's. The small widths get copies of their
 /// own in which it is a constant, since there a loop's overhead is as much as its work.
@@ -38,6 +43,7 @@ pub(super) struct Layout<'a> {
     pub chain: Chain<'a>,
     pub data: &'a Sequences,
     pub semiring: Semiring,
+    pub goes_back: bool,
     pub states: usize,
     /// The length of a state, padded with zeros to whole vectors.
     pub width: usize,
@@ -83,6 +89,7 @@ impl<'a> Layout<'a> {
             chain,
             data,
             semiring,
+            goes_back,
             states,
             width,
             height: states.next_multiple_of(NARROW),
@@ -96,7 +103,7 @@ impl<'a> Layout<'a> {
             Form::Factored { transitions, emissions, emits_first } => {
                 let identity = emits_first.then(|| Matrix::identity(states));
                 let matrices: Vec<_> = transitions.iter().chain(&identity).collect();
-                layout.pack(&matrices, goes_back);
+                layout.pack(&matrices);
                 layout.lay_emissions(emissions);
             }
             Form::Operators { operators, normalizer } => {
@@ -104,7 +111,7 @@ impl<'a> Layout<'a> {
                 let operators = with_missing_steps(operators, states, data);
                 if packs {
                     let dense: Vec<_> = operators.iter().filter_map(|m| m.as_dense()).collect();
-                    layout.pack(&dense, goes_back);
+                    layout.pack(&dense);
                 } else {
                     layout.store(operators);
                 }
@@ -133,16 +140,24 @@ impl<'a> Layout<'a> {
         matches!(self.chain.form, Form::Factored { transitions: [_], .. })
     }
 
+    /// Whether the rows that have the same matrix at a step are taken together, to read it once.
+    #[inline]
+    pub fn groups_rows(&self) -> bool {
+        matches!(&self.matrices, Matrices::Packed { forward, .. }
+            if self.width > SMALL && forward.len() <= MOST_GROUPS * self.height * self.width)
+    }
+
     /// The matrix of a sequence's first step, if that is special.
     pub fn first_matrix(&self) -> Option<u32> {
         matches!(self.chain.form, Form::Factored { emits_first: true, .. })
             .then_some(self.data.shape().actions as u32)
     }
 
-    fn pack(&mut self, matrices: &[&Matrix], goes_back: bool) {
+    fn pack(&mut self, matrices: &[&Matrix]) {
         let (semiring, width, size) = (self.semiring, self.width, self.height * self.width);
         let mut forward = Aligned::filled(matrices.len() * size, semiring.zero());
-        let mut backward = Aligned::filled(usize::from(goes_back) * forward.len(), semiring.zero());
+        let mut backward =
+            Aligned::filled(usize::from(self.goes_back) * forward.len(), semiring.zero());
         for (matrix, packed) in matrices.iter().zip(forward.chunks_exact_mut(size)) {
             for (i, row) in packed.chunks_exact_mut(width).take(matrix.rows()).enumerate() {
                 row.iter_mut().zip(matrix.row(i)).for_each(|(out, &p)| *out = semiring.lift(p));

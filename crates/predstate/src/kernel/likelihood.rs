@@ -6,6 +6,7 @@ use super::backward::Backward;
 use super::chain::Chain;
 use super::layout::Layout;
 use super::log_passes::LogChain;
+use super::pairs::Pairs;
 use super::pass::{self, Batch, Job};
 use super::semiring::Semiring;
 use super::underflow::Suspects;
@@ -17,6 +18,10 @@ const SAFE_LOG: f64 = -600.0;
 impl Chain<'_> {
     /// `ln |P|` of each sequence, unweighted: `−∞` if it is impossible.
     pub fn log_likelihoods(&self, data: &Sequences) -> Vec<f64> {
+        if let Some(pairs) = Pairs::new(*self, data, Semiring::Sum) {
+            let layout = Layout::new(pairs.chain(), &pairs.data, Semiring::Sum, false);
+            return pass::run(&layout, &Forward(&Suspects::default()), &mut []).0;
+        }
         let suspects = Suspects::new(self, data);
         let layout = Layout::new(*self, data, Semiring::Sum, false);
         let (mut logs, ()) = pass::run(&layout, &Forward(&suspects), &mut []);

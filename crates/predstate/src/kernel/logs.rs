@@ -3,7 +3,7 @@
 /// The least product that is trusted: it is still a normal number, with all its digits.
 pub(super) const LEAST_PRODUCT: f64 = 1e-300;
 /// A sum above this has lost under one part in 10²⁰ to terms that underflowed.
-const LEAST_SUM: f64 = 1e-280;
+pub(super) const LEAST_SUM: f64 = 1e-280;
 
 /// Calls its argument with each `(row, column, value)` of a matrix.
 pub(crate) type Entries<'a> = &'a dyn Fn(&mut dyn FnMut(usize, usize, f64));

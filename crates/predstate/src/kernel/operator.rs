@@ -145,7 +145,7 @@ impl Operator {
         dense
     }
 
-    pub(super) fn as_dense(&self) -> Option<&Matrix> {
+    pub(crate) fn as_dense(&self) -> Option<&Matrix> {
         match self {
             Self::Dense(matrix) => Some(matrix),
             Self::Sparse(_) => None,

@@ -4,14 +4,14 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::chain::{Chain, Form};
-use super::logs::any_faint;
+use super::logs::{LEAST_SUM, any_faint};
 use super::pass::Visit;
 use super::{Operator, vectorized};
 use crate::Matrix;
 use crate::data::Sequences;
 
 /// If no transition is less likely, each step gives every state far more than underflow takes.
-const SAFE_TRANSITION: f64 = 1e-100;
+pub(super) const SAFE_TRANSITION: f64 = 1e-100;
 /// Underflow takes under 10⁻³⁰⁷ from α, and so that times β from the sequence's probability.
 const SAFE_BETA: f64 = 1e250;
 
@@ -54,11 +54,14 @@ impl Suspects {
         self.marks.get(sequence).into_iter().for_each(|mark| mark.store(true, Relaxed));
     }
 
-    /// Marks the rows in which a state came near underflow. Going forward, that is all one knows.
+    /// Marks the rows in which a state came near underflow, and another was then left with too
+    /// little to trust. Going forward, that is all one knows.
     pub fn check_alphas(&self, at: &Visit) {
         let (layout, bound) = (at.block.layout, self.faint_bound);
         if self.is_watching()
-            && vectorized!(layout.chain.instructions, _simd => any_faint(at.alphas, bound))
+            && vectorized!(layout.chain.instructions, _simd => {
+                any_faint(at.alphas, bound) && any_starved(at)
+            })
         {
             for (row, piece) in at.pieces[..at.block.rows].iter().enumerate() {
                 let mut alphas = at.alphas.chunks(layout.width).skip(row).step_by(at.block.rows);
@@ -86,4 +89,17 @@ impl Suspects {
     pub fn found(&self) -> Vec<usize> {
         (0..self.marks.len()).filter(|&sequence| self.marks[sequence].load(Relaxed)).collect()
     }
+}
+
+/// Whether a state that could emit its step's symbol got so little that lost terms would show.
+#[inline(always)]
+fn any_starved(at: &Visit) -> bool {
+    let (layout, mut any) = (at.block.layout, false);
+    let slots = at.alphas.chunks_exact(layout.width).zip(at.block.diagonals);
+    for (alpha, &code) in slots.skip(at.block.rows) {
+        for (&p, &emits) in alpha.iter().zip(&layout.diagonals[code as usize * layout.width..]) {
+            any |= (p < LEAST_SUM) & (emits > 0.0);
+        }
+    }
+    any
 }

@@ -80,13 +80,26 @@ impl Block<'_> {
                     let (scores, symbol) =
                         (&scores[r * columns..], step_at(row + r, time).symbol as usize);
                     let probability = scores[symbol] / total;
-                    let was_likeliest = scores[symbol] == top && !scores[..symbol].contains(&top);
+                    let was_likeliest = match columns <= u64::BITS as usize {
+                        true => first_equal(simd, &scores[..columns], top) == symbol,
+                        false => scores[symbol] == top && !scores[..symbol].contains(&top),
+                    };
                     visit(row + r, Verdict { probability, was_likeliest });
                 }
                 row += rows;
             }
         }
     }
+}
+
+/// Where a value first occurs among at most 64, found without a branch that could be mispredicted.
+#[inline(always)]
+fn first_equal<S: Simd>(simd: S, scores: &[f64], value: f64) -> usize {
+    let mut equal = 0;
+    for k in 0..scores.len() / S::f64s::LEN {
+        equal |= S::f64s::load(simd, scores, k).simd_eq(value).to_bitmask() << (k * S::f64s::LEN);
+    }
+    equal.trailing_zeros() as usize
 }
 
 /// Writes `αᵀ·matrix` with its largest entry and its sum for `COUNT` rows, and returns that count.
@@ -108,7 +121,9 @@ fn multiply<S: Simd, const COUNT: usize>(
             simd,
             states,
             #[inline(always)]
-            |i| (std::array::from_fn(|r| rows[r][i]), &matrix[i * columns + column..][..strip]),
+            |i, r| rows[r][i],
+            #[inline(always)]
+            |i| &matrix[i * columns + column..][..strip],
         );
         for r in 0..COUNT {
             let out = &mut scores[r * columns + column..][..strip];

@@ -7,18 +7,19 @@
 mod forecast;
 mod narrow;
 mod read;
+mod small;
 mod stored;
 mod tile;
 mod trace;
 mod wide;
 
-use super::layout::{Layout, Matrices, NARROW, with_width};
+use super::layout::{Layout, Matrices, NARROW, SMALL, with_width};
 use super::semiring::Semiring;
 
 pub(super) use forecast::{Predictors, Verdict};
 pub(super) use wide::Buckets;
 
-pub(super) const MOST_ROWS: usize = 32;
+pub(super) const MOST_ROWS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Block<'a> {
@@ -46,7 +47,7 @@ impl Block<'_> {
     }
 
     #[inline]
-    fn matrix(&self, step: usize) -> usize {
+    pub fn matrix(&self, step: usize) -> usize {
         self.shared.unwrap_or_else(|| self.matrices[step]) as usize
     }
 
@@ -85,6 +86,8 @@ impl Block<'_> {
         let sweep = match (self.layout.width, self.layout.semiring) {
             (NARROW, Semiring::Sum) => narrow::sweep::<false>,
             (NARROW, Semiring::Max) => narrow::sweep::<true>,
+            (..=SMALL, Semiring::Sum) if self.shared.is_none() => small::sweep::<false>,
+            (..=SMALL, Semiring::Max) if self.shared.is_none() => small::sweep::<true>,
             (_, Semiring::Sum) => wide::sweep::<false>,
             (_, Semiring::Max) => wide::sweep::<true>,
         };

@@ -28,7 +28,7 @@ impl<'a> Block<'a> {
                 of_steps.fill(0);
             }
             match layout.chain.form {
-                _ if layout.shares_a_matrix() => {
+                Form::Factored { emissions: [_], .. } => {
                     after.iter_mut().for_each(|symbol| *symbol = Layout::code(shape, 0, *symbol) + 1);
                 }
                 Form::Factored { .. } => {

@@ -34,41 +34,54 @@ pub trait Vector<S: Simd>: SimdFloat<S, Element = f64> {
 
 impl<S: Simd, V: SimdFloat<S, Element = f64>> Vector<S> for V {}
 
-/// `Σₖ factors(k) ⊗ row(k)` for `k < count`: `ROWS` rows of `VECTORS` vectors, where `term(k)`
-/// gives both. A small patch keeps two sums that take turns, to hide the latency of an addition.
+/// `Σₖ factor(k, ·) ⊗ row(k)` for `k < count`: `ROWS` rows of `VECTORS` vectors.
+/// A small patch keeps two sums that take turns, to hide the latency of an addition.
 #[inline(always)]
 pub fn tile<'a, S: Simd, const MAX: bool, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     count: usize,
-    term: impl Fn(usize) -> ([f64; ROWS], &'a [f64]),
+    factor: impl Fn(usize, usize) -> f64,
+    row: impl Fn(usize) -> &'a [f64],
 ) -> [[S::f64s; VECTORS]; ROWS] {
     let zero = S::f64s::splat(simd, if MAX { f64::NEG_INFINITY } else { 0.0 });
     let (mut sums, mut others) = ([[zero; VECTORS]; ROWS], [[zero; VECTORS]; ROWS]);
     // Some processors take sums and maxima on the same units, and leave those that multiply idle.
     // So Viterbi adds as `term·1 + factor`, with a 1 that the compiler cannot see through.
     let one = (MAX && S::f64s::LEN >= 4).then(|| S::f64s::splat(simd, std::hint::black_box(1.0)));
-    let takes_turns = ROWS * VECTORS <= 4;
-    for k in 0..count {
-        let (factors, row) = term(k);
-        let row = &row[..VECTORS * S::f64s::LEN];
-        for (sums, factor) in sums.iter_mut().zip(factors) {
-            let factor = S::f64s::splat(simd, factor);
-            for (c, sum) in sums.iter_mut().enumerate() {
-                let term = S::f64s::load(simd, row, c);
-                *sum = match one {
-                    Some(one) => sum.max(term.mul_add(one, factor)),
-                    None => accumulate::<S, _, MAX>(*sum, factor, term),
-                };
-            }
-        }
-        if takes_turns {
-            (sums, others) = (others, sums);
-        }
+    let turns = if const { ROWS * VECTORS <= 4 } { count / 2 } else { 0 };
+    for k in 0..turns {
+        add_term::<S, MAX, _, _>(simd, &mut sums, (2 * k, &factor), row(2 * k), one);
+        add_term::<S, MAX, _, _>(simd, &mut others, (2 * k + 1, &factor), row(2 * k + 1), one);
     }
-    if takes_turns {
+    for k in 2 * turns..count {
+        add_term::<S, MAX, _, _>(simd, &mut sums, (k, &factor), row(k), one);
+    }
+    if const { ROWS * VECTORS <= 4 } {
         for (sum, &other) in sums.as_flattened_mut().iter_mut().zip(others.as_flattened()) {
             *sum = plus::<S, _, MAX>(*sum, other);
         }
     }
     sums
+}
+
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
+fn add_term<S: Simd, const MAX: bool, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    sums: &mut [[S::f64s; VECTORS]; ROWS],
+    (k, factor): (usize, &impl Fn(usize, usize) -> f64),
+    row: &[f64],
+    one: Option<S::f64s>,
+) {
+    let row = &row[..VECTORS * S::f64s::LEN];
+    for r in 0..ROWS {
+        let factor = S::f64s::splat(simd, (*factor)(k, r));
+        for c in 0..VECTORS {
+            let term = S::f64s::load(simd, row, c);
+            sums[r][c] = match one {
+                Some(one) => sums[r][c].max(term.mul_add(one, factor)),
+                None => accumulate::<S, _, MAX>(sums[r][c], factor, term),
+            };
+        }
+    }
 }

@@ -10,8 +10,9 @@ use crate::kernel::semiring::fours;
 use crate::kernel::vectorized;
 
 impl Block<'_> {
-    /// Fills each slot of `path` with its best state, from the last row's. The last of equals wins.
-    pub fn trace(&self, scores: &[f64], path: &mut [u32]) {
+    /// Fills each slot of `path` with its best state, from the last row's. Of equals, the highest
+    /// rank wins, and then the last. `ranks` is empty, or has one for each matrix, state and state before.
+    pub fn trace(&self, scores: &[f64], ranks: &[u8], path: &mut [u32]) {
         match &self.layout.matrices {
             Matrices::Stored { operators, .. } => {
                 self.follow(scores, self.layout.width, path, |step, scores, state| {
@@ -28,7 +29,7 @@ impl Block<'_> {
             }
             Matrices::Packed { backward, .. } => {
                 vectorized!(self.layout.chain.instructions, simd => {
-                    with_width!(self.layout, width => self.follow_packed(simd, backward, scores, width, path));
+                    with_width!(self.layout, width => self.follow_packed(simd, (backward, ranks), scores, width, path));
                 })
             }
         }
@@ -84,7 +85,7 @@ impl Block<'_> {
     fn follow_packed<S: Simd>(
         self,
         simd: S,
-        columns: &[f64],
+        (columns, ranks): (&[f64], &[u8]),
         scores: &[f64],
         width: usize,
         path: &mut [u32],
@@ -99,7 +100,13 @@ impl Block<'_> {
                 let at = (self.matrix(step) * height + state) * width;
                 let best = match width {
                     NARROW => best_of_four(simd, scores, &columns[at..at + width]),
-                    _ => best_sum(simd, scores, &columns[at..at + width]),
+                    _ => match best_sum(simd, scores, &columns[at..at + width]) {
+                        (_, true) if !ranks.is_empty() => {
+                            let ranks = &ranks[(self.matrix(step) * states + state) * states..];
+                            best_ranked(scores, &columns[at..], &ranks[..states])
+                        }
+                        (best, _) => best,
+                    },
                 };
                 best.min(states - 1)
             },
@@ -147,14 +154,14 @@ fn best_of_four<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> usize {
     (sum.simd_eq(pairs.max(pairs.reverse())).to_bitmask() | 1).ilog2() as usize
 }
 
-/// The same, for any number of vectors.
+/// The same for any number of vectors, and whether another is as large.
 #[inline(always)]
-fn best_sum<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> usize {
+fn best_sum<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> (usize, bool) {
     let (lanes, mut most) = (S::f64s::LEN, S::f64s::splat(simd, f64::NEG_INFINITY));
     for k in 0..a.len() / lanes {
         most = most.max(S::f64s::load(simd, a, k) + S::f64s::load(simd, b, k));
     }
-    let (most, mut best) = (most.reduce_max(), 0);
+    let (most, mut best, mut count) = (most.reduce_max(), 0, 0);
     for (word, (a, b)) in a.chunks(64).zip(b.chunks(64)).enumerate() {
         let mut winners = 0;
         for k in 0..a.len() / lanes {
@@ -162,6 +169,15 @@ fn best_sum<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> usize {
             winners |= sum.simd_eq(most).to_bitmask() << (k * lanes);
         }
         best = winners.checked_ilog2().map_or(best, |bit| 64 * word + bit as usize);
+        count += winners.count_ones();
     }
-    best
+    (best, count > 1)
+}
+
+#[cold]
+fn best_ranked(a: &[f64], b: &[f64], ranks: &[u8]) -> usize {
+    let order = |&i: &usize, &j: &usize| {
+        (a[i] + b[i]).total_cmp(&(a[j] + b[j])).then(ranks[i].cmp(&ranks[j]))
+    };
+    (0..ranks.len()).max_by(order).unwrap_or(0)
 }

@@ -1,27 +1,38 @@
 //! More than four states: a state is several vectors, and products go tile by tile.
 
+use std::array::from_fn;
+
 use fearless_simd::prelude::*;
 
 use super::tile::{Vector, tile, times};
 use super::{Block, Direction, Sums};
-use crate::kernel::layout::{Layout, with_width};
+use crate::kernel::layout::{Layout, MOST_GROUPS, SMALL, with_width};
 use crate::kernel::vectorized;
 
 /// Calls `$work::<$generic…, VECTORS>($argument…, column)` for strips that cover `$width` columns,
-/// each as wide as the registers allow: there are 32 of them with AVX-512, and else 16.
+/// each as wide as the registers allow beside so many rows: there are 32 with AVX-512, and else 16.
 macro_rules! in_strips {
-    ($width:expr, $work:ident::<$($generic:tt),*>($($argument:expr),*)) => {{
+    ($width:expr, $rows:expr, $work:ident::<$($generic:tt),*>($($argument:expr),*)) => {{
         let mut column = 0;
         while column < $width {
-            let left = ($width - column) / S::f64s::LEN;
-            let vectors = left.min(if S::f64s::LEN == 8 { 4 } else { 2 });
-            match vectors {
-                4 if const { S::f64s::LEN == 8 } => $work::<$($generic,)* 4>($($argument,)* column),
-                3 if const { S::f64s::LEN == 8 } => $work::<$($generic,)* 3>($($argument,)* column),
-                2 => $work::<$($generic,)* 2>($($argument,)* column),
-                _ => $work::<$($generic,)* 1>($($argument,)* column),
-            }
-            column += vectors * S::f64s::LEN;
+            column += S::f64s::LEN * match ($width - column) / S::f64s::LEN {
+                4.. if const { S::f64s::LEN == 8 || $rows <= 2 } => {
+                    $work::<$($generic,)* 4>($($argument,)* column);
+                    4
+                }
+                3 if const { S::f64s::LEN == 8 } => {
+                    $work::<$($generic,)* 3>($($argument,)* column);
+                    3
+                }
+                2.. => {
+                    $work::<$($generic,)* 2>($($argument,)* column);
+                    2
+                }
+                _ => {
+                    $work::<$($generic,)* 1>($($argument,)* column);
+                    1
+                }
+            };
         }
     }};
 }
@@ -54,6 +65,8 @@ fn sweep_with<S: Simd, const MAX: bool>(
     let (rows, steps) = (block.rows, block.moves() / block.rows);
     let (states, size) = (block.layout.states.min(width), block.layout.height * width);
     let diagonals = &*block.layout.diagonals;
+    // The rows that use each matrix at this step.
+    let mut users = [0_u64; MOST_GROUPS];
     for turn in 0..steps {
         let first = rows * if direction == Direction::Forward { turn } else { steps - 1 - turn };
         let (earlier, later) =
@@ -62,44 +75,81 @@ fn sweep_with<S: Simd, const MAX: bool>(
             Direction::Forward => (earlier, later, &block.diagonals[first + rows..][..rows]),
             Direction::Backward => (later, earlier, &block.diagonals[first..][..rows]),
         };
-        let step =
-            RowsStep { block: &block, states, width, size, packed, diagonals, first, from, codes };
-        in_strips!(width, step_strip::<S, MAX>(simd, &step, to));
+        let step = RowsStep { states, width, diagonals, from, codes };
+        let matrix = |row: usize| &packed[block.matrix(first + row) * size..][..size];
+        let sharing = if block.shared.is_some() { rows - rows % 4 } else { 0 };
+        if sharing > 0 {
+            in_strips!(width, 4, step_strip::<S, MAX>(simd, &step, matrix(0), to, sharing));
+        }
+        if width <= SMALL || block.shared.is_some() || !block.layout.groups_rows() {
+            for row in sharing..rows {
+                in_strips!(width, 1, step_tile::<S, MAX, 1>(simd, &step, matrix(row), to, [row]));
+            }
+            continue;
+        }
+        let (matrices, mut left) = (&block.matrices[first..][..rows], u64::MAX >> (64 - rows));
+        for (row, &matrix) in matrices.iter().enumerate() {
+            users[matrix as usize] |= 1 << row;
+        }
+        while left != 0 {
+            let row = left.trailing_zeros() as usize;
+            let (mut own, matrix) =
+                (std::mem::take(&mut users[matrices[row] as usize]), matrix(row));
+            left ^= own;
+            while own.count_ones() >= 4 {
+                let rows = take_rows(&mut own);
+                in_strips!(width, 4, step_tile::<S, MAX, 4>(simd, &step, matrix, to, rows));
+            }
+            if own.count_ones() >= 2 {
+                let rows = take_rows(&mut own);
+                in_strips!(width, 2, step_tile::<S, MAX, 2>(simd, &step, matrix, to, rows));
+            }
+            if own != 0 {
+                let rows = take_rows(&mut own);
+                in_strips!(width, 1, step_tile::<S, MAX, 1>(simd, &step, matrix, to, rows));
+            }
+        }
     }
+}
+
+/// Takes the first few rows out of a set that has a bit for each.
+#[inline(always)]
+fn take_rows<const ROWS: usize>(set: &mut u64) -> [usize; ROWS] {
+    let mut rows = [0; ROWS];
+    for row in &mut rows {
+        *row = set.trailing_zeros() as usize;
+        *set &= *set - 1;
+    }
+    rows
 }
 
 /// One step of every row.
 struct RowsStep<'a> {
-    block: &'a Block<'a>,
     states: usize,
     width: usize,
-    /// Of a packed matrix.
-    size: usize,
-    packed: &'a [f64],
     diagonals: &'a [f64],
-    /// The number of the first row's step in the block.
-    first: usize,
     from: &'a [f64],
     codes: &'a [u32],
 }
 
-/// Rows that share a matrix share each load from it.
+/// The first rows, a multiple of four, which share each load from their matrix.
 #[inline(always)]
 fn step_strip<S: Simd, const MAX: bool, const VECTORS: usize>(
     simd: S,
     step: &RowsStep,
+    matrix: &[f64],
     to: &mut [f64],
+    rows: usize,
     column: usize,
 ) {
-    let (mut row, sharing) = (0, if step.block.shared.is_some() { step.block.rows } else { 0 });
-    while const { is_tall::<S>(VECTORS) } && row + 8 <= sharing {
-        row += step_tile::<S, MAX, 8, VECTORS>(simd, step, to, row, column);
+    let mut row = 0;
+    while const { is_tall::<S>(VECTORS) } && row + 8 <= rows {
+        step_tile::<S, MAX, 8, VECTORS>(simd, step, matrix, to, from_fn(|r| row + r), column);
+        row += 8;
     }
-    while row + 4 <= sharing {
-        row += step_tile::<S, MAX, 4, VECTORS>(simd, step, to, row, column);
-    }
-    while row < step.block.rows {
-        row += step_tile::<S, MAX, 1, VECTORS>(simd, step, to, row, column);
+    while row < rows {
+        step_tile::<S, MAX, 4, VECTORS>(simd, step, matrix, to, from_fn(|r| row + r), column);
+        row += 4;
     }
 }
 
@@ -107,33 +157,32 @@ fn step_strip<S: Simd, const MAX: bool, const VECTORS: usize>(
 fn step_tile<S: Simd, const MAX: bool, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     step: &RowsStep,
+    matrix: &[f64],
     to: &mut [f64],
-    row: usize,
+    rows: [usize; ROWS],
     column: usize,
-) -> usize {
-    let (&RowsStep { states, width, size, .. }, strip) = (step, VECTORS * S::f64s::LEN);
-    let matrix = &step.packed[step.block.matrix(step.first + row) * size..][column..size];
-    let (from, to) =
-        (&step.from[row * width..][..ROWS * width], &mut to[row * width..][..ROWS * width]);
-    let mut rows = [from; ROWS];
-    for (r, row) in rows.iter_mut().enumerate() {
-        *row = &from[r * width..][..states];
+) {
+    let (&RowsStep { states, width, .. }, strip) = (step, VECTORS * S::f64s::LEN);
+    let (matrix, mut from) = (&matrix[column..], [step.from; ROWS]);
+    for (from, row) in from.iter_mut().zip(rows) {
+        *from = &from[row * width..][..states];
     }
     let sums = tile::<S, MAX, ROWS, VECTORS>(
         simd,
         states,
         #[inline(always)]
-        |i| (std::array::from_fn(|r| rows[r][i]), &matrix[i * width..i * width + strip]),
+        |i, r| from[r][i],
+        #[inline(always)]
+        |i| &matrix[i * width..i * width + strip],
     );
-    for (r, (sums, &code)) in sums.iter().zip(&step.codes[row..][..ROWS]).enumerate() {
-        let at = code as usize * width + column;
+    for (sums, row) in sums.iter().zip(rows) {
+        let at = step.codes[row] as usize * width + column;
         let (diagonal, out) =
-            (&step.diagonals[at..at + strip], &mut to[r * width + column..][..strip]);
+            (&step.diagonals[at..at + strip], &mut to[row * width + column..][..strip]);
         for (k, &sum) in sums.iter().enumerate() {
             times::<S, _, MAX>(sum, S::f64s::load(simd, diagonal, k)).store(out, k);
         }
     }
-    ROWS
 }
 
 /// Scratch space to group a block's steps by matrix.
@@ -189,7 +238,7 @@ struct Outer<'a, F> {
 
 #[inline(always)]
 fn add_outer<S: Simd>(simd: S, outer: &Outer<impl Fn(usize) -> usize>, sum: &mut [f64]) {
-    in_strips!(outer.width, outer_strip::<S>(simd, outer, sum));
+    in_strips!(outer.width, 4, outer_strip::<S>(simd, outer, sum));
 }
 
 #[inline(always)]
@@ -230,11 +279,9 @@ fn outer_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
         simd,
         count,
         #[inline(always)]
-        |k| {
-            let at = (outer.step)(k) * width;
-            let factors = &alphas[at..at + ROWS];
-            (std::array::from_fn(|r| factors[r]), &betas[at..at + strip])
-        },
+        |k, r| alphas[(outer.step)(k) * width..][..ROWS][r],
+        #[inline(always)]
+        |k| &betas[(outer.step)(k) * width..][..strip],
     );
     for (r, terms) in terms.iter().enumerate() {
         let sum = &mut sum[(row + r) * width + column..][..strip];

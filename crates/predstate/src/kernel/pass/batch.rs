@@ -25,7 +25,8 @@ const SMALL_ALPHABET: usize = 256;
 const SAFE_SCALE: f64 = 1e120;
 /// After a cut, Viterbi's scores start from here. Sums of this size are all rounded to one grid,
 /// so paths with the same terms in another order tie exactly, as they would without the cut.
-const SCORE_ORIGIN: f64 = -98_304.0;
+const SCORE_ORIGIN: f64 = -1.5 * SCORE_GRID / f64::EPSILON;
+pub const SCORE_GRID: f64 = 1.0 / (1_u64 << 36) as f64;
 
 /// A thread's memory, kept from pass to pass.
 #[derive(Default)]

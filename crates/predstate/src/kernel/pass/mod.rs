@@ -9,7 +9,7 @@ mod pieces;
 
 use std::ops::Range;
 
-pub(super) use batch::{Batch, Visit};
+pub(super) use batch::{Batch, SCORE_GRID, Visit};
 use batch::{WINDOW, Workspace};
 pub(super) use cuts::CONFIRMED;
 use cuts::Cut;
@@ -17,11 +17,12 @@ pub(super) use pieces::sequence_at;
 use pieces::{longest_first, pieces};
 
 use super::block::MOST_ROWS;
-use super::layout::Layout;
+use super::layout::{Layout, Matrices, SMALL};
 use super::reduce::reduce;
 
-/// Short pieces of small states go in the widest batches, over which fixed costs are spread.
+/// Short pieces of small states go in wide batches, over which fixed costs are spread.
 const SHORT_PIECE_NUMBERS: usize = 512;
+const SHORT_PIECE_ROWS: usize = 32;
 /// Pieces are long enough to repay their warm-up, and short enough for their α to stay in cache.
 const PIECE_STEPS: Range<usize> = 256..4096;
 /// The most numbers of α and β that all the cuts hold: 64 MiB.
@@ -63,7 +64,8 @@ struct Unit<'a, Output> {
 pub(super) fn run<J: Job>(layout: &Layout, job: &J, out: &mut [J::Output]) -> (Vec<f64>, J::Total) {
     let steps = layout.data.symbols().len();
     let lanes = lanes(layout);
-    let longest = (WINDOW / (2 * lanes * layout.width)).clamp(PIECE_STEPS.start, PIECE_STEPS.end);
+    let shortest = if J::GOES_BACK { PIECE_STEPS.start } else { PIECE_STEPS.end / 4 };
+    let longest = (WINDOW / (2 * lanes * layout.width)).clamp(shortest, PIECE_STEPS.end);
     let batches = match steps.div_ceil(lanes * longest) {
         0 | 1 => 1,
         several => several.next_multiple_of(2),
@@ -101,11 +103,14 @@ fn piece_around(layout: &Layout, cuts: &[Cut], position: usize) -> Range<usize> 
 }
 
 /// The rows of a batch: enough that no step waits on the one before. Cheap steps need more, and so
-/// does a matrix too large for the first cache. With fewer, a stream needs fewer cuts.
+/// does a matrix too large for the first cache, or one of several. With fewer, a stream needs fewer cuts.
 fn lanes(layout: &Layout) -> usize {
     match layout.width {
-        ..=16 if layout.shares_a_matrix() => 16,
+        ..=SMALL if matches!(layout.matrices, Matrices::Packed { .. }) => 16,
         32..=64 if layout.shares_a_matrix() => 4,
+        _ if layout.groups_rows() && !layout.shares_a_matrix() => {
+            MOST_ROWS >> usize::from(layout.goes_back)
+        }
         _ => 8,
     }
 }
@@ -145,8 +150,9 @@ fn unit_positions(layout: &Layout, cuts: &[Cut], unit_steps: usize) -> Vec<Range
     while from < end {
         let before = next_end(from).1;
         let (mut to, mut count) = next_end(from + unit_steps - unit_steps / (2 * lanes));
-        let lacks_rows = |pieces: usize| pieces < MOST_ROWS && !pieces.is_multiple_of(lanes);
-        while to < end && lacks_rows(count - before) && to - from < MOST_ROWS * unit_steps {
+        let lacks_rows =
+            |pieces: usize| pieces < SHORT_PIECE_ROWS.max(lanes) && !pieces.is_multiple_of(lanes);
+        while to < end && lacks_rows(count - before) && to - from < SHORT_PIECE_ROWS * unit_steps {
             (to, count) = next_end(to + 1);
         }
         units.push(from..to);
@@ -167,7 +173,8 @@ fn run_unit<J: Job>(
     Workspace::with(|memory| {
         while !waiting.is_empty() && layout.chain.carries_on(0) {
             let is_short = waiting[0].steps * layout.width <= SHORT_PIECE_NUMBERS;
-            let rows = waiting.len().min(if is_short { MOST_ROWS } else { lanes(layout) });
+            let rows =
+                waiting.len().min(lanes(layout).max(if is_short { SHORT_PIECE_ROWS } else { 0 }));
             let mut batch = Batch::new(layout, &waiting[..rows], J::GOES_BACK, memory);
             job.run(&mut batch, &mut total, unit.out);
             for (row, piece) in batch.pieces.iter().enumerate() {

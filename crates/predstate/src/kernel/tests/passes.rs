@@ -1,6 +1,8 @@
 use std::ops::ControlFlow;
 
 use crate::data::{Sequences, Shape};
+use crate::kernel::pairs::Pairs;
+use crate::kernel::semiring::Semiring;
 use crate::kernel::{self, Chain, Instructions, Operator};
 use crate::model::{Hmm, Process};
 use crate::random::stream;
@@ -176,6 +178,10 @@ proptest! {
         kernel::vector_times_matrix(&left, &matrix, &mut combined);
         kernel::matrix_times_vector(&matrix, right, &mut dots);
         assert_close(&combined, Matrix::new(1, rows, left).times(&matrix).values(), "vᵀM");
+        let holed = Matrix::from_fn(rows, columns, |i, j| matrix[(i, j)] * (j % 3) as f64);
+        let state: Vec<_> = (0..rows).map(|i| (i % 4) as f64).collect();
+        kernel::Compact::new(&holed).forward(&state, &mut combined);
+        assert_close(&combined, Matrix::new(1, rows, state).times(&holed).values(), "compact");
         assert_close(&dots, matrix.times(&Matrix::new(columns, 1, right.to_vec())).values(), "Mv");
     }
 }
@@ -323,4 +329,23 @@ fn a_long_pass_can_be_stopped() {
     let stopped =
         hmm(PLAIN, 200, 0.0, random).chain().watched(&progress, "", |chain| chain.gradient(&data));
     assert_eq!(stopped.unwrap_err().kind(), ErrorKind::Interrupted);
+}
+
+#[test]
+fn steps_in_pairs_match_the_recursion() {
+    let two = Shape { symbols: 2, ..PLAIN };
+    for (states, shape) in [(5, PLAIN), (11, two), (14, two), (19, two)] {
+        let random = &mut stream(states as u64, 0);
+        let model = hmm(shape, states, 0.0, random);
+        let ragged: Vec<_> = (0..200).map(|_| random.random_range(0..30)).collect();
+        for (lengths, semiring) in
+            [(&ragged[..], Semiring::Sum), (&[10_001, 10_000], Semiring::Max)]
+        {
+            let data = sample(&model, lengths, 0.0, random);
+            for model in [model.clone(), model.clone().emitting_first(true)] {
+                assert!(Pairs::new(model.chain(), &data, semiring).is_some());
+                check(&model, &data, recurse);
+            }
+        }
+    }
 }
