@@ -1,6 +1,6 @@
 //! Seeded randomness that does not depend on the platform or the number of threads.
 
-use rand::{RngExt, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 
 /// The generator behind every random choice.
 pub type Random = rand::rngs::ChaCha8Rng;
@@ -13,12 +13,12 @@ pub fn stream(seed: u64, index: u64) -> Random {
 }
 
 /// An index, drawn with probability proportional to its weight.
-pub fn draw(weights: &[f64], random: &mut Random) -> usize {
+pub fn draw(weights: &[f64], random: &mut impl Rng) -> usize {
     draw_of(weights, weights.iter().sum(), random)
 }
 
 /// The same, for weights whose `total` is known.
-pub fn draw_of(weights: &[f64], total: f64, random: &mut Random) -> usize {
+pub fn draw_of(weights: &[f64], total: f64, random: &mut impl Rng) -> usize {
     // Whole blocks are passed by their sums, which vectorize.
     const BLOCK: usize = 64;
     let (mut left, mut passed) = (random.random::<f64>() * total, 0);

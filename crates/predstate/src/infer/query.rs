@@ -2,6 +2,7 @@
 
 mod asker;
 mod closed_loop;
+mod correction;
 mod durations;
 mod guide;
 mod linear;
@@ -197,7 +198,8 @@ impl Querying {
             return Err(error.help(hint!("say how far to look with {within}")));
         }
         let guide = linear.is_none().then(|| Guide::new(model, &question, plans, &self.progress));
-        let guide = guide.transpose()?.flatten();
+        let mut guide = guide.transpose()?.flatten();
+        guide.iter_mut().filter(|_| self.steps_left).for_each(|guide| guide.correct(model));
         let (data, progress) = (&model.encode_running(log)?, &self.progress);
         let is_informed = circumstances.inform(model, log)?;
         let model = linear.as_ref().map_or(model, |linear| &linear.model);

@@ -95,9 +95,10 @@ impl Sampling {
         let (timed, so_far) = (model.covariates().map(Timed::new), model.encode_running(&history)?);
         let sampler =
             (timed.is_none() && world.is_none()).then(|| HiddenSampler::new(model)).flatten();
+        let key: u64 = stream(self.seed, u64::MAX).random();
         let draw_one = |index: usize| -> Result<(Vec<Step>, Option<Details>, Vec<f64>)> {
             let (mut state, mut random) = (Cow::Borrowed(&start), stream(self.seed, index as u64));
-            let mut path = sampler.as_ref().map(|sampler| sampler.path(&start, &mut random));
+            let mut path = sampler.as_ref().map(|sampler| sampler.path(&start, key ^ index as u64));
             let mut drawing = timed.as_ref().map(|timed| timed.begin(so_far.get(0), &mut random));
             let (mut steps, mut next) = (Vec::with_capacity(length.min(USUAL_LENGTH)), Vec::new());
             let mut episode = world.as_ref().map(|world| (world, world.begin(&start, &mut random)));
@@ -113,6 +114,9 @@ impl Sampling {
                     (Some(actor), _) => actor.action(),
                     (_, Some(plan)) => plan.action(steps.len()),
                     _ if shape.actions == 1 => 0,
+                    _ if let Some(path) = &mut path => {
+                        path.quick.random_range(0..shape.actions as u32)
+                    }
                     _ => random.random_range(0..shape.actions as u32),
                 };
                 let symbol = if let Some((world, situation)) = &mut episode {
@@ -120,7 +124,7 @@ impl Sampling {
                     rewards.extend((Some(symbol) != shape.end()).then_some(reward));
                     symbol
                 } else if let Some(path) = &mut path {
-                    path.next(action, &steps, &mut random)
+                    path.next(action, &steps)
                 } else {
                     next.resize(model.outcomes(), 0.0);
                     model.distribution(state.to_mut(), action, &mut next);

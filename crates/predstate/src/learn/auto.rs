@@ -61,7 +61,10 @@ pub(super) fn learn(task: &Task) -> Result<Learned> {
     };
     let choices =
         weights.into_iter().zip([hidden.choices, contexts.choices]).map(describe).collect();
-    Ok(Learned::new(blend(hidden.predictor.rounded(), contexts.predictor), trials, choices))
+    // Where the contexts have a real share, they answer for the moves that were never seen.
+    let of_states =
+        if weights[0] < CARRYING { hidden.predictor.pruned() } else { hidden.predictor };
+    Ok(Learned::new(blend(of_states.rounded(), contexts.predictor), trials, choices))
 }
 
 /// As much of a search, an average and draws as pays beside the `rival` held-out probabilities.

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use super::covariates::{Moments, Stretch};
 use super::training::{Fitted, Training};
-use super::{Learner, episodes};
+use super::{Effort, Learner, episodes};
 use crate::data::EventLog;
 use crate::{Model, Result};
 
 const LAST_EVENTS_SHOWN: usize = 5;
 /// Boosted trees learn from about so many steps, at the usual effort.
 const BOOSTED_STEPS: f64 = 120_000.0;
+/// The prefixes for the correction of the steps left come from about so many.
+const CORRECTED_STEPS: f64 = 50_000.0;
 
 impl Learner {
     /// Learns a model, holding out parts of the log to make its choices.
@@ -21,7 +23,16 @@ impl Learner {
     /// Learns a model, making its choices on `validation` if that is given.
     pub fn fit_validated(&self, log: &EventLog, validation: Option<&EventLog>) -> Result<Model> {
         let log = &*self.weighted(log);
-        self.fit_prepared(log, self.prepare(log, validation)?)
+        let training = self.prepare(log, validation)?;
+        let (data, progress) = (
+            training.data.thinned(CORRECTED_STEPS / training.data.symbols().len() as f64),
+            self.progress.part(1.0..1.0),
+        );
+        let mut model = self.fit_prepared(log, training)?;
+        if self.effort != Effort::Quick {
+            model.correction = model.fit_correction(&data, self.seed, &progress)?;
+        }
+        Ok(model)
     }
 
     /// The same for a log whose weights are final, and the `training` that was made of it.

@@ -13,6 +13,7 @@ mod named;
 pub mod pomdp;
 mod predictor;
 mod process;
+mod pruning;
 pub(crate) mod psr;
 mod rewards;
 pub(crate) mod rounding;

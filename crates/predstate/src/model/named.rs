@@ -3,9 +3,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Calibration, Covariates, LearnedRewards, Predictor, Process, State, Summary};
-use crate::Result;
 use crate::data::{MISSING, Step, Vocabulary};
 use crate::error::ensure;
+use crate::{Matrix, Result};
+
+/// No sum of a correction's weights can overflow.
+const LARGEST_WEIGHT: f64 = 1e100;
 
 /// A sequence model with the names of its events: what is fitted, saved and asked.
 ///
@@ -20,6 +23,8 @@ pub struct Model {
     pub(crate) awaited: Range<usize>,
     /// What uses times and attributes, if its log had any.
     pub(crate) covariates: Option<Arc<Covariates>>,
+    /// Weights that make the draws for the steps left steadier. They do not change their mean.
+    pub(crate) correction: Option<Matrix>,
     /// How it was fitted, if it was.
     pub summary: Option<Summary>,
     /// How surprising normal data is to it, if that was measured.
@@ -50,6 +55,7 @@ impl Model {
             unseen,
             awaited,
             covariates,
+            correction: None,
             summary,
             calibration,
             rewards,
@@ -131,6 +137,8 @@ impl Model {
             "the names do not fit the model",
         )?;
         ensure((0.0..1.0).contains(&self.unseen), "the share for unseen events is no probability")?;
+        let mut weights = self.correction.iter().flat_map(Matrix::values);
+        ensure(weights.all(|own| own.abs() < LARGEST_WEIGHT), "a correction is impossible")?;
         self.covariates.iter().try_for_each(|own| own.validate(self.vocabulary.shape()))?;
         self.rewards.iter().try_for_each(|learned| learned.validate(self.vocabulary.shape()))?;
         self.calibration.as_ref().map_or(Ok(()), |found| found.validate(self.vocabulary.shape()))

@@ -14,7 +14,12 @@ pub use repair::Repair;
 use super::adapting::Insertion;
 use crate::Matrix;
 use crate::data::{Shape, Step};
-use crate::kernel::{Chain, Operator, Sparse, add_scaled, dot, is_distribution};
+use crate::kernel::{
+    Chain, Compact, Operator, Sparse, add_scaled, dot, is_distribution, vector_times_matrix,
+};
+
+/// With fewer states, a step is quick enough with its zeros.
+pub(super) const COMPACT_STATES: usize = 24;
 
 /// Expected rewards, linear in the state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,13 +49,18 @@ pub struct Psr {
     /// What a learned, signed model falls back on.
     pub repair: Option<Repair>,
     #[serde(skip)]
-    pub(crate) is_stochastic: OnceLock<bool>,
-    #[serde(skip)]
-    pub(crate) faint_bound: OnceLock<f64>,
-    #[serde(skip)]
-    pub(crate) predictors: OnceLock<Vec<Matrix>>,
-    #[serde(skip)]
-    pub(crate) marginals: OnceLock<Vec<Operator>>,
+    pub(crate) derived: Derived,
+}
+
+/// What follows from a model's operators, each part found when it is first needed.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Derived {
+    is_stochastic: OnceLock<bool>,
+    faint_bound: OnceLock<f64>,
+    predictors: OnceLock<Vec<Matrix>>,
+    marginals: OnceLock<Vec<Operator>>,
+    /// The operators and then the predictors; or none, if most states can follow most steps.
+    compact: OnceLock<Vec<Compact>>,
 }
 
 impl Psr {
@@ -61,7 +71,6 @@ impl Psr {
         operators: Vec<Operator>,
         normalizer: Vec<f64>,
     ) -> Self {
-        let (is_stochastic, faint_bound, predictors, marginals) = Default::default();
         Self {
             shape,
             start,
@@ -70,10 +79,7 @@ impl Psr {
             labels: Vec::new(),
             rewards: None,
             repair: None,
-            is_stochastic,
-            faint_bound,
-            predictors,
-            marginals,
+            derived: Derived::default(),
         }
     }
 
@@ -112,6 +118,7 @@ impl Psr {
             Operator::sum(self.dimension(), &of_action[..self.shape.events()])
         };
         let marginals = self
+            .derived
             .marginals
             .get_or_init(|| self.operators.chunks(self.shape.symbols).map(sum).collect());
         &marginals[step.action as usize]
@@ -121,9 +128,41 @@ impl Psr {
     pub fn predictors(&self, action: u32) -> &Matrix {
         let columns = |of_action| Operator::predictors(of_action, &self.normalizer);
         let all = self
+            .derived
             .predictors
             .get_or_init(|| self.operators.chunks(self.shape.symbols).map(columns).collect());
         &all[action as usize]
+    }
+
+    /// `out = stateᵀ·M(step)`.
+    #[inline]
+    pub(crate) fn forward(&self, state: &[f64], step: Step, out: &mut [f64]) {
+        match self.shape.pair(step).and_then(|pair| self.compact().get(pair)) {
+            Some(compact) => compact.forward(state, out),
+            None => self.operator(step).forward(state, out),
+        }
+    }
+
+    /// `out = stateᵀ·predictors(action)`.
+    #[inline]
+    fn predict(&self, state: &[f64], action: u32, out: &mut [f64]) {
+        match self.compact().get(self.operators.len() + action as usize) {
+            Some(compact) => compact.forward(state, out),
+            None => vector_times_matrix(state, self.predictors(action), out),
+        }
+    }
+
+    fn compact(&self) -> &[Compact] {
+        self.derived.compact.get_or_init(|| {
+            let dense: Option<Vec<_>> = self.operators.iter().map(Operator::as_dense).collect();
+            let values = self.operators.iter().flat_map(Operator::values);
+            let zeros = values.filter(|&&value| value == 0.0).count();
+            let pays = self.dimension() >= COMPACT_STATES
+                && 3 * zeros >= self.operators.len() * self.dimension().pow(2);
+            let predictors = (0..self.shape.actions as u32).map(|action| self.predictors(action));
+            let all = dense.filter(|_| pays).map(|dense| dense.into_iter().chain(predictors));
+            all.into_iter().flatten().map(Compact::new).collect()
+        })
     }
 
     /// The raw value of the product for a test from the start, with no repair.
@@ -147,7 +186,7 @@ impl Psr {
                 Matrix::new(rates.len(), size, new.widen(&rows, symbols, &self.start).concat());
         }
         self.shape.symbols += new.count;
-        self.predictors.take();
+        self.derived = Derived::default();
     }
 
     /// Whether the state is a belief over hidden states, so that every prediction is valid.
@@ -167,7 +206,7 @@ impl Psr {
             }
             sums.iter().all(|sum| (sum - 1.0).abs() <= ROUNDING)
         };
-        *self.is_stochastic.get_or_init(|| {
+        *self.derived.is_stochastic.get_or_init(|| {
             self.has_hidden_states()
                 && is_distribution(self.start.iter().copied(), ROUNDING)
                 && self.operators.chunks(self.shape.symbols).all(adds_up)

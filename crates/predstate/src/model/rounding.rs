@@ -58,8 +58,7 @@ impl Predictor {
                     }
                     rows.into_iter().for_each(round_distribution);
                 }
-                let (faint_bound, predictors, marginals) = Default::default();
-                Psr { faint_bound, predictors, marginals, ..*psr }.into()
+                Psr { derived: Default::default(), ..*psr }.into()
             }
             Self::Blend(blend) => {
                 Blend { parts: blend.parts.into_iter().map(Self::rounded).collect(), ..*blend }

@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 use super::{Model, Predictor, Process, State};
 use crate::data::Step;
 use crate::kernel::Operator;
-use crate::random::{Random, draw};
+use crate::random::draw;
 
 /// Walker's alias table: a slot is drawn uniformly, and then one of its two outcomes.
 struct Alias<T>(Vec<(u64, [T; 2])>);
@@ -58,8 +58,8 @@ pub(crate) struct HiddenSampler<'a> {
 pub(crate) struct HiddenPath<'a> {
     sampler: &'a HiddenSampler<'a>,
     hidden: usize,
-    /// Seeded from the caller's generator, which would take longer than the step itself.
-    quick: Xoshiro256PlusPlus,
+    /// The usual generator would take longer than the step itself.
+    pub quick: Xoshiro256PlusPlus,
     /// The model's own state, and how many of the steps it has followed.
     followed: (Cow<'a, State>, usize),
 }
@@ -107,12 +107,13 @@ impl<'a> HiddenSampler<'a> {
         }
     }
 
-    /// Begins a sequence after a history that left the model in this state.
-    pub fn path(&'a self, state: &'a State, random: &mut Random) -> HiddenPath<'a> {
+    /// Begins a sequence after a history that left the model in this state. Each needs its own seed.
+    pub fn path(&'a self, state: &'a State, seed: u64) -> HiddenPath<'a> {
+        let mut quick = Xoshiro256PlusPlus::seed_from_u64(seed);
         HiddenPath {
             sampler: self,
-            hidden: draw(belief(state), random),
-            quick: Xoshiro256PlusPlus::from_rng(random),
+            hidden: draw(belief(state), &mut quick),
+            quick,
             followed: (Cow::Borrowed(state), 0),
         }
     }
@@ -121,10 +122,10 @@ impl<'a> HiddenSampler<'a> {
 impl HiddenPath<'_> {
     /// Draws one of the model's outcomes. `drawn` are the steps that this path gave before.
     #[inline]
-    pub fn next(&mut self, action: u32, drawn: &[Step], random: &mut Random) -> u32 {
+    pub fn next(&mut self, action: u32, drawn: &[Step]) -> u32 {
         let HiddenSampler { states, moves, emissions, unseen, .. } = self.sampler;
         if *unseen > 0 && self.quick.next_u64() < *unseen {
-            return self.pass_unseen(action, drawn, random);
+            return self.pass_unseen(action, drawn);
         }
         let first = action as usize * states;
         let (hidden, symbol) = moves[first + self.hidden].draw(&mut self.quick);
@@ -135,13 +136,13 @@ impl HiddenPath<'_> {
     /// An unseen event tells the belief that the sequence did not end, which no single path can
     /// follow. So the belief catches up, and the hidden state is drawn from it again.
     #[cold]
-    fn pass_unseen(&mut self, action: u32, drawn: &[Step], random: &mut Random) -> u32 {
+    fn pass_unseen(&mut self, action: u32, drawn: &[Step]) -> u32 {
         let (model, (state, followed)) = (self.sampler.model, &mut self.followed);
         let symbol = model.vocabulary.unseen();
         for &step in drawn[*followed..].iter().chain(&[Step { action, symbol }]) {
             model.advance(state.to_mut(), step);
         }
-        (*followed, self.hidden) = (drawn.len() + 1, draw(belief(state), random));
+        (*followed, self.hidden) = (drawn.len() + 1, draw(belief(state), &mut self.quick));
         symbol
     }
 }

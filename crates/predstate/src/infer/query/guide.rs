@@ -7,20 +7,44 @@ use super::linear::Linear;
 use super::question::Question;
 use crate::data::Step;
 use crate::infer::plan::Plan;
-use crate::kernel::dot;
+use crate::kernel::lanes::ln;
+use crate::kernel::{Compact, add_scaled, dot, normalize};
 use crate::model::{Predictor, Process, Psr};
-use crate::{Model, Progress, Result};
+use crate::{Matrix, Model, Progress, Result};
 
 /// With more numbers than this in the hidden states' matrices, a step costs more than it saves.
 const LARGEST: usize = 1 << 20;
+/// Brings the logarithm of a usual length near 1.
+const LENGTH_SCALE: f64 = 1.0 / 3.0;
 
 pub(super) struct Guide {
     psr: Psr,
-    plans: Vec<Solution>,
+    /// Under each plan, with `v` the answer from each state: `M·v` for each symbol, `M·1` for each, and `v`.
+    plans: Vec<Compact>,
+    /// The mean answer over the states.
+    usual: f64,
+    /// Features × outcomes: what is added to the answer after each outcome.
+    correction: Option<Compact>,
 }
 
-/// Under one plan: the answer `v` from each state, and `M·v` and `M·1` for each symbol.
-type Solution = (Vec<f64>, Vec<[Vec<f64>; 2]>);
+/// What a guide keeps of a sequence so far.
+#[derive(Clone, Default)]
+pub(super) struct Trail {
+    belief: Vec<f64>,
+    /// How often each symbol has occurred.
+    counts: Vec<f32>,
+    steps: usize,
+    /// The last symbol, and the one before.
+    last: [u32; 2],
+}
+
+/// A guide's working memory.
+#[derive(Clone, Default)]
+pub(super) struct Workings {
+    products: Vec<f64>,
+    /// Those of the last look, if it was [described](Guide::describe).
+    pub features: Vec<f64>,
+}
 
 impl Guide {
     /// None unless the question is the same at every step, and the model has hidden states.
@@ -45,46 +69,112 @@ impl Guide {
             return Ok(None);
         };
         let Predictor::Psr(psr) = linear.model.predictor() else { return Ok(None) };
+        let (states, symbols) = (psr.dimension(), psr.shape().symbols);
         let of_plan = |(index, plan): (usize, &Plan)| {
             let (action, values) = (plan.action(0), linear.values(index));
-            let of_symbol = |symbol| {
-                [values, &vec![1.0; values.len()]].map(|later| {
-                    let mut found = later.to_vec();
-                    psr.operator(Step { action, symbol }).backward(later, &mut found);
-                    found
-                })
-            };
-            (values.to_vec(), (0..psr.shape().symbols as u32).map(of_symbol).collect())
+            let mut columns = Matrix::zeros(2 * symbols + 1, states);
+            for symbol in 0..symbols {
+                let operator = psr.operator(Step { action, symbol: symbol as u32 });
+                operator.backward(values, columns.row_mut(symbol));
+                operator.backward(psr.normalizer(), columns.row_mut(symbols + symbol));
+            }
+            columns.row_mut(2 * symbols).copy_from_slice(values);
+            Compact::new(&columns.transposed())
         };
         Ok(Some(Self {
             plans: plans.iter().enumerate().map(of_plan).collect(),
+            usual: (linear.values(0).iter().sum::<f64>() / states as f64).max(f64::MIN_POSITIVE),
+            correction: None,
             psr: (**psr).clone(),
         }))
     }
 
-    /// The belief after a history.
-    pub fn belief(&self, history: impl Iterator<Item = Step>) -> Vec<f64> {
-        let (mut belief, mut spare) = (self.psr.start_vector().to_vec(), Vec::new());
-        history.for_each(|step| self.advance(&mut belief, step, &mut spare));
-        belief
+    /// Where a history leads.
+    pub fn trail(&self, history: impl Iterator<Item = Step>) -> Trail {
+        let (belief, counts) =
+            (self.psr.start_vector().to_vec(), vec![0.0; self.psr.shape().symbols]);
+        let mut trail = Trail { belief, counts, steps: 0, last: [u32::MAX; 2] };
+        let mut workings = Workings::default();
+        history.for_each(|step| self.advance(&mut trail, step, &mut workings));
+        trail
     }
 
-    /// Moves a belief past a step, unless the hidden states rule the step out.
-    pub fn advance(&self, belief: &mut [f64], step: Step, spare: &mut Vec<f64>) {
-        spare.resize(belief.len(), 0.0);
-        self.psr.operator(step).forward(belief, spare);
-        let total: f64 = spare.iter().sum();
-        if total > f64::MIN_POSITIVE {
-            belief.iter_mut().zip(spare).for_each(|(p, after)| *p = *after / total);
+    /// Moves past a step. The belief stays if the hidden states rule the step out.
+    pub fn advance(&self, trail: &mut Trail, step: Step, workings: &mut Workings) {
+        let moved = &mut workings.products;
+        moved.resize(trail.belief.len(), 0.0);
+        self.psr.forward(&trail.belief, step, moved);
+        if normalize(moved) > f64::MIN_POSITIVE {
+            trail.belief.copy_from_slice(moved);
+        }
+        trail.counts.get_mut(step.symbol as usize).into_iter().for_each(|count| *count += 1.0);
+        (trail.steps, trail.last) = (trail.steps + 1, [step.symbol, trail.last[0]]);
+    }
+
+    /// Finds the answer under a plan after each outcome, given the model's `next` probabilities.
+    pub fn look(
+        &self,
+        plan: usize,
+        trail: &Trail,
+        next: &[f64],
+        later: &mut Vec<f64>,
+        workings: &mut Workings,
+    ) {
+        let (symbols, products) = (trail.counts.len(), &mut workings.products);
+        products.resize(2 * symbols + 1, 0.0);
+        self.plans[plan].forward(&trail.belief, products);
+        let (unmoved, pairs) =
+            (products[2 * symbols], products[..symbols].iter().zip(&products[symbols..]));
+        later.clear();
+        later.extend(pairs.map(
+            |(value, &total)| if total > f64::MIN_POSITIVE { value / total } else { unmoved },
+        ));
+        later.resize(next.len(), unmoved);
+        if let Some(correction) = &self.correction {
+            self.describe(trail, next, later, workings);
+            correction.forward(&workings.features, &mut workings.products[..next.len()]);
+            add_scaled(later, 1.0, &workings.products);
         }
     }
 
-    /// The answer under a plan, once `symbol` has followed a belief.
-    pub fn value_after(&self, plan: usize, belief: &[f64], symbol: usize) -> f64 {
-        let (values, symbols) = &self.plans[plan];
-        match symbols.get(symbol).map(|own| own.each_ref().map(|own| dot(belief, own))) {
-            Some([value, total]) if total > f64::MIN_POSITIVE => value / total,
-            _ => dot(belief, values),
+    /// The number of features.
+    pub fn features(&self) -> usize {
+        Self::features_of(self.psr.shape().symbols, self.psr.dimension())
+    }
+
+    pub fn features_of(symbols: usize, states: usize) -> usize {
+        4 + 9 * symbols + 2 * states
+    }
+
+    /// Takes a model's correction, unless the model has gained events since.
+    pub fn correct(&mut self, model: &Model) {
+        let size = (self.features(), model.outcomes());
+        let fitting = model.correction.iter().find(|own| (own.rows(), own.columns()) == size);
+        self.correction = fitting.map(Compact::new);
+    }
+
+    /// After a look, notes what a blend's contexts see and a belief may not: how long the case is,
+    /// what it has had, and how the two differ on what comes next.
+    pub fn describe(&self, trail: &Trail, next: &[f64], later: &[f64], workings: &mut Workings) {
+        let (Trail { belief, counts, steps, last }, Workings { products, features }) =
+            (trail, workings);
+        let (value, symbols) = (dot(next, later) / self.usual, counts.len());
+        let length = LENGTH_SCALE * f64::from(ln(*steps as f32 + 1.0));
+        let (next, guessed) = (next[..symbols].iter(), products[symbols..2 * symbols].iter());
+        let logs = counts.iter().map(|count| f64::from(ln(count + 1.0)));
+        features.clear();
+        features.extend([1.0, value, length, value * length]);
+        features.extend(next.clone().map(|p| p.sqrt()));
+        features.extend(guessed.clone().map(|p| p.sqrt()));
+        features.extend(next.clone().map(|p| p * length));
+        features.extend(next.zip(guessed).map(|(p, guessed)| (p - guessed) * value));
+        features.extend(counts.iter().map(|&count| f64::from(count.min(1.0))));
+        features.extend(logs.clone());
+        features.extend(logs.map(|log| log * value));
+        for &last in last {
+            features.extend((0..symbols as u32).map(|symbol| f64::from(symbol == last)));
         }
+        features.extend_from_slice(belief);
+        features.extend(belief.iter().map(|p| p * length));
     }
 }

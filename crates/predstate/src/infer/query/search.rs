@@ -6,8 +6,9 @@ use rayon::prelude::*;
 
 use super::Estimate;
 use super::asker::{Asker, History};
+use super::guide::{Trail, Workings};
 use crate::Result;
-use crate::data::Step;
+use crate::data::{Fingerprint, Step};
 use crate::kernel::{dot, sum_of};
 use crate::model::State;
 use crate::random::{Random, draw_of, stream};
@@ -24,9 +25,7 @@ pub(super) const STANDARD_ERRORS: f64 = 1.96;
 const BATCH: usize = 16;
 /// Guided draws stop once their mean has this share of the variance that all the plain draws would
 /// leave, as at least so many batches show. The margin is for the doubt in both variances.
-const ENOUGH: (f64, usize) = (0.7, 2);
-/// The guide is not asked about an event as unlikely as this, which could hardly sway a draw.
-const UNLIKELY: f64 = 1e-3;
+const ENOUGH: (f64, usize) = (0.9, 3);
 /// A prefix is kept if a draw has this chance of it, while those kept hold fewer numbers than this.
 const KEPT: (f64, usize) = (1e-3, 1 << 20);
 const STEPS_BETWEEN_REPORTS: usize = 1024;
@@ -37,8 +36,11 @@ pub(super) struct Exploration<'a> {
     asker: &'a Asker<'a>,
     history: &'a History<'a>,
     plan: usize,
+    /// Each history has its own, so that the errors of many cases cancel in their sum.
+    seed: u64,
     /// The probability of each outcome that lets the future go on.
     next: Vec<f64>,
+    workings: Workings,
     steps: usize,
     /// The empty prefix, and the likely ones that have been drawn, which later draws share.
     kept: Vec<Prefix>,
@@ -50,8 +52,7 @@ pub(super) struct Exploration<'a> {
 #[derive(Clone)]
 struct Prefix {
     state: State,
-    /// The guide's.
-    belief: Vec<f64>,
+    trail: Trail,
     /// The probability that the next outcome counts, and that it lets the future go on.
     counted: f64,
     going: f64,
@@ -74,7 +75,19 @@ impl<'a> Exploration<'a> {
     pub fn new(asker: &'a Asker, history: &'a History, plan: usize) -> Self {
         let (next, kept, children) =
             (vec![0.0; asker.model.outcomes()], Vec::new(), HashMap::default());
-        Self { asker, history, plan, next, steps: 0, kept, children }
+        let seed = asker.query.seed
+            ^ history.steps.steps().fold(Fingerprint::default(), Fingerprint::then).0;
+        Self {
+            asker,
+            history,
+            plan,
+            seed,
+            next,
+            workings: Workings::default(),
+            steps: 0,
+            kept,
+            children,
+        }
     }
 
     /// The answer. It is the same whether or not it may use `all_threads`.
@@ -133,8 +146,8 @@ impl<'a> Exploration<'a> {
 
     fn sample(&mut self, all_threads: bool) -> Result<Estimate> {
         let Asker { query, question, guide, .. } = self.asker;
-        let belief = guide.as_ref().map(|guide| guide.belief(self.history.steps.steps()));
-        let mut empty = Prefix::new(self.history.state.clone(), belief.unwrap_or_default());
+        let trail = guide.as_ref().map(|guide| guide.trail(self.history.steps.steps()));
+        let mut empty = Prefix::new(self.history.state.clone(), trail.unwrap_or_default());
         self.examine(&mut empty, 0)?;
         self.kept = vec![empty];
         let batches = query.samples.div_ceil(BATCH);
@@ -165,27 +178,26 @@ impl<'a> Exploration<'a> {
     }
 
     fn batch(&mut self, batch: usize) -> Result<Draws> {
-        let (mut draws, mut random) =
-            (Draws::default(), stream(self.asker.query.seed, batch as u64));
+        let (mut draws, mut random) = (Draws::default(), stream(self.seed, batch as u64));
         for _ in 0..BATCH.min(self.asker.query.samples - batch * BATCH) {
             draws.add(&self.draw_future(&mut random)?);
         }
         Ok(draws)
     }
 
-    /// Finds what may follow a prefix whose state and belief are set.
+    /// Finds what may follow a prefix whose state and trail are set.
     fn examine(&mut self, prefix: &mut Prefix, depth: usize) -> Result<()> {
         prefix.next.resize(self.next.len(), 0.0);
         prefix.counted = self.look(&mut prefix.state, depth)?;
         std::mem::swap(&mut prefix.next, &mut self.next);
         prefix.going = sum_of(&prefix.next, |p| p);
         if let Some(guide) = &self.asker.guide {
-            let after = |symbol| guide.value_after(self.plan, &prefix.belief, symbol);
-            let unmoved = after(usize::MAX);
-            let later = prefix.next.iter().enumerate();
-            prefix.later.clear();
-            prefix.later.extend(
-                later.map(|(symbol, &p)| if p < UNLIKELY { unmoved } else { after(symbol) }),
+            guide.look(
+                self.plan,
+                &prefix.trail,
+                &prefix.next,
+                &mut prefix.later,
+                &mut self.workings,
             );
         }
         Ok(())
@@ -197,7 +209,7 @@ impl<'a> Exploration<'a> {
         let Asker { model, question, guide, .. } = self.asker;
         let (mut value, mut luck, mut weight, mut chance) = (0.0, 0.0, 1.0, 1.0);
         // It goes through the prefixes that are kept, and then on with one of its own.
-        let (mut place, mut own, mut spare) = (0, None::<Prefix>, Vec::new());
+        let (mut place, mut own) = (0, None::<Prefix>);
         for depth in 0..question.horizon.unwrap_or(LONGEST_FUTURE) {
             let Prefix { counted, going, next, later, .. } =
                 own.as_ref().unwrap_or(&self.kept[place]);
@@ -221,10 +233,12 @@ impl<'a> Exploration<'a> {
             }
             let (is_new, step) = (own.is_none(), self.step(depth, symbol));
             let prefix = own.get_or_insert_with(|| {
-                Prefix::new(self.kept[place].state.clone(), self.kept[place].belief.clone())
+                Prefix::new(self.kept[place].state.clone(), self.kept[place].trail.clone())
             });
             model.advance(&mut prefix.state, step);
-            guide.iter().for_each(|guide| guide.advance(&mut prefix.belief, step, &mut spare));
+            guide
+                .iter()
+                .for_each(|guide| guide.advance(&mut prefix.trail, step, &mut self.workings));
             self.examine(prefix, depth + 1)?;
             if is_new && chance >= KEPT.0 && self.kept.len() * self.next.len() < KEPT.1 {
                 self.children.insert((place, symbol), self.kept.len());
@@ -238,8 +252,8 @@ impl<'a> Exploration<'a> {
 }
 
 impl Prefix {
-    fn new(state: State, belief: Vec<f64>) -> Self {
-        Self { state, belief, counted: 0.0, going: 0.0, next: Vec::new(), later: Vec::new() }
+    fn new(state: State, trail: Trail) -> Self {
+        Self { state, trail, counted: 0.0, going: 0.0, next: Vec::new(), later: Vec::new() }
     }
 }
 

@@ -4,7 +4,7 @@ use super::repair::{self, Masses, ROUNDING};
 use super::{Psr, Repair};
 use crate::data::{Shape, Step};
 use crate::error::ensure;
-use crate::kernel::{LogBelief, Operator, dot, vector_times_matrix};
+use crate::kernel::{LogBelief, Operator, dot, normalize};
 use crate::model::Process;
 use crate::model::scratch::{heap_bytes, with_scratch};
 use crate::{Matrix, Result};
@@ -37,7 +37,7 @@ impl Psr {
         raw: &mut [f64],
         lifted: &mut [f64],
     ) -> Option<Masses> {
-        vector_times_matrix(&state.vector, self.predictors(action), raw);
+        self.predict(&state.vector, action, raw);
         Some(repair.lift(action, raw, lifted)).filter(|masses| masses.total.is_finite())
     }
 
@@ -46,15 +46,19 @@ impl Psr {
     fn condition(&self, state: &mut PsrState, step: Step) -> f64 {
         let (operator, PsrState { vector, logs, repairs }) = (self.operator(step), state);
         let (least, faint_bound) = match self.is_stochastic() {
-            true => (0.0, *self.faint_bound.get_or_init(|| self.chain().faint_bound())),
+            true => (0.0, *self.derived.faint_bound.get_or_init(|| self.chain().faint_bound())),
             false => (LEAST_DIVISOR, 0.0),
         };
         let probability = with_scratch(vector.len(), |moved| {
-            operator.forward(vector, moved);
+            self.forward(vector, step, moved);
             if self.repair.is_none() && logs.is_needed(vector, faint_bound) {
                 let is_charged = !self.shape.is_missing(step.symbol);
                 let entries = |visit: &mut dyn FnMut(usize, usize, f64)| operator.for_each(visit);
                 return logs.condition(vector, moved, &entries, &|_| 1.0, faint_bound, is_charged);
+            }
+            if self.is_stochastic() {
+                vector.copy_from_slice(moved);
+                return normalize(vector);
             }
             let probability = dot(moved, &self.normalizer);
             vector.iter_mut().zip(moved).for_each(|(q, moved)| *q = *moved / probability);
@@ -69,7 +73,7 @@ impl Psr {
 
     fn advance_clamped(&self, state: &mut PsrState, step: Step) -> f64 {
         let (was_invalid, probability) = with_scratch(self.shape.symbols, |next| {
-            vector_times_matrix(&state.vector, self.predictors(step.action), next);
+            self.predict(&state.vector, step.action, next);
             (repair::clamp(next), next[step.symbol as usize])
         });
         let before = state.repairs;
@@ -117,7 +121,7 @@ impl Process for Psr {
     fn distribution(&self, state: &mut PsrState, action: u32, out: &mut [f64]) {
         let out = &mut out[..self.shape.symbols];
         let Some(repair) = &self.repair else {
-            vector_times_matrix(&state.vector, self.predictors(action), out);
+            self.predict(&state.vector, action, out);
             if !self.is_stochastic() {
                 repair::clamp(out);
             }

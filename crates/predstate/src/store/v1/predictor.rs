@@ -52,7 +52,7 @@ wire! {
         labels: Vec<String>,
         rewards: Option<Rewards>,
         repair: Option<Repair>,
-        ..is_stochastic, faint_bound, predictors, marginals
+        ..derived
     }
 }
 

@@ -6,6 +6,7 @@ use super::calibration::Calibration;
 use super::covariates::Covariates;
 use super::policy::LearnedRewards;
 use super::predictor::Predictor;
+use super::predictor::linear::Matrix;
 use crate::model;
 use crate::store::v1::model::Vocabulary;
 use crate::store::wire::wire;
@@ -16,6 +17,7 @@ wire! {
         predictor: Predictor,
         unseen: f64,
         covariates: Option<Covariates>,
+        correction: Option<Matrix>,
         summary: Option<Summary>,
         calibration: Option<Calibration>,
         rewards: Option<LearnedRewards>,

@@ -1,6 +1,6 @@
 //! The kinds of sequence model.
 
-mod linear;
+pub(super) mod linear;
 mod mixer;
 
 use serde::{Deserialize, Serialize};
