@@ -4,7 +4,8 @@
 # ///
 """Times every command and method, through the command line, Python and Rust, on made-up data.
 
-It prints Markdown. Times are seconds; the command line's include starting, reading and writing.
+It prints Markdown. Times are seconds; the command line's include starting, reading and writing, and
+beside them is its peak memory.
 Logs with times or rewards are timed through the first two.
 `peers` sets each job that a peer does beside it, and `peak` sets the passes and the jobs of a
 linear model beside their arithmetic at this machine's peak.
@@ -34,6 +35,14 @@ TABLE_METHODS = ["nbe", "lidd", "spectral", "auto"]
 WORKLOADS = LOGS | TIMED | REWARDS | TABLES
 INTERFACES = ["command line", "Python", "Rust"]
 LINEAR_MODELS = ["hmm:2:2", "hmm:16", "hmm:16:5000", "hmm:16:16:4", "hmm:256", "dense:20"]
+
+# A process counts its parent's size in its peak, so the command gets a small parent of its own.
+WATCHER = """import os, sys, time
+began, quiet = time.perf_counter(), [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - began, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+sys.exit(status != 0)"""
 
 # A job's name, its command line, and the same in Python.
 Job = tuple[str, list[object], Callable[[], object]]
@@ -153,22 +162,21 @@ def time_workload(name: str, folder: Path, args: argparse.Namespace) -> None:
     kinds += [(TIMED, timed_jobs), (REWARDS, reward_jobs)]
     jobs = next(own for workloads, own in kinds if name in workloads)
     shown = INTERFACES[: 1 if args.command_line_only else 3 if name in LOGS | TABLES else 2]
-    print(f"\n| {name} | {' | '.join(shown)} |\n{'|---' * (1 + len(shown))}|")
+    print(f"\n| {name} | {' | '.join(shown)} | MiB |\n{'|---' * (2 + len(shown))}|")
     for job, line, call in jobs(frame, data, saved):
-        command = [BUILT / "predstate", *map(str, line)]
+        command = [sys.executable, "-Sc", WATCHER, BUILT / "predstate", *map(str, line)]
         stream = data.with_stem("running").read_bytes() if job.endswith("live") else b""
-        run = partial(subprocess.run, command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        try:
-            times = [timeit.timeit(partial(run, input=stream, check=True), number=1)]
-        except subprocess.CalledProcessError as failure:
-            print(f"| {job} | {' '.join(failure.stderr.decode().split())} |", flush=True)
+        done = subprocess.run(command, input=stream, capture_output=True)
+        if done.returncode:
+            print(f"| {job} | {' '.join(done.stderr.decode().split())} |", flush=True)
             continue
+        *times, peak = map(float, done.stdout.split())
         if "Python" in shown:
             times.append(timeit.timeit(call, number=1))
         if "Rust" in shown:
             in_rust = [BUILT / "examples/time_job", data, saved, *job.split()]
             times.append(float(subprocess.check_output(in_rust)))
-        print(f"| {job} | {' | '.join(f'{took:.3f}' for took in times)} |", flush=True)
+        print(f"| {job} | {' | '.join(f'{took:.3f}' for took in times)} | {peak:.0f} |", flush=True)
 
 
 def main() -> None:
