@@ -4,8 +4,8 @@
 # ///
 """How well a model with times and attributes answers for running cases, as a Markdown table.
 
-The data folder holds monitoring/NAME.csv.gz: the columns case, event, time and fold, and then the
-attributes, with each case's rows in order. Each fold in turn is tested, at every prefix of its cases.
+The data folder holds monitoring/NAME.csv.gz: the columns fold, case, event and time, and then the
+attributes, with each case's rows in order. A fold is tested at every prefix of its cases.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 //! Events one at a time, in constant memory.
 
-mod visits;
+mod sessions;
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -8,7 +8,7 @@ use std::io::Read;
 pub use predstate::infer::Arrival;
 use predstate::infer::Carried;
 use predstate::{Error, Result, hint};
-use visits::Visits;
+use sessions::Sessions;
 
 use crate::log::{EventFields, RowInputs};
 use crate::rows::{self, Previewed, Purpose, Row, Rows};
@@ -22,7 +22,7 @@ pub struct Live {
     feed: Feed,
     end_events: Vec<String>,
     is_open: bool,
-    visits: Option<Visits>,
+    sessions: Option<Sessions>,
 }
 
 enum Feed {
@@ -81,8 +81,8 @@ impl Live {
             let error = Error::input(hint!("{gap} needs times, and the stream has none"));
             return Err(error.help(hint!("name their column with {time}")));
         }
-        let visits = gap.filter(|_| has_times).map(Visits::new);
-        Ok(Self { source, feed, end_events: end_events.collect(), is_open: reader.open, visits })
+        let sessions = gap.filter(|_| has_times).map(Sessions::new);
+        Ok(Self { source, feed, end_events: end_events.collect(), is_open: reader.open, sessions })
     }
 
     /// What its events come with. It says when a case ends by its end events, or by the end of a line.
@@ -101,8 +101,8 @@ impl Iterator for Live {
 
     fn next(&mut self) -> Option<Self::Item> {
         let mut arrival = self.feed.next().map_err(|error| error.at(&self.source)).transpose()?;
-        if let (Ok(own), Some(visits)) = (&mut arrival, &mut self.visits)
-            && let Err(error) = visits.number(own)
+        if let (Ok(own), Some(sessions)) = (&mut arrival, &mut self.sessions)
+            && let Err(error) = sessions.number(own)
         {
             return Some(Err(error));
         }

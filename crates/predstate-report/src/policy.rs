@@ -4,7 +4,7 @@ use askama::Template;
 use predstate::Result;
 use predstate::plan::{Policy, PolicyGraph, UntriedStep};
 
-use crate::diagram::{Drawing, Edge, Graph, Node};
+use crate::diagram::{Drawing, Edge, Graph, Vertex};
 use crate::wording;
 
 /// More nodes or arrows than these make a tangle.
@@ -51,9 +51,10 @@ fn diagram(policy: &PolicyGraph) -> Graph {
     let mut edges = vec![Edge { from: start, to: 0, label: Vec::new(), weight: 0.0 }];
     let mut nodes = Vec::new();
     for (from, own) in policy.nodes.iter().enumerate() {
-        let mut node = Node { title: own.action.clone(), ..Node::default() };
+        let mut node = Vertex { title: own.action.clone(), ..Vertex::default() };
         for link in &own.links {
-            let names = link.observations.iter().map(|name| wording::clipped(name, Node::LETTERS));
+            let names =
+                link.observations.iter().map(|name| wording::clipped(name, Vertex::LETTERS));
             let label = match link.observations.len() {
                 2.. if own.links.len() == 1 => vec!["anything".into()],
                 ..=MOST_LABELS => names.collect(),
@@ -69,7 +70,7 @@ fn diagram(policy: &PolicyGraph) -> Graph {
         }
         nodes.push(node);
     }
-    nodes.push(Node::terminal("start", 0.0));
+    nodes.push(Vertex::terminal("start", 0.0));
     let mut graph = Graph { nodes, edges, is_directed: true };
     graph.stage_by_flow(start);
     graph

@@ -4,7 +4,7 @@ use askama::Template;
 use predstate::table::{ClassCount, Classes, OddsRatio, TableModel, TableSummary};
 
 use crate::charts::Bar;
-use crate::diagram::{Drawing, Edge, Graph, Node};
+use crate::diagram::{Drawing, Edge, Graph, Vertex};
 use crate::wording::{self, count, grouped, name};
 
 const MOST_CLASSES: usize = 12;
@@ -35,14 +35,14 @@ pub struct Page<'a> {
 /// One column's values in each class.
 struct Profile {
     column: String,
-    values: Vec<Value>,
+    values: Vec<ValueRow>,
     /// How many rarer values are left out.
     omitted: usize,
     /// The mutual information of the column and the class, in nats.
     information: f64,
 }
 
-struct Value {
+struct ValueRow {
     name: String,
     overall: f64,
     by_class: Vec<f64>,
@@ -137,7 +137,7 @@ impl Profile {
             let terms = joint().filter(|(both, _)| *both > 0.0);
             information += terms.map(|(both, p)| both * (p / overall).ln()).sum::<f64>();
             by_class.truncate(MOST_CLASSES);
-            Value { name: name(&label), overall, by_class }
+            ValueRow { name: name(&label), overall, by_class }
         };
         let mut values: Vec<_> = values.into_iter().map(value).collect();
         let omitted = values.len().saturating_sub(MOST_VALUES);
@@ -165,8 +165,10 @@ fn tree(model: &TableModel) -> Option<Graph> {
         label: vec![format!("{:.2}", link.information.max(0.0))],
         weight: link.information.max(0.0) / strongest,
     });
-    let node =
-        |&column: &usize| Node { title: name(model.variables()[column].name()), ..Node::default() };
+    let node = |&column: &usize| Vertex {
+        title: name(model.variables()[column].name()),
+        ..Vertex::default()
+    };
     let nodes = columns.iter().map(node).collect();
     let mut graph = Graph { nodes, edges: edges.collect(), is_directed: false };
     graph.stage_by_distance();

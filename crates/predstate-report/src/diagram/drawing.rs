@@ -1,7 +1,7 @@
 //! Where each box, line and label of a graph goes, in pixels.
 
 use super::layers::Layers;
-use super::{Graph, Node};
+use super::{Graph, Vertex};
 use crate::wording::clipped;
 
 /// The font sizes of a title and of all other text, as in the style sheet.
@@ -20,7 +20,7 @@ pub struct Drawing {
     pub width: f64,
     pub height: f64,
     pub is_directed: bool,
-    pub nodes: Vec<(Node, TextBox)>,
+    pub nodes: Vec<(Vertex, TextBox)>,
     pub lines: Vec<Line>,
 }
 
@@ -52,10 +52,10 @@ impl TextBox {
         Self { left: 0.0, top: 0.0, width: (widest + 2.0 * padding.0).ceil(), height, lines }
     }
 
-    fn of_node(node: &Node) -> Self {
+    fn of_node(node: &Vertex) -> Self {
         let repeats = node.repeats.as_ref().map(|label| format!("↻ {}", label.join(": ")));
         let lines = [&node.title].into_iter().chain(&node.detail).chain(&repeats);
-        Self::new(lines.map(|line| clipped(line, Node::LETTERS)).collect(), FONTS.0, PADDING)
+        Self::new(lines.map(|line| clipped(line, Vertex::LETTERS)).collect(), FONTS.0, PADDING)
     }
 
     /// The centre of a line.

@@ -11,13 +11,13 @@ pub use pruning::{Merit, main_arrows};
 
 /// Boxes and the lines between them.
 pub struct Graph {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<Vertex>,
     pub edges: Vec<Edge>,
     pub is_directed: bool,
 }
 
 #[derive(Clone, Default)]
-pub struct Node {
+pub struct Vertex {
     pub title: String,
     pub detail: Option<String>,
     /// The label of its edge to itself.
@@ -39,7 +39,7 @@ pub struct Edge {
     pub weight: f64,
 }
 
-impl Node {
+impl Vertex {
     /// The most characters that are drawn in a line.
     pub const LETTERS: usize = 28;
 

@@ -3,7 +3,7 @@
 use predstate::data::TimeUnit;
 use predstate::insight::{Arrow, Overview};
 
-use crate::diagram::{Drawing, Edge, Graph, Merit, Node, main_arrows};
+use crate::diagram::{Drawing, Edge, Graph, Merit, Vertex, main_arrows};
 use crate::wording::{name, percent};
 
 /// More events than this make no readable map.
@@ -35,12 +35,12 @@ impl ProcessMap {
                 true => format!("{} of cases", percent(own.presence)),
                 false => format!("{} of steps", percent(own.count / steps)),
             };
-            Node { title: name(&own.name), detail: Some(detail), ..Node::default() }
+            Vertex { title: name(&own.name), detail: Some(detail), ..Vertex::default() }
         };
         let mut nodes: Vec<_> = shown.iter().map(node).collect();
         let mut terminal = |title: &str, is_drawn: bool| {
             is_drawn.then(|| {
-                nodes.push(Node::terminal(title, 0.0));
+                nodes.push(Vertex::terminal(title, 0.0));
                 nodes.len() - 1
             })
         };

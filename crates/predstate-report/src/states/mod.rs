@@ -10,9 +10,9 @@ use predstate::Model;
 use predstate::data::{Step, Vocabulary};
 use predstate::model::{Predictor, Process, Psr};
 
-use crate::diagram::{Graph, Node};
+use crate::diagram::{Graph, Vertex};
 use crate::wording::{name, percent};
-use simulator::{Hidden, LastEvent, Simulator, Successors};
+use simulator::{Hidden, LastEvent, Simulator, WeightedMoves};
 use visits::{Frequencies, RecentSteps, Visits};
 
 /// Simulated steps: enough for shares in whole percent.
@@ -79,7 +79,7 @@ struct VisitedState {
     id: usize,
     visits: Visits,
     /// For each action, with weights that add up to 1.
-    outcomes: Vec<Successors>,
+    outcomes: Vec<WeightedMoves>,
 }
 
 /// How many steps to draw from a whole model, each of which costs a distribution.
@@ -196,7 +196,7 @@ impl VisitedState {
         match self.visits.arrivals()[..] {
             [(first, most), (second, next), ..] if most < DOMINANT => {
                 let both = format!("{} / {}", spell(first), spell(second));
-                let suffices = most + next >= DOMINANT && both.chars().count() <= Node::LETTERS;
+                let suffices = most + next >= DOMINANT && both.chars().count() <= Vertex::LETTERS;
                 if suffices { both } else { format!("{} / …", spell(first)) }
             }
             ref arrivals => spell(arrivals[0].0),
@@ -204,7 +204,7 @@ impl VisitedState {
     }
 
     fn likeliest(&self, action: usize, names: &Vocabulary) -> Vec<(String, f64)> {
-        let Successors { outcomes, weights } = &self.outcomes[action];
+        let WeightedMoves { outcomes, weights } = &self.outcomes[action];
         let symbols: Frequencies<_> =
             outcomes.iter().zip(weights).map(|(own, p)| (own.0, *p)).collect();
         let most = if self.outcomes.len() > 1 { MOST_LINES / 2 } else { MOST_LINES };

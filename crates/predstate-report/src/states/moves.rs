@@ -6,7 +6,7 @@ use predstate::data::Vocabulary;
 
 use super::visits::Frequencies;
 use super::{DOMINANT, Description, VisitedState};
-use crate::diagram::{Edge, Graph, Merit, Node, main_arrows};
+use crate::diagram::{Edge, Graph, Merit, Vertex, main_arrows};
 use crate::wording::{clipped, name, percent};
 
 /// The extra arrows that a small graph has room for.
@@ -39,7 +39,7 @@ pub(super) fn graph(
     names: &Vocabulary,
     is_numbered: bool,
 ) -> (Graph, f64) {
-    let node = |(state, profile): (&Description, &VisitedState)| Node {
+    let node = |(state, profile): (&Description, &VisitedState)| Vertex {
         title: state.title.clone(),
         detail: Some(match is_numbered {
             true => format!("state {} · {}", state.id, percent(state.share)),
@@ -47,7 +47,7 @@ pub(super) fn graph(
         }),
         stage: profile.visits.mean_position(),
         anchor: Some(format!("state-{}", state.id)),
-        ..Node::default()
+        ..Vertex::default()
     };
     let mut nodes: Vec<_> = described.iter().zip(states).map(node).collect();
     let (end, start) = (states.len(), states.len() + 1);
@@ -59,11 +59,11 @@ pub(super) fn graph(
         drawn += own.flow;
     }
     if names.ends {
-        nodes.push(Node::terminal("end", f64::INFINITY));
+        nodes.push(Vertex::terminal("end", f64::INFINITY));
         // A state that is only ever the first stands for the start itself.
         if !matches!(starts(states, start).as_slice(), [((_, only), _)] if states[*only].is_start())
         {
-            nodes.push(Node::terminal("start", f64::NEG_INFINITY));
+            nodes.push(Vertex::terminal("start", f64::NEG_INFINITY));
             moves.extend(starts(states, start));
         }
     }

@@ -14,12 +14,12 @@ pub type Successor = (u32, usize);
 
 /// Successors with their weights.
 #[derive(Clone, Default)]
-pub struct Successors {
+pub struct WeightedMoves {
     pub outcomes: Vec<Successor>,
     pub weights: Vec<f64>,
 }
 
-impl FromIterator<(Successor, f64)> for Successors {
+impl FromIterator<(Successor, f64)> for WeightedMoves {
     fn from_iter<I: IntoIterator<Item = (Successor, f64)>>(weighted: I) -> Self {
         let (outcomes, weights) = weighted.into_iter().unzip();
         Self { outcomes, weights }
@@ -35,13 +35,13 @@ pub trait Simulator {
     fn step(&mut self, from: usize, action: u32, random: &mut Random) -> Option<Successor>;
 
     /// What can follow an action in a state, each in proportion to its probability.
-    fn outcomes(&self, from: usize, action: u32) -> Successors;
+    fn outcomes(&self, from: usize, action: u32) -> WeightedMoves;
 }
 
 /// Runs a model through its own hidden states. Its outcomes are exact.
 pub struct Hidden<'a> {
     psr: &'a Psr,
-    rows: BTreeMap<(usize, u32), Successors>,
+    rows: BTreeMap<(usize, u32), WeightedMoves>,
 }
 
 impl<'a> Hidden<'a> {
@@ -63,7 +63,7 @@ impl Simulator for Hidden<'_> {
         row.outcomes.get(draw(&row.weights, random)).copied()
     }
 
-    fn outcomes(&self, from: usize, action: u32) -> Successors {
+    fn outcomes(&self, from: usize, action: u32) -> WeightedMoves {
         let mut row = Vec::new();
         for symbol in 0..self.psr.shape().symbols as u32 {
             self.psr.operator(Step { action, symbol }).for_each_in_row(from, |to, probability| {
@@ -105,7 +105,7 @@ impl Simulator for LastEvent<'_> {
         Some((symbol, symbol as usize))
     }
 
-    fn outcomes(&self, from: usize, action: u32) -> Successors {
+    fn outcomes(&self, from: usize, action: u32) -> WeightedMoves {
         let counts = self.counts.get(&(from, action)).into_iter().flatten();
         counts.map(|(&symbol, &count)| ((symbol, symbol as usize), count)).collect()
     }

@@ -33,7 +33,7 @@ pub(super) struct NegativeSearch {
     pub exhaustive_depth: usize,
 }
 
-struct Prefix {
+struct PartialTest {
     history: Vec<Step>,
     state: Vec<f64>,
     /// The lowest of its predictions that is not 0, and the step that gets it.
@@ -84,7 +84,7 @@ pub(super) fn search(
     Ok(NegativeSearch { found: None, exhaustive_depth })
 }
 
-fn node(psr: &Psr, history: Vec<Step>, mut state: Vec<f64>) -> Prefix {
+fn node(psr: &Psr, history: Vec<Step>, mut state: Vec<f64>) -> PartialTest {
     f64::rescale(&mut state);
     let (mut lowest, mut values) = ((f64::INFINITY, Step::from(0)), vec![0.0; psr.shape().symbols]);
     for action in 0..psr.shape().actions as u32 {
@@ -95,7 +95,7 @@ fn node(psr: &Psr, history: Vec<Step>, mut state: Vec<f64>) -> Prefix {
             }
         }
     }
-    Prefix { history, state, lowest }
+    PartialTest { history, state, lowest }
 }
 
 /// Conditioning on rare steps magnifies rounding, so a negative value must hold up under noise.

@@ -46,11 +46,11 @@ struct Leaf {
     places: Range<usize>,
     sums: Sums,
     histogram: Vec<Lanes>,
-    best: Candidate,
+    best: SplitCandidate,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Candidate {
+struct SplitCandidate {
     gain: f32,
     /// An index into the features that are tried.
     feature: usize,
@@ -120,7 +120,7 @@ impl Grower<'_> {
         histogram: Vec<Lanes>,
     ) -> Leaf {
         let best = match self.blocks {
-            _ if places.len() < 2 => Candidate::default(),
+            _ if places.len() < 2 => SplitCandidate::default(),
             1 => vectorized!(simd => self.best_split::<_, 1>(simd, &histogram, &sums)),
             2 => vectorized!(simd => self.best_split::<_, 2>(simd, &histogram, &sums)),
             3 => vectorized!(simd => self.best_split::<_, 3>(simd, &histogram, &sums)),
@@ -167,13 +167,14 @@ impl Grower<'_> {
         simd: S,
         histogram: &[Lanes],
         sums: &Sums,
-    ) -> Candidate {
+    ) -> SplitCandidate {
         let (histogram, zero) = (histogram.as_chunks::<BLOCKS>().0, f32x16::splat(simd, 0.0));
         let mut before = 0.0;
         for own in &sums[..BLOCKS] {
             before += worth(own.load(simd)).reduce_sum();
         }
-        let (mut best, mut order) = (Candidate::default(), Vec::with_capacity(u64::BITS as usize));
+        let (mut best, mut order) =
+            (SplitCandidate::default(), Vec::with_capacity(u64::BITS as usize));
         for (index, (feature, bins)) in self.features.iter().enumerate() {
             let own = &histogram[bins.clone()];
             order.clear();
@@ -191,7 +192,7 @@ impl Grower<'_> {
                 }
                 let gain = after.reduce_sum() - before;
                 if gain > best.gain {
-                    best = Candidate { gain, feature: index, bins };
+                    best = SplitCandidate { gain, feature: index, bins };
                 }
             }
         }

@@ -11,7 +11,7 @@ mod train;
 
 pub(crate) use design::{Design, Examples, Feature, Grouping, Raw, Row, Sink};
 pub(crate) use ensemble::{Ensemble, Split, Tree};
-pub(crate) use targets::{Link, Target, Targets};
+pub(crate) use targets::{LinkFunction, Target, Targets};
 pub(crate) use train::{Boosted, Booster, MEMBERS};
 
 /// The most outputs of one ensemble. They are the bits of a `u32`.

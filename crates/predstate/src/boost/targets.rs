@@ -11,7 +11,7 @@ const LARGEST_SCORE: f32 = 30.0;
 
 /// How scores become probabilities.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Link {
+pub(crate) enum LinkFunction {
     /// Exactly one output is true.
     Softmax,
     /// Each output is true or false by itself.
@@ -29,7 +29,7 @@ pub(crate) struct Target {
 
 /// The truth about every row.
 pub(crate) struct Targets {
-    pub link: Link,
+    pub link: LinkFunction,
     pub outputs: usize,
     pub rows: Vec<Target>,
     /// For each row and output, a score to start from. If empty, rows start from the base rates.
@@ -50,8 +50,8 @@ impl Targets {
             }
             match self.link {
                 _ if !self.offsets.is_empty() => 0.0,
-                Link::Softmax => libm::log(sums[1] / (sums[0] + sums[1])) as f32,
-                Link::Logistic => libm::log(sums[1] / sums[0]) as f32,
+                LinkFunction::Softmax => libm::log(sums[1] / (sums[0] + sums[1])) as f32,
+                LinkFunction::Logistic => libm::log(sums[1] / sums[0]) as f32,
             }
         };
         (0..self.outputs).map(of_output).collect()
@@ -76,7 +76,7 @@ impl Targets {
             total += *odds;
         }
         let (is_softmax, total) =
-            (self.link == Link::Softmax, f32x8::splat(simd, total.reduce_sum()));
+            (self.link == LinkFunction::Softmax, f32x8::splat(simd, total.reduce_sum()));
         // Twice the diagonal bounds a softmax's Hessian, and equals it where two outputs compete.
         let bend = if is_softmax { 2.0 * weight } else { weight };
         for (block, (out, &odds)) in out.iter_mut().zip(&odds).enumerate() {
@@ -96,8 +96,10 @@ impl Targets {
             |output: usize| f64::from(scores[output].clamp(-LARGEST_SCORE, LARGEST_SCORE)).exp();
         let probability: f64 = match self.link {
             _ if is_known == 0 => 1.0,
-            Link::Softmax => odds(is_true.trailing_zeros() as usize) / known.map(odds).sum::<f64>(),
-            Link::Logistic => {
+            LinkFunction::Softmax => {
+                odds(is_true.trailing_zeros() as usize) / known.map(odds).sum::<f64>()
+            }
+            LinkFunction::Logistic => {
                 let of = |k: usize| {
                     (if is_true >> k & 1 == 1 { odds(k) } else { 1.0 }) / (1.0 + odds(k))
                 };

@@ -26,7 +26,7 @@ use crate::model::Calibration;
 use crate::{Error, Model, Progress, Result};
 use finding::Finding;
 use inputs::InputTest;
-use stretches::Stretch;
+use stretches::OddStretch;
 use surprise::{CaseSurprise, StepSurprise, fingerprints};
 use threshold::{Testable, Threshold, percent};
 
@@ -219,7 +219,7 @@ impl Detecting {
     ) -> Result<Vec<Finding>> {
         let answers = self.walk(model, data).map(|cursor, case| {
             let stretches =
-                Stretch::all(&surprises(cursor, case, Some(calibration))?, calibration, rate);
+                OddStretch::all(&surprises(cursor, case, Some(calibration))?, calibration, rate);
             let found = stretches.iter().map(|stretch| Finding::of_stretch(stretch, calibration));
             let mut found: Vec<_> = found.collect();
             finding::add_expected(cursor, case, &mut found)?;

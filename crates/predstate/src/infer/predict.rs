@@ -127,7 +127,7 @@ impl Default for Predicting {
 }
 
 /// One outcome after one history.
-struct Row<Outcome> {
+struct PredictedRow<Outcome> {
     plan: usize,
     outcome: Outcome,
     probability: f64,
@@ -270,7 +270,7 @@ impl Predicting {
         plans: &[Plan],
         prepare: impl Fn(&Cursor, &Plan, bool) -> Result<T> + Sync,
         answer: impl Fn(&Ahead<T>, Option<Standing>) -> Result<Vec<(Outcome, f64)>> + Sync,
-    ) -> Result<Answers<Vec<Row<Outcome>>>> {
+    ) -> Result<Answers<Vec<PredictedRow<Outcome>>>> {
         let (data, progress) = (&model.encode_running(log)?, &self.progress);
         let circumstances = Circumstances { now: self.now, hidden: None };
         let is_informed = circumstances.inform(model, log)? && model.source(log)?.is_some();
@@ -290,7 +290,7 @@ impl Predicting {
                 let own = own.filter(|own| is_running(own.0));
                 let standing =
                     own.map(|own| circumstances.standing((model, log), own, &ahead.next));
-                let row = |(outcome, probability)| Row { plan, outcome, probability };
+                let row = |(outcome, probability)| PredictedRow { plan, outcome, probability };
                 rows.extend(answer(ahead, standing.transpose()?)?.into_iter().map(row));
             }
             Ok(rows)
@@ -301,8 +301,8 @@ impl Predicting {
 /// The rows of the running cases, each with its case.
 fn each<'a, Outcome>(
     log: &'a EventLog,
-    rows: &'a Answers<Vec<Row<Outcome>>>,
-) -> impl Iterator<Item = (usize, &'a Row<Outcome>)> + Clone {
+    rows: &'a Answers<Vec<PredictedRow<Outcome>>>,
+) -> impl Iterator<Item = (usize, &'a PredictedRow<Outcome>)> + Clone {
     let is_running = is_running(log);
     let running = rows.iter().enumerate().filter(move |&(case, _)| is_running(case));
     running.flat_map(|(case, own)| own.iter().map(move |row| (case, row)))
@@ -312,7 +312,7 @@ fn sheet<Outcome>(
     model: &Model,
     log: &EventLog,
     plans: &[Plan],
-    rows: &Answers<Vec<Row<Outcome>>>,
+    rows: &Answers<Vec<PredictedRow<Outcome>>>,
     (name, outcomes): (&str, Column),
 ) -> Sheet {
     let rows = each(log, rows);

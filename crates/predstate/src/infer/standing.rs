@@ -2,7 +2,7 @@
 
 use crate::boost::MOST_OUTPUTS;
 use crate::data::{EventLog, MISSING};
-use crate::model::covariates::{Curve, Outlook};
+use crate::model::covariates::{DurationCurve, Outlook};
 use crate::model::{Covariates, Track};
 use crate::{Error, Model, Result};
 
@@ -36,7 +36,7 @@ pub(super) struct Way<'a> {
     pub symbol: u32,
     pub probability: f64,
     /// The wait for it, from the last event.
-    pub wait: Curve<'a>,
+    pub wait: DurationCurve<'a>,
 }
 
 impl Model {

@@ -78,7 +78,7 @@ use specialized;
 
 /// A sequence, with the steps at its start that it shares with the one before and the one after.
 #[derive(Clone, Copy)]
-struct Branch<'a> {
+struct TrieBranch<'a> {
     sequence: Sequence<'a>,
     symbols: u32,
     start: usize,
@@ -92,13 +92,13 @@ impl<'a> Shard<'a> {
         self.branches().map(|branch| branch.sequence.len() - branch.after_previous).sum()
     }
 
-    fn branches(&self) -> impl Iterator<Item = Branch<'a>> {
+    fn branches(&self) -> impl Iterator<Item = TrieBranch<'a>> {
         let (data, start, end, mut shared) = (self.data, self.start, self.sequences.end, 0);
         self.sequences.clone().map(move |index| {
             let (sequence, after_previous) = (data.get(index), shared);
             shared = if index + 1 < end { shared_steps(sequence, data.get(index + 1)) } else { 0 };
             let symbols = data.shape().symbols as u32;
-            Branch { sequence, symbols, start, after_previous, before_next: shared }
+            TrieBranch { sequence, symbols, start, after_previous, before_next: shared }
         })
     }
 }
@@ -111,7 +111,7 @@ fn shared_steps(first: Sequence, second: Sequence) -> usize {
     }
 }
 
-impl Branch<'_> {
+impl TrieBranch<'_> {
     /// The index of a step's route.
     #[inline(always)]
     fn route(&self, time: usize) -> usize {
@@ -141,7 +141,7 @@ impl Beam<'_> {
     fn forward<S: Simd, const V: usize>(
         self,
         simd: S,
-        branch: &Branch,
+        branch: &TrieBranch,
         trellis: &mut Trellis,
         totals: &mut Totals,
     ) {
@@ -187,7 +187,7 @@ impl Beam<'_> {
     fn backward<S: Simd, const V: usize>(
         self,
         simd: S,
-        branch: &Branch,
+        branch: &TrieBranch,
         trellis: &mut Trellis,
         counts: &mut Grids,
         squares: &mut Grid,

@@ -25,13 +25,13 @@ const WORK_BETWEEN_REPORTS: usize = 1 << 27;
 #[derive(Clone, Copy, Debug)]
 pub struct Chain<'a> {
     pub(super) start: &'a [f64],
-    pub(super) form: Form<'a>,
+    pub(super) form: ChainForm<'a>,
     pub(super) instructions: Instructions,
     watcher: Option<&'a Watcher<'a>>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Form<'a> {
+pub(super) enum ChainForm<'a> {
     Factored { transitions: &'a [Matrix], emissions: &'a [Matrix], emits_first: bool },
     Operators { operators: &'a [Operator], normalizer: &'a [f64] },
 }
@@ -50,7 +50,7 @@ impl<'a> Chain<'a> {
         operators: &'a [Operator],
         normalizer: &'a [f64],
     ) -> Self {
-        Self::new(start, Form::Operators { operators, normalizer })
+        Self::new(start, ChainForm::Operators { operators, normalizer })
     }
 
     /// The model `M(a,o) = T(a)·diag(O(a,o))`. With `emits_first`, the first step omits `T`.
@@ -60,10 +60,10 @@ impl<'a> Chain<'a> {
         emissions: &'a [Matrix],
         emits_first: bool,
     ) -> Self {
-        Self::new(start, Form::Factored { transitions, emissions, emits_first })
+        Self::new(start, ChainForm::Factored { transitions, emissions, emits_first })
     }
 
-    fn new(start: &'a [f64], form: Form<'a>) -> Self {
+    fn new(start: &'a [f64], form: ChainForm<'a>) -> Self {
         Self { start, form, instructions: Instructions::chosen(), watcher: None }
     }
 
@@ -73,7 +73,7 @@ impl<'a> Chain<'a> {
         Self { instructions, ..self }
     }
 
-    pub(super) fn with_form(self, form: Form<'a>) -> Self {
+    pub(super) fn with_form(self, form: ChainForm<'a>) -> Self {
         Self { form, ..self }
     }
 
@@ -93,11 +93,11 @@ impl<'a> Chain<'a> {
     /// The probability under which one more step could take a state out of an `f64`'s range.
     pub(crate) fn faint_bound(&self) -> f64 {
         match self.form {
-            Form::Factored { transitions, emissions, .. } => faint_bound(&mut [
+            ChainForm::Factored { transitions, emissions, .. } => faint_bound(&mut [
                 &mut transitions.iter().map(Matrix::values),
                 &mut emissions.iter().map(Matrix::values),
             ]),
-            Form::Operators { operators, .. } => {
+            ChainForm::Operators { operators, .. } => {
                 faint_bound(&mut [&mut operators.iter().map(Operator::values)])
             }
         }

@@ -2,7 +2,7 @@
 
 use super::aligned::Aligned;
 use super::block::{MOST_ROWS, Predictors, Verdict};
-use super::chain::{Chain, Form};
+use super::chain::{Chain, ChainForm};
 use super::layout::Layout;
 use super::pass::{self, Batch, Job};
 use super::semiring::Semiring;
@@ -52,13 +52,13 @@ impl Chain<'_> {
 
     fn predictors(&self, data: &Sequences) -> Option<Vec<Matrix>> {
         Some(match self.form {
-            Form::Factored { emits_first: true, .. } => return None,
-            Form::Factored { transitions, emissions, .. } => transitions
+            ChainForm::Factored { emits_first: true, .. } => return None,
+            ChainForm::Factored { transitions, emissions, .. } => transitions
                 .iter()
                 .zip(emissions)
                 .map(|(moves, emissions)| moves.times(emissions))
                 .collect(),
-            Form::Operators { operators, normalizer } => operators
+            ChainForm::Operators { operators, normalizer } => operators
                 .chunks(data.shape().symbols)
                 .map(|own| Operator::predictors(own, normalizer))
                 .collect(),

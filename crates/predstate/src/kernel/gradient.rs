@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::aligned::Aligned;
 use super::backward::Backward;
 use super::block::{Buckets, Sums};
-use super::chain::Form;
+use super::chain::ChainForm;
 use super::layout::{Layout, Matrices};
 use super::log_passes::LogChain;
 use super::pairs::Pairs;
@@ -53,7 +53,7 @@ impl AddAssign<&Self> for Gradient {
 impl Chain<'_> {
     /// One pass, forward and back.
     pub fn gradient(&self, data: &Sequences) -> Gradient {
-        let Form::Factored { transitions, emissions, .. } = self.form else {
+        let ChainForm::Factored { transitions, emissions, .. } = self.form else {
             return self.scaled_gradient(data, data.weights(), &Suspects::default());
         };
         if let Some(pairs) = Pairs::new(*self, data, Semiring::Sum) {
@@ -122,7 +122,7 @@ impl Chain<'_> {
         let [matrices, diagonals, start, normalizer] = job.parts(&mut total.sums);
         let counted = logs.iter().zip(weights).filter(|(_, weight)| **weight != 0.0);
         let (operators, emission_counts) = match self.form {
-            Form::Factored { transitions, emissions, .. } => {
+            ChainForm::Factored { transitions, emissions, .. } => {
                 let of_action = |(action, emissions)| {
                     let posteriors =
                         |symbol, state| posterior_sums(&layout, diagonals, action, symbol, state);
@@ -131,7 +131,9 @@ impl Chain<'_> {
                 let by_moves = (0..transitions.len()).map(|action| job.matrix(matrices, action));
                 (by_moves.collect(), emissions.iter().enumerate().map(of_action).collect())
             }
-            Form::Operators { operators, .. } => (job.by_operator(operators, matrices), Vec::new()),
+            ChainForm::Operators { operators, .. } => {
+                (job.by_operator(operators, matrices), Vec::new())
+            }
         };
         Gradient {
             log_likelihood: counted.map(|(log, weight)| log * weight).sum(),

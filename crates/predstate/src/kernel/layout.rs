@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::aligned::Aligned;
-use super::chain::{Chain, Form};
+use super::chain::{Chain, ChainForm};
 use super::semiring::Semiring;
 use super::{Instructions, Operator};
 use crate::Matrix;
@@ -69,8 +69,8 @@ impl<'a> Layout<'a> {
     pub fn new(chain: Chain<'a>, data: &'a Sequences, semiring: Semiring, goes_back: bool) -> Self {
         let states = chain.start.len();
         let packs = match chain.form {
-            Form::Factored { .. } => true,
-            Form::Operators { operators, .. } => {
+            ChainForm::Factored { .. } => true,
+            ChainForm::Operators { operators, .. } => {
                 operators.iter().all(|operator| matches!(operator, Operator::Dense(_)))
                     && operators.len() * states * states <= MOST_PACKED
             }
@@ -100,13 +100,13 @@ impl<'a> Layout<'a> {
             step_cost: states * width,
         };
         match chain.form {
-            Form::Factored { transitions, emissions, emits_first } => {
+            ChainForm::Factored { transitions, emissions, emits_first } => {
                 let identity = emits_first.then(|| Matrix::identity(states));
                 let matrices: Vec<_> = transitions.iter().chain(&identity).collect();
                 layout.pack(&matrices);
                 layout.lay_emissions(emissions);
             }
-            Form::Operators { operators, normalizer } => {
+            ChainForm::Operators { operators, normalizer } => {
                 layout.normalizer = padded(normalizer);
                 let operators = with_missing_steps(operators, states, data);
                 if packs {
@@ -137,7 +137,7 @@ impl<'a> Layout<'a> {
 
     #[inline]
     pub fn shares_a_matrix(&self) -> bool {
-        matches!(self.chain.form, Form::Factored { transitions: [_], .. })
+        matches!(self.chain.form, ChainForm::Factored { transitions: [_], .. })
     }
 
     /// Whether the rows that have the same matrix at a step are taken together, to read it once.
@@ -149,7 +149,7 @@ impl<'a> Layout<'a> {
 
     /// The matrix of a sequence's first step, if that is special.
     pub fn first_matrix(&self) -> Option<u32> {
-        matches!(self.chain.form, Form::Factored { emits_first: true, .. })
+        matches!(self.chain.form, ChainForm::Factored { emits_first: true, .. })
             .then_some(self.data.shape().actions as u32)
     }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::chain::{Chain, Form};
+use super::chain::{Chain, ChainForm};
 use super::layout::{Layout, with_missing_steps};
 use super::logs::{log_product, normalize_logs};
 use super::{Operator, add_scaled};
@@ -36,7 +36,7 @@ impl<'a> LogChain<'a> {
     pub fn new(chain: Chain<'a>, data: &Sequences) -> Self {
         let (states, shape) = (chain.start.len(), data.shape());
         let (matrices, diagonals, normalizer) = match chain.form {
-            Form::Factored { transitions, emissions, .. } => {
+            ChainForm::Factored { transitions, emissions, .. } => {
                 let matrices = transitions.iter().cloned().chain([Matrix::identity(states)]);
                 let of_action = |emissions: &'a Matrix| {
                     let missing =
@@ -47,7 +47,7 @@ impl<'a> LogChain<'a> {
                 let matrices = matrices.map(|matrix| Cow::Owned(Operator::Dense(matrix))).collect();
                 (matrices, emissions.iter().flat_map(of_action).collect(), vec![0.0; states])
             }
-            Form::Operators { operators, normalizer } => (
+            ChainForm::Operators { operators, normalizer } => (
                 with_missing_steps(operators, states, data),
                 vec![vec![0.0; states]],
                 logs(normalizer),
@@ -110,11 +110,11 @@ impl<'a> LogChain<'a> {
         let step = sequence.step(position);
         let code = Layout::code(self.shape, step.action, step.symbol) as usize;
         match self.chain.form {
-            Form::Factored { emits_first: true, .. } if position == 0 => {
+            ChainForm::Factored { emits_first: true, .. } if position == 0 => {
                 (self.shape.actions, &self.diagonals[code])
             }
-            Form::Factored { .. } => (step.action as usize, &self.diagonals[code]),
-            Form::Operators { .. } => (code, &self.diagonals[0]),
+            ChainForm::Factored { .. } => (step.action as usize, &self.diagonals[code]),
+            ChainForm::Operators { .. } => (code, &self.diagonals[0]),
         }
     }
 

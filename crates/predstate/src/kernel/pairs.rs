@@ -2,7 +2,7 @@
 //!
 //! The result is a chain like any other: a pair's first symbol is its action, and picks the matrix.
 
-use super::chain::{Chain, Form};
+use super::chain::{Chain, ChainForm};
 use super::logs::LEAST_SUM;
 use super::pass::SCORE_GRID;
 use super::semiring::Semiring;
@@ -38,7 +38,7 @@ pub(super) struct Pairs<'a> {
 impl<'a> Pairs<'a> {
     /// Nothing if it would not pay, an event is missing, or a state could be lost to underflow.
     pub fn new(single: Chain<'a>, data: &Sequences, semiring: Semiring) -> Option<Self> {
-        let Form::Factored { transitions: [moves], emissions: [emissions], emits_first } =
+        let ChainForm::Factored { transitions: [moves], emissions: [emissions], emits_first } =
             single.form
         else {
             return None;
@@ -89,7 +89,7 @@ impl<'a> Pairs<'a> {
 
     pub fn chain(&self) -> Chain<'_> {
         let (transitions, emissions) = (&self.matrices, &self.emissions);
-        self.single.with_form(Form::Factored { transitions, emissions, emits_first: false })
+        self.single.with_form(ChainForm::Factored { transitions, emissions, emits_first: false })
     }
 
     /// The gradient of the single steps' chain from that of this one, by the chain rule.

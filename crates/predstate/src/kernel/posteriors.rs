@@ -19,7 +19,7 @@ impl Chain<'_> {
         let mut found = Matrix::zeros(data.symbols().len(), self.start.len());
         let (layout, suspects) =
             (Layout::new(*self, data, Semiring::Sum, false), Suspects::new(self, data));
-        pass::run(&layout, &Filter(&suspects), found.values_mut());
+        pass::run(&layout, &Filtering(&suspects), found.values_mut());
         let exact = LazyCell::new(|| LogChain::new(*self, data));
         for sequence in suspects.found() {
             exact.forward(data.get(sequence), &mut |position, alpha| {
@@ -56,9 +56,9 @@ impl Chain<'_> {
     }
 }
 
-struct Filter<'a>(&'a Suspects);
+struct Filtering<'a>(&'a Suspects);
 
-impl Job for Filter<'_> {
+impl Job for Filtering<'_> {
     type Output = f64;
     type Total = ();
     const GOES_BACK: bool = false;

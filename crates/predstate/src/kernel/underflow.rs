@@ -3,7 +3,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::chain::{Chain, Form};
+use super::chain::{Chain, ChainForm};
 use super::logs::{LEAST_SUM, any_faint};
 use super::pass::Visit;
 use super::{Operator, vectorized};
@@ -26,10 +26,10 @@ impl Suspects {
     pub fn new(chain: &Chain, data: &Sequences) -> Self {
         let least = |least: f64, values: &[f64]| values.iter().copied().fold(least, f64::min);
         let least = match chain.form {
-            Form::Factored { transitions, .. } => {
+            ChainForm::Factored { transitions, .. } => {
                 transitions.iter().map(Matrix::values).fold(1.0, least)
             }
-            Form::Operators { operators, normalizer } => {
+            ChainForm::Operators { operators, normalizer } => {
                 let is_dense = operators.iter().all(|operator| operator.as_dense().is_some());
                 let is_signed = chain.start.iter().chain(normalizer).any(|&value| value < 0.0);
                 let first = if is_signed { -1.0 } else { f64::from(is_dense) };

@@ -25,7 +25,7 @@ const COMMON: (f64, f64) = (10.0, 5e-4);
 const STARTS: usize = 64;
 
 /// Covariates, with what they gained.
-pub(super) struct Learned {
+pub(super) struct LearnedCovariates {
     pub covariates: Covariates,
     /// The held-out log loss that they save on the next event, summed over the moments by weight.
     pub saving: f64,
@@ -65,7 +65,7 @@ impl Learner {
         inputs: Inputs,
         moments: &Moments,
         progress: &Progress,
-    ) -> Result<Option<Learned>> {
+    ) -> Result<Option<LearnedCovariates>> {
         if moments.all.is_empty() {
             return Ok(None);
         }
@@ -89,7 +89,7 @@ impl Learner {
             let found = Some(fit(&targets, &ahead)?).filter(helps);
             Ok(found.map(|Boosted { ensemble, .. }| Prospects { events, lengths, ensemble }))
         };
-        let durations = |spans: &[Option<censoring::Span>], left_out: &[usize]| -> Result<_> {
+        let durations = |spans: &[Option<censoring::Spell>], left_out: &[usize]| -> Result<_> {
             let Some((marginal, thresholds)) = marginal::estimate(spans, moments) else {
                 return Ok(None);
             };
@@ -124,7 +124,7 @@ impl Learner {
         let design = moments.examples.design.trimmed(&ensembles.collect::<Vec<_>>());
         let covariates = Covariates { inputs, design, next, wait, time_left, prospects };
         let is_whole = covariates.wait.is_some() == covariates.inputs.clock.is_some();
-        Ok(is_whole.then_some(Learned { covariates, saving }))
+        Ok(is_whole.then_some(LearnedCovariates { covariates, saving }))
     }
 
     /// A fit of trees to a log's moments, on the `allowed` inputs.
@@ -146,7 +146,7 @@ impl Learner {
     }
 }
 
-impl Learned {
+impl LearnedCovariates {
     /// Adds what each input saved to a summary.
     pub fn summarize(&self, moments: &Moments, summary: &mut Summary) {
         let Covariates { inputs, next, wait, time_left, prospects, .. } = &self.covariates;

@@ -12,7 +12,7 @@ mod track;
 
 pub(crate) use attribute::{Attribute, AttributeKind};
 pub use attribute::{Cell, Value};
-pub(crate) use durations::{Curve, Durations};
+pub(crate) use durations::{DurationCurve, Durations};
 pub(crate) use inputs::{Clock, Inputs, input};
 pub(crate) use outlook::{Outlook, logistic};
 pub(crate) use source::Source;

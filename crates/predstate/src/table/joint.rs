@@ -46,7 +46,7 @@ pub(crate) struct Posteriors {
 }
 
 /// Some rows, with what the model of categories and ranges says of them.
-struct Stretch {
+struct RowRun {
     rows: CodedRows,
     /// The logarithm of each row's term for the ranges.
     ranged: Vec<f64>,
@@ -151,7 +151,7 @@ impl Joint<'_> {
     /// Adds the Gaussians' terms to a row's posteriors, given those of each completion's `categories`.
     fn add_gaussians(
         &self,
-        stretch: &Stretch,
+        stretch: &RowRun,
         row: usize,
         (terms, factors): (&Terms, &[f64]),
         categories: &[&[f64]],
@@ -248,7 +248,7 @@ impl Joint<'_> {
     /// Copies of a row. One that draws a Gaussian gets its predictors and numbers, and no ranges.
     fn draw(
         &self,
-        stretch: &Stretch,
+        stretch: &RowRun,
         row: usize,
         terms: &Terms,
         count: usize,
@@ -287,7 +287,7 @@ impl Joint<'_> {
         &self,
         rows: &CodedRows,
         progress: &Progress,
-        mut job: impl FnMut(usize, &Stretch, &Progress) -> Result<()>,
+        mut job: impl FnMut(usize, &RowRun, &Progress) -> Result<()>,
     ) -> Result<()> {
         let (predictors, mut first) = (&self.numbers.predictors, 0);
         while first < rows.len() {
@@ -309,7 +309,7 @@ impl Joint<'_> {
                 true => Vec::new(),
                 false => self.mixture.log_likelihoods(&completions.rows, &progress)?,
             };
-            job(first, &Stretch { rows: own, ranged, completions, priors }, &progress)?;
+            job(first, &RowRun { rows: own, ranged, completions, priors }, &progress)?;
             first = end;
         }
         Ok(())
@@ -317,7 +317,7 @@ impl Joint<'_> {
 
     fn terms(
         &self,
-        stretch: &Stretch,
+        stretch: &RowRun,
         row: usize,
         work: &mut Conditional,
         progress: &Progress,

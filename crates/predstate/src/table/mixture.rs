@@ -78,12 +78,12 @@ impl TablePart {
 
 /// The settings with which a part was learned, and is learned again from resampled rows.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Smoothing {
+pub(crate) struct PartSettings {
     pub prior: f64,
     pub passes: usize,
 }
 
-impl Default for Smoothing {
+impl Default for PartSettings {
     fn default() -> Self {
         Self { prior: 1.0, passes: 20 }
     }
@@ -95,7 +95,7 @@ pub(crate) struct TableMixture {
     pub weights: Vec<f64>,
     pub parts: Vec<TablePart>,
     /// For each part, unless all have the default.
-    pub smoothing: Vec<Smoothing>,
+    pub smoothing: Vec<PartSettings>,
 }
 
 impl TableMixture {
@@ -167,7 +167,7 @@ impl TableMixture {
         let sound = self.weights.len() == self.parts.len() && is_distribution(&self.weights);
         ensure(sound, "the weights of the parts are not probabilities")?;
         let is_usable =
-            |own: &Smoothing| (0.0..=1e6).contains(&own.prior) && own.passes <= 1_000_000;
+            |own: &PartSettings| (0.0..=1e6).contains(&own.prior) && own.passes <= 1_000_000;
         ensure(self.smoothing.iter().all(is_usable), "a part's settings are unsound")?;
         self.parts.iter().try_for_each(|part| match part {
             TablePart::Classes(nbe) => nbe.validate(sizes),

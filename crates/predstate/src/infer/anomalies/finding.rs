@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::stretches::Stretch;
+use super::stretches::OddStretch;
 use super::surprise::{Ranking, ScoredStep};
 use super::threshold::Threshold;
 use crate::data::{Column, MISSING, Sequence, Sheet};
@@ -39,7 +39,7 @@ impl Finding {
         Self { flagged: p_value <= rate, p_value, step, ..Self::default() }
     }
 
-    pub fn of_stretch(stretch: &Stretch, calibration: &Calibration) -> Self {
+    pub fn of_stretch(stretch: &OddStretch, calibration: &Calibration) -> Self {
         Self {
             flagged: true,
             p_value: calibration.stretches.p_value(stretch.excess),

@@ -18,9 +18,9 @@ pub(super) struct InputStep {
 
 /// The last event of a case and its time, from which the next step waits.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct LastEvent(Option<(u32, f64)>);
+pub(super) struct LatestStep(Option<(u32, f64)>);
 
-impl LastEvent {
+impl LatestStep {
     /// Moves on to a step, whose time is NaN if it has none.
     pub fn step(
         &mut self,
@@ -52,7 +52,7 @@ pub(super) fn steps_of(
     (log, data): (&EventLog, &Sequences),
     case: usize,
 ) -> impl Iterator<Item = InputStep> {
-    let (mut last, attributes) = (LastEvent::default(), covariates.attributes().len());
+    let (mut last, attributes) = (LatestStep::default(), covariates.attributes().len());
     log.steps_of(case).zip(data.get(case).symbols).enumerate().map(
         move |(position, (row, &event))| {
             last.step(

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::finding::{self, Finding};
-use super::inputs::{InputTest, LastEvent};
-use super::stretches::Stretch;
+use super::inputs::{InputTest, LatestStep};
+use super::stretches::OddStretch;
 use super::surprise::{CaseSurprise, Ranking, ScoredStep, StepSurprise, WorstSteps};
 use super::threshold::{Testable, Threshold};
 use super::{Detecting, calibration_of};
@@ -16,7 +16,7 @@ use crate::{Error, Model, Result};
 /// Judges interleaved running cases, or one stream, an event at a time.
 #[derive(Debug)]
 pub struct LiveAnomalies {
-    cases: OpenCases<Watch, Forecast>,
+    cases: OpenCases<Watch, Expectation>,
     threshold: Threshold,
     next: Vec<f64>,
     /// Each alarm with its case and its event.
@@ -27,7 +27,7 @@ pub struct LiveAnomalies {
 
 /// The probability that a step had, and the outcome that was likeliest with its own.
 #[derive(Clone, Copy, Debug, Default)]
-struct Forecast {
+struct Expectation {
     probability: f64,
     likeliest: (u32, f64),
 }
@@ -37,9 +37,9 @@ struct Forecast {
 struct Watch {
     so_far: Fingerprint,
     steps: WorstSteps,
-    stretch: Stretch,
+    stretch: OddStretch,
     counts: Vec<u32>,
-    last: LastEvent,
+    last: LatestStep,
     /// What happened at the worst step, and what was expected.
     event: String,
     expected: (u32, f64),
@@ -47,7 +47,7 @@ struct Watch {
     is_settled: bool,
 }
 
-impl HeapBytes for Forecast {
+impl HeapBytes for Expectation {
     fn heap_bytes(&self) -> usize {
         0
     }
@@ -103,7 +103,7 @@ impl LiveAnomalies {
             (arrival, &*threshold);
         let expect = |model: &mut Arc<Model>, state: &mut State| {
             model.distribution(state, step.action, next);
-            Ok(Forecast {
+            Ok(Expectation {
                 likeliest: finding::expected(next),
                 probability: model.advance(state, step),
             })

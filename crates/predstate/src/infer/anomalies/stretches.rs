@@ -8,7 +8,7 @@ const LONGEST_GAP: usize = 16;
 
 /// Steps that together are too surprising.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Stretch {
+pub(super) struct OddStretch {
     /// The position of its first step, and the position after its last.
     pub from: usize,
     pub to: usize,
@@ -24,7 +24,7 @@ pub(super) fn accumulate(sum: f64, surprise: StepSurprise, calibration: &Calibra
     (sum + surprise.in_stretch(calibration.novelty) - calibration.allowance).max(0.0)
 }
 
-impl Stretch {
+impl OddStretch {
     fn starting(from: usize) -> Self {
         Self {
             from,

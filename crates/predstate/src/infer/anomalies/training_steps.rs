@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::calibrate::{FoldModel, NormalCase, STREAM_STEPS, steps};
-use super::stretches::Stretch;
+use super::stretches::OddStretch;
 use super::surprise::{CaseSurprise, StepSurprise, fingerprints};
 use crate::data::{Fingerprint, Sequence, Sequences};
 use crate::model::Calibration;
@@ -119,7 +119,7 @@ impl<'a> Selection<'a> {
         let Self { calibration, is_stream, rate } = *self;
         let is_odd = |is_running| case.ranking(calibration, is_running).p_value <= rate;
         let positions: Vec<_> = if is_stream {
-            let stretches = Stretch::all(steps, calibration, rate).into_iter();
+            let stretches = OddStretch::all(steps, calibration, rate).into_iter();
             let adds = |&position: &usize| {
                 steps[position].in_stretch(calibration.novelty) > calibration.allowance
             };

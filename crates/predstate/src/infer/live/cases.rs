@@ -52,7 +52,7 @@ pub(in crate::infer) struct OpenCases<Keeps, Answer> {
 
 #[derive(Debug)]
 struct OpenCase<Keeps> {
-    history: History,
+    history: CaseState,
     kept: Keeps,
     progress: CaseProgress,
     last_seen: u64,
@@ -70,7 +70,7 @@ pub(in crate::infer) struct CaseProgress {
 }
 
 #[derive(Debug)]
-enum History {
+enum CaseState {
     Shared(usize),
     Own(Box<State>),
 }
@@ -125,10 +125,10 @@ impl<Keeps: Default + HeapBytes, Answer: Clone + Default + HeapBytes> OpenCases<
         let index = self.open.get_index_of(name).unwrap_or_else(|| self.start(name));
         let case = &mut self.open[index];
         let answer = match &mut case.history {
-            History::Own(state) => Cow::Owned(answer(&mut self.model, state)?),
-            &mut History::Shared(before) => match self.following.get(&(before, step)).copied() {
+            CaseState::Own(state) => Cow::Owned(answer(&mut self.model, state)?),
+            &mut CaseState::Shared(before) => match self.following.get(&(before, step)).copied() {
                 Some(Some(after)) => {
-                    case.history = History::Shared(after);
+                    case.history = CaseState::Shared(after);
                     Cow::Borrowed(&self.shared[after].answer)
                 }
                 sighting => {
@@ -143,17 +143,17 @@ impl<Keeps: Default + HeapBytes, Answer: Clone + Default + HeapBytes> OpenCases<
                     if let Some(after) = after {
                         self.shared_bytes += state.bytes() + answer.heap_bytes() + OVERHEAD;
                         self.shared.push(SharedHistory { state, answer, seems_finished: None });
-                        case.history = History::Shared(after);
+                        case.history = CaseState::Shared(after);
                         Cow::Borrowed(&self.shared[after].answer)
                     } else {
-                        case.history = History::Own(Box::new(state));
+                        case.history = CaseState::Own(Box::new(state));
                         Cow::Owned(answer)
                     }
                 }
             },
         };
         let of_state =
-            if let History::Own(state) = &case.history { state.bytes() + OVERHEAD } else { 0 };
+            if let CaseState::Own(state) = &case.history { state.bytes() + OVERHEAD } else { 0 };
         let bytes =
             size_of_val(case) + 2 * OVERHEAD + name.len() + of_state + case.kept.heap_bytes();
         self.bytes = self.bytes + bytes - std::mem::replace(&mut case.bytes, bytes);
@@ -161,8 +161,8 @@ impl<Keeps: Default + HeapBytes, Answer: Clone + Default + HeapBytes> OpenCases<
         (case.last_seen, case.seems_finished) = (self.clock, None);
         case.progress.steps += 1;
         let state = match &case.history {
-            History::Own(state) => state,
-            History::Shared(index) => &self.shared[*index].state,
+            CaseState::Own(state) => state,
+            CaseState::Shared(index) => &self.shared[*index].state,
         };
         Ok(Advanced {
             model: &self.model,
@@ -179,8 +179,8 @@ impl<Keeps: Default + HeapBytes, Answer: Clone + Default + HeapBytes> OpenCases<
         let case = self.open.get_mut(name)?;
         case.seems_finished = Some(true);
         let state = match &case.history {
-            History::Own(state) => state,
-            History::Shared(index) => &self.shared[*index].state,
+            CaseState::Own(state) => state,
+            CaseState::Shared(index) => &self.shared[*index].state,
         };
         Some((state.clone(), &mut case.kept))
     }
@@ -202,7 +202,7 @@ impl<Keeps: Default + HeapBytes, Answer: Clone + Default + HeapBytes> OpenCases<
             ));
         }
         let case = OpenCase {
-            history: History::Shared(0),
+            history: CaseState::Shared(0),
             kept: Keeps::default(),
             progress: CaseProgress { steps: 0, is_partial },
             last_seen: self.clock,
@@ -225,8 +225,8 @@ impl<Keeps: Default + HeapBytes, Answer: Clone + Default + HeapBytes> OpenCases<
         };
         for case in self.open.values_mut().filter(|case| case.seems_finished.is_none()) {
             case.seems_finished = Some(match &mut case.history {
-                History::Own(state) => seems_finished(state),
-                History::Shared(index) => {
+                CaseState::Own(state) => seems_finished(state),
+                CaseState::Shared(index) => {
                     let SharedHistory { state, seems_finished: known, .. } =
                         &mut self.shared[*index];
                     *known.get_or_insert_with(|| seems_finished(state))

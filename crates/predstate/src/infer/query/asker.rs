@@ -29,7 +29,7 @@ pub(super) struct Asker<'a> {
 }
 
 /// What the cases with one history share. Each part is found when the first of them needs it.
-pub(super) struct History<'a> {
+pub(super) struct PreparedHistory<'a> {
     pub steps: Sequence<'a>,
     pub state: State,
     /// The next event's distribution, after the first action.
@@ -40,10 +40,10 @@ pub(super) struct History<'a> {
 }
 
 impl Asker<'_> {
-    pub fn history<'a>(&self, steps: Sequence<'a>, state: &mut State) -> History<'a> {
+    pub fn history<'a>(&self, steps: Sequence<'a>, state: &mut State) -> PreparedHistory<'a> {
         let mut next = vec![0.0; self.model.outcomes()];
         self.model.distribution(state, 0, &mut next);
-        History {
+        PreparedHistory {
             steps,
             state: state.clone(),
             next,
@@ -53,7 +53,12 @@ impl Asker<'_> {
     }
 
     /// The answer from the events alone, for one of so many `cases`.
-    pub fn untilted(&self, history: &History, plan: usize, cases: usize) -> Result<Estimate> {
+    pub fn untilted(
+        &self,
+        history: &PreparedHistory,
+        plan: usize,
+        cases: usize,
+    ) -> Result<Estimate> {
         match self.linear {
             Some(linear) => Ok(linear.estimate(&history.state, plan)),
             None => {
@@ -63,7 +68,7 @@ impl Asker<'_> {
     }
 
     /// The answer for a case with times and attributes.
-    pub fn tilted(&self, history: &History, tilt: Option<Tilt>) -> Result<Estimate> {
+    pub fn tilted(&self, history: &PreparedHistory, tilt: Option<Tilt>) -> Result<Estimate> {
         // Other threads wait for it, so it must not wait for them.
         let untilted =
             || history.untilted.get_or_init(|| self.untilted(history, 0, usize::MAX)).clone();
@@ -108,7 +113,7 @@ impl Asker<'_> {
         Some(at_once + (1.0 - stopping).max(0.0) * later)
     }
 
-    fn futures(&self, history: &History) -> Result<(Futures, Vec<f64>)> {
+    fn futures(&self, history: &PreparedHistory) -> Result<(Futures, Vec<f64>)> {
         let Self { query, model, question, plans, .. } = self;
         // Prospects are of whole futures.
         let horizon = question

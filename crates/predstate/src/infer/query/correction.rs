@@ -7,7 +7,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::Querying;
-use super::guide::{Guide, Workings};
+use super::guide::{Guide, GuideScratch};
 use super::question::{Question, Rule};
 use crate::data::{Sequences, Step};
 use crate::infer::plan::Plan;
@@ -37,7 +37,7 @@ const SWEEPS: usize = 3;
 const PARTS: usize = 16;
 
 /// A step of a drawn future.
-struct Moment {
+struct DrawnStep {
     /// The expected count of the step; and with it, by the guide, that of all after it.
     counted: f64,
     expected: f64,
@@ -95,14 +95,14 @@ impl Model {
         rule: &Rule,
         data: &Sequences,
         mut random: Random,
-    ) -> Vec<Moment> {
+    ) -> Vec<DrawnStep> {
         let case = data.get(random.random_range(0..data.len()));
         let history = case.slice(0..random.random_range(0..case.len().clamp(1, LONGEST)));
         let (mut first, trail, mut moments) =
             (self.start(), guide.trail(history.steps()), Vec::new());
         history.steps().for_each(|step| _ = self.advance(&mut first, step));
         let (mut all, mut later, mut workings) =
-            (vec![0.0; self.outcomes()], Vec::new(), Workings::default());
+            (vec![0.0; self.outcomes()], Vec::new(), GuideScratch::default());
         for _ in 0..FUTURES {
             let (mut state, mut trail) = (first.clone(), trail.clone());
             for depth in 1..=LONGEST {
@@ -116,7 +116,7 @@ impl Model {
                 let expected = counted + dot(&next, &later);
                 let drawn =
                     (rule.goes_on[symbol] && depth < LONGEST).then(|| (symbol, later[symbol]));
-                moments.push(Moment { counted, expected, next, features, drawn });
+                moments.push(DrawnStep { counted, expected, next, features, drawn });
                 if drawn.is_none() {
                     break;
                 }
@@ -129,9 +129,9 @@ impl Model {
 }
 
 /// The variance of a guided draw over that of a plain one, among the futures of each prefix.
-fn variance_left(moments: &[Moment]) -> f64 {
-    let value = |future: &[Moment]| {
-        let guided = |own: &Moment| own.expected - own.drawn.map_or(0.0, |own| own.1);
+fn variance_left(moments: &[DrawnStep]) -> f64 {
+    let value = |future: &[DrawnStep]| {
+        let guided = |own: &DrawnStep| own.expected - own.drawn.map_or(0.0, |own| own.1);
         [future.iter().map(|own| own.counted).sum::<f64>(), future.iter().map(guided).sum()]
     };
     let values: Vec<_> = moments.split_inclusive(|own| own.drawn.is_none()).map(value).collect();
@@ -146,10 +146,10 @@ fn variance_left(moments: &[Moment]) -> f64 {
 }
 
 /// Ridge regression for each outcome, on returns that use the last sweep's fit.
-fn regress(moments: &[Moment]) -> Option<Matrix> {
+fn regress(moments: &[DrawnStep]) -> Option<Matrix> {
     let (size, outcomes) = (moments[0].features.len(), moments[0].next.len());
     let gram = |symbol| {
-        let is_own = |moment: &&Moment| moment.drawn.is_some_and(|own| own.0 == symbol);
+        let is_own = |moment: &&DrawnStep| moment.drawn.is_some_and(|own| own.0 == symbol);
         let mut gram = Matrix::from_fn(size, size, |i, j| RIDGE * f64::from(i == j));
         for own in moments.iter().filter(is_own).collect::<Vec<_>>().chunks(size) {
             let rows = Matrix::from_fn(own.len(), size, |i, j| own[i].features[j].into());
@@ -178,11 +178,12 @@ fn regress(moments: &[Moment]) -> Option<Matrix> {
 }
 
 /// For each outcome, the sum of the features times what the guide missed after it.
-fn misses(futures: &[&[Moment]], fit: &Compact) -> Matrix {
+fn misses(futures: &[&[DrawnStep]], fit: &Compact) -> Matrix {
     let (size, outcomes) = (futures[0][0].features.len(), futures[0][0].next.len());
     let (mut sums, mut later) = (Matrix::zeros(outcomes, size), 0.0);
     let (mut own, mut added) = (Vec::new(), vec![0.0; outcomes]);
-    for Moment { expected, next, features, drawn, .. } in futures.iter().copied().flatten().rev() {
+    for DrawnStep { expected, next, features, drawn, .. } in futures.iter().copied().flatten().rev()
+    {
         own.clear();
         own.extend(features.iter().copied().map(f64::from));
         fit.forward(&own, &mut added);

@@ -6,7 +6,7 @@ use crate::data::{Column, EventLog, MISSING, Sheet};
 use crate::infer::standing::{Circumstances, Standing, Way};
 use crate::infer::walk::{Cursor, Walk, named};
 use crate::model::State;
-use crate::model::covariates::{Curve, Outlook};
+use crate::model::covariates::{DurationCurve, Outlook};
 use crate::{Error, Model, Result};
 
 /// A way to go on is left out if it has less than this share of the probability.
@@ -18,7 +18,7 @@ const NEXT_STEPS: f64 = 24.0;
 struct Part<'a> {
     weight: f64,
     shift: f64,
-    curve: Curve<'a>,
+    curve: DurationCurve<'a>,
     least: Option<f64>,
 }
 

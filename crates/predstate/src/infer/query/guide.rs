@@ -40,7 +40,7 @@ pub(super) struct Trail {
 
 /// A guide's working memory.
 #[derive(Clone, Default)]
-pub(super) struct Workings {
+pub(super) struct GuideScratch {
     products: Vec<f64>,
     /// Those of the last look, if it was [described](Guide::describe).
     pub features: Vec<f64>,
@@ -94,13 +94,13 @@ impl Guide {
         let (belief, counts) =
             (self.psr.start_vector().to_vec(), vec![0.0; self.psr.shape().symbols]);
         let mut trail = Trail { belief, counts, steps: 0, last: [u32::MAX; 2] };
-        let mut workings = Workings::default();
+        let mut workings = GuideScratch::default();
         history.for_each(|step| self.advance(&mut trail, step, &mut workings));
         trail
     }
 
     /// Moves past a step. The belief stays if the hidden states rule the step out.
-    pub fn advance(&self, trail: &mut Trail, step: Step, workings: &mut Workings) {
+    pub fn advance(&self, trail: &mut Trail, step: Step, workings: &mut GuideScratch) {
         let moved = &mut workings.products;
         moved.resize(trail.belief.len(), 0.0);
         self.psr.forward(&trail.belief, step, moved);
@@ -118,7 +118,7 @@ impl Guide {
         trail: &Trail,
         next: &[f64],
         later: &mut Vec<f64>,
-        workings: &mut Workings,
+        workings: &mut GuideScratch,
     ) {
         let (symbols, products) = (trail.counts.len(), &mut workings.products);
         products.resize(2 * symbols + 1, 0.0);
@@ -155,8 +155,14 @@ impl Guide {
 
     /// After a look, notes what a blend's contexts see and a belief may not: how long the case is,
     /// what it has had, and how the two differ on what comes next.
-    pub fn describe(&self, trail: &Trail, next: &[f64], later: &[f64], workings: &mut Workings) {
-        let (Trail { belief, counts, steps, last }, Workings { products, features }) =
+    pub fn describe(
+        &self,
+        trail: &Trail,
+        next: &[f64],
+        later: &[f64],
+        workings: &mut GuideScratch,
+    ) {
+        let (Trail { belief, counts, steps, last }, GuideScratch { products, features }) =
             (trail, workings);
         let (value, symbols) = (dot(next, later) / self.usual, counts.len());
         let length = LENGTH_SCALE * f64::from(ln(*steps as f32 + 1.0));

@@ -5,8 +5,8 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::Estimate;
-use super::asker::{Asker, History};
-use super::guide::{Trail, Workings};
+use super::asker::{Asker, PreparedHistory};
+use super::guide::{GuideScratch, Trail};
 use crate::Result;
 use crate::data::{Fingerprint, Step};
 use crate::kernel::{dot, sum_of};
@@ -34,13 +34,13 @@ const STEPS_BETWEEN_REPORTS: usize = 1024;
 #[derive(Clone)]
 pub(super) struct Exploration<'a> {
     asker: &'a Asker<'a>,
-    history: &'a History<'a>,
+    history: &'a PreparedHistory<'a>,
     plan: usize,
     /// Each history has its own, so that the errors of many cases cancel in their sum.
     seed: u64,
     /// The probability of each outcome that lets the future go on.
     next: Vec<f64>,
-    workings: Workings,
+    workings: GuideScratch,
     steps: usize,
     /// The empty prefix, and the likely ones that have been drawn, which later draws share.
     kept: Vec<Prefix>,
@@ -64,7 +64,7 @@ struct Prefix {
 
 /// Sums over drawn futures.
 #[derive(Clone, Copy, Default)]
-struct Draws {
+struct DrawSums {
     count: f64,
     /// For the plain and the guided value: the sum, and the sum of squares.
     sums: [[f64; 2]; 2],
@@ -72,7 +72,7 @@ struct Draws {
 }
 
 impl<'a> Exploration<'a> {
-    pub fn new(asker: &'a Asker, history: &'a History, plan: usize) -> Self {
+    pub fn new(asker: &'a Asker, history: &'a PreparedHistory, plan: usize) -> Self {
         let (next, kept, children) =
             (vec![0.0; asker.model.outcomes()], Vec::new(), HashMap::default());
         let seed = asker.query.seed
@@ -83,7 +83,7 @@ impl<'a> Exploration<'a> {
             plan,
             seed,
             next,
-            workings: Workings::default(),
+            workings: GuideScratch::default(),
             steps: 0,
             kept,
             children,
@@ -151,7 +151,7 @@ impl<'a> Exploration<'a> {
         self.examine(&mut empty, 0)?;
         self.kept = vec![empty];
         let batches = query.samples.div_ceil(BATCH);
-        let mut all = Draws::default();
+        let mut all = DrawSums::default();
         if all_threads && guide.is_none() {
             let drawn =
                 (0..batches).into_par_iter().map_with(self.clone(), |own, batch| own.batch(batch));
@@ -177,8 +177,8 @@ impl<'a> Exploration<'a> {
         Ok(Estimate { value, error, method: "sampling" })
     }
 
-    fn batch(&mut self, batch: usize) -> Result<Draws> {
-        let (mut draws, mut random) = (Draws::default(), stream(self.seed, batch as u64));
+    fn batch(&mut self, batch: usize) -> Result<DrawSums> {
+        let (mut draws, mut random) = (DrawSums::default(), stream(self.seed, batch as u64));
         for _ in 0..BATCH.min(self.asker.query.samples - batch * BATCH) {
             draws.add(&self.draw_future(&mut random)?);
         }
@@ -205,7 +205,7 @@ impl<'a> Exploration<'a> {
 
     /// One future. Each step adds what counts exactly and draws only among what goes on, so even a
     /// rare outcome is estimated well.
-    fn draw_future(&mut self, random: &mut Random) -> Result<Draws> {
+    fn draw_future(&mut self, random: &mut Random) -> Result<DrawSums> {
         let Asker { model, question, guide, .. } = self.asker;
         let (mut value, mut luck, mut weight, mut chance) = (0.0, 0.0, 1.0, 1.0);
         // It goes through the prefixes that are kept, and then on with one of its own.
@@ -247,7 +247,7 @@ impl<'a> Exploration<'a> {
             }
         }
         let sums = [value, value - luck].map(|own| [own, own * own]);
-        Ok(Draws { count: 1.0, sums, undecided: weight })
+        Ok(DrawSums { count: 1.0, sums, undecided: weight })
     }
 }
 
@@ -257,7 +257,7 @@ impl Prefix {
     }
 }
 
-impl Draws {
+impl DrawSums {
     fn add(&mut self, more: &Self) {
         (self.count, self.undecided) = (self.count + more.count, self.undecided + more.undecided);
         let terms = more.sums.as_flattened();

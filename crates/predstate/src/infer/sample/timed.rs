@@ -24,7 +24,7 @@ pub(super) struct Details {
 }
 
 /// A case that is being drawn.
-pub(super) struct Drawing<'a> {
+pub(super) struct TimedDraw<'a> {
     covariates: &'a Covariates,
     track: Track,
     cells: Vec<Cell>,
@@ -44,7 +44,7 @@ impl<'a> Timed<'a> {
     }
 
     /// Begins a case that has had `history`, whose last event is at the case's start.
-    pub fn begin(&self, history: Sequence, random: &mut Random) -> Drawing<'a> {
+    pub fn begin(&self, history: Sequence, random: &mut Random) -> TimedDraw<'a> {
         let (covariates, inputs) = (self.covariates, &self.covariates.inputs);
         let (mut cells, mut details) =
             (vec![Cell::Absent; inputs.attributes.len()], Details::default());
@@ -66,7 +66,7 @@ impl<'a> Timed<'a> {
             let time = if position + 1 == history.len() { start } else { f64::NAN };
             covariates.record(&mut track, symbol, (time, 0), cells.iter().copied());
         }
-        Drawing { covariates, track, cells, start, details }
+        TimedDraw { covariates, track, cells, start, details }
     }
 
     /// Gives a drawn log the details of its cases.
@@ -92,7 +92,7 @@ impl<'a> Timed<'a> {
     }
 }
 
-impl Drawing<'_> {
+impl TimedDraw<'_> {
     /// Draws the next symbol, given its distribution from the events alone, and unless that is the
     /// `end`, its time.
     pub fn next(&mut self, base: &[f64], end: Option<u32>, random: &mut Random) -> u32 {

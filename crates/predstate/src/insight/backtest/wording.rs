@@ -11,14 +11,14 @@ struct Figure {
     /// As in the JSON, with `.` between levels.
     key: String,
     caption: String,
-    notation: Notation,
+    notation: Phrasing,
     predictions: f64,
     model: f64,
     baseline: f64,
 }
 
 #[derive(Clone, Copy)]
-enum Notation {
+enum Phrasing {
     Share,
     Loss,
     Duration,
@@ -29,7 +29,7 @@ impl<Score> Judged<Score> {
         &self,
         key: &str,
         caption: &str,
-        notation: Notation,
+        notation: Phrasing,
         value: fn(&Score) -> f64,
     ) -> Figure {
         let (model, baseline) = (value(&self.model), value(&self.baseline));
@@ -42,11 +42,11 @@ impl Judgement {
     fn figures(&self) -> Vec<Figure> {
         let next = &self.next_event;
         let mut figures = vec![
-            next.figure("accuracy", "Next event: first guess right", Notation::Share, |own| {
+            next.figure("accuracy", "Next event: first guess right", Phrasing::Share, |own| {
                 own.accuracy
             }),
-            next.figure("top_3", "  among the first three", Notation::Share, |own| own.top_3),
-            next.figure("log_loss", "  log loss, in nats", Notation::Loss, |own| own.log_loss),
+            next.figure("top_3", "  among the first three", Phrasing::Share, |own| own.top_3),
+            next.figure("log_loss", "  log loss, in nats", Phrasing::Loss, |own| own.log_loss),
         ];
         for (key, caption, judged) in [
             ("time_to_next", "Time to the next event", &self.time_to_next),
@@ -57,13 +57,13 @@ impl Judgement {
             let coverage = (format!("{key}.coverage"), "  within its 80% interval");
             figures.extend([
                 judged
-                    .figure(&error.0, &error.1, Notation::Duration, |own| own.mean_absolute_error),
-                judged.figure(&coverage.0, coverage.1, Notation::Share, |own| own.coverage),
+                    .figure(&error.0, &error.1, Phrasing::Duration, |own| own.mean_absolute_error),
+                judged.figure(&coverage.0, coverage.1, Phrasing::Share, |own| own.coverage),
             ]);
         }
         figures.extend(self.reach.iter().map(|judged| {
             let caption = "Chance of reaching: Brier score";
-            judged.figure("reach.brier_score", caption, Notation::Loss, |own| own.brier_score)
+            judged.figure("reach.brier_score", caption, Phrasing::Loss, |own| own.brier_score)
         }));
         figures
     }
@@ -93,11 +93,11 @@ impl Backtest {
             .with("baseline", numbers(|own| own.baseline))
     }
 
-    fn spell(&self, notation: Notation, value: f64) -> String {
+    fn spell(&self, notation: Phrasing, value: f64) -> String {
         match notation {
-            Notation::Share => format!("{:.1}%", 100.0 * value),
-            Notation::Loss => format!("{value:.3}"),
-            Notation::Duration => self.unit.spell_duration(value),
+            Phrasing::Share => format!("{:.1}%", 100.0 * value),
+            Phrasing::Loss => format!("{value:.3}"),
+            Phrasing::Duration => self.unit.spell_duration(value),
         }
     }
 
@@ -170,7 +170,7 @@ impl fmt::Display for Backtest {
             rows.extend(self.calibration.iter().map(|own| {
                 let [said, plain, seen] =
                     [own.model.predicted, own.baseline.predicted, own.model.observed]
-                        .map(|own| self.spell(Notation::Share, own));
+                        .map(|own| self.spell(Phrasing::Share, own));
                 vec![format!("  about {said}"), plain, seen, format!("{:.0}", own.predictions)]
             }));
             table(f, &rows)?;

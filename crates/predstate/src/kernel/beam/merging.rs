@@ -4,7 +4,7 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::trellis::{StateSet, Trellis};
-use super::{Beam, Branch, Grid, Shard, Totals, entry, load, specialized, sum};
+use super::{Beam, Grid, Shard, Totals, TrieBranch, entry, load, specialized, sum};
 use crate::kernel::lanes::{LANES, Lanes};
 use crate::kernel::vectorized;
 
@@ -66,7 +66,7 @@ impl Beam<'_> {
     fn add_losses<S: Simd, const V: usize>(
         self,
         simd: S,
-        branch: &Branch,
+        branch: &TrieBranch,
         trellis: &mut Trellis,
         reversed: &Reversed,
         shares: &Grid,

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x4;
 
 use super::Block;
-use crate::kernel::chain::Form;
+use crate::kernel::chain::ChainForm;
 use crate::kernel::layout::{Layout, ONES};
 use crate::kernel::vectorized;
 
@@ -28,15 +28,15 @@ impl<'a> Block<'a> {
                 of_steps.fill(0);
             }
             match layout.chain.form {
-                Form::Factored { emissions: [_], .. } => {
+                ChainForm::Factored { emissions: [_], .. } => {
                     after.iter_mut().for_each(|symbol| *symbol = Layout::code(shape, 0, *symbol) + 1);
                 }
-                Form::Factored { .. } => {
+                ChainForm::Factored { .. } => {
                     for (symbol, &action) in after.iter_mut().zip(&*of_steps) {
                         *symbol = Layout::code(shape, action, *symbol) + 1;
                     }
                 }
-                Form::Operators { .. } => {
+                ChainForm::Operators { .. } => {
                     for (symbol, action) in after.iter_mut().zip(of_steps) {
                         (*action, *symbol) = (Layout::code(shape, *action, *symbol), ONES);
                     }

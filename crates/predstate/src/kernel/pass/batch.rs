@@ -37,7 +37,7 @@ pub struct Workspace {
     /// Where each row of the latest block begins in the data.
     positions: Vec<usize>,
     /// The window's blocks.
-    spans: Vec<Span>,
+    spans: Vec<BlockPlace>,
     /// For each row of each of them, what α was divided by at its end.
     scales: Vec<f64>,
     /// Each row's α so far.
@@ -60,7 +60,7 @@ impl Workspace {
 }
 
 #[derive(Clone, Copy)]
-struct Span {
+struct BlockPlace {
     time: usize,
     first_slot: usize,
     slots: usize,
@@ -238,7 +238,7 @@ impl<'a> Batch<'a> {
         Some(time)
     }
 
-    fn run_block(&mut self, time: usize, first_slot: usize) -> Span {
+    fn run_block(&mut self, time: usize, first_slot: usize) -> BlockPlace {
         let (layout, width, memory) = (self.layout, self.layout.width, &mut *self.memory);
         let running = &self.pieces[..self.pieces.partition_point(|piece| piece.steps > time)];
         let opens = |piece: &Piece| piece.before.is_none();
@@ -277,7 +277,7 @@ impl<'a> Batch<'a> {
                 }))
             }
         }
-        Span { time, first_slot, slots, rows, shared }
+        BlockPlace { time, first_slot, slots, rows, shared }
     }
 
     /// Adds the last block's scales to each row's, and says whether they can be trusted.
@@ -295,8 +295,8 @@ impl<'a> Batch<'a> {
         all_safe || self.block_steps == 1
     }
 
-    fn visit(&self, span: Span, first_scale: usize) -> Visit<'_> {
-        let (Span { time, first_slot, slots, rows, shared }, layout) = (span, self.layout);
+    fn visit(&self, span: BlockPlace, first_scale: usize) -> Visit<'_> {
+        let (BlockPlace { time, first_slot, slots, rows, shared }, layout) = (span, self.layout);
         let matrices = &self.memory.matrices[first_slot..][..slots];
         let diagonals = &self.memory.diagonals[first_slot..][..slots];
         Visit {

@@ -65,7 +65,7 @@ impl Cut {
     }
 }
 
-struct Candidate {
+struct Site {
     position: usize,
     sequence: Range<usize>,
 }
@@ -76,13 +76,13 @@ pub fn find(layout: &Layout, length: usize, goes_back: bool) -> Vec<Cut> {
     for ends in layout.data.offsets().windows(2).filter(|ends| ends[1] - ends[0] >= 2 * length) {
         let (first, steps) = (ends[0], ends[1] - ends[0]);
         let pieces = (steps + length / 2) / length;
-        let at = |k| Candidate { position: first + k * steps / pieces, sequence: first..ends[1] };
+        let at = |k| Site { position: first + k * steps / pieces, sequence: first..ends[1] };
         candidates.extend((1..pieces).map(at));
     }
     let mut cuts = Vec::new();
     for warm_up in WARM_UPS {
         let mut free = 0;
-        candidates.retain(|Candidate { position, sequence }| {
+        candidates.retain(|Site { position, sequence }| {
             let is_apart = *position >= free.max(sequence.start) + SPACING * warm_up;
             let stays = is_apart && position + warm_up <= sequence.end;
             free = if stays { *position } else { free };

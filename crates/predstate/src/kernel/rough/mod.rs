@@ -18,7 +18,7 @@ use schedule::{LaneRange, LaneSchedule};
 use sweeps::{LaneSums, Probe, RoundedModel};
 use table::Emissions;
 
-use super::chain::{Chain, Form};
+use super::chain::{Chain, ChainForm};
 use super::gradient::{Gradient, emission_counts};
 use super::instructions::vectorized;
 use super::lanes::{LANES, Lanes};
@@ -58,7 +58,7 @@ impl Chain<'_> {
     }
 
     pub(super) fn try_rough_gradient(&self, data: &Sequences) -> Option<Gradient> {
-        let Form::Factored {
+        let ChainForm::Factored {
             transitions: [transitions],
             emissions: [emissions],
             emits_first: false,

@@ -24,7 +24,7 @@ pub(super) struct Example {
     pub has_ended: bool,
 }
 
-struct Objective<'a> {
+struct StackLoss<'a> {
     /// Each example's features, label and weight.
     examples: Vec<(Vec<[f64; FEATURES]>, usize, f64)>,
     shares: &'a [f64],
@@ -43,7 +43,7 @@ pub(super) fn fit(examples: &[&Example], shares: &[f64], prior: Stack) -> Stack 
     let read =
         |(_, own): (usize, &&Example)| (own.evidence.features(), own.label, scale * own.weight);
     let examples = examples.iter().enumerate().filter(is_read).map(read).collect();
-    let objective = Objective { examples, shares, prior };
+    let objective = StackLoss { examples, shares, prior };
     // At Bayes' rule long cases are labelled with certainty, which leaves no curvature to go by.
     let mut stack = Stack { weights: [0.0; FEATURES] };
     let mut loss = objective.loss(&stack);
@@ -64,7 +64,7 @@ pub(super) fn fit(examples: &[&Example], shares: &[f64], prior: Stack) -> Stack 
     stack
 }
 
-impl Objective<'_> {
+impl StackLoss<'_> {
     fn loss(&self, stack: &Stack) -> f64 {
         let of_example = |(features, label, weight): &(Vec<_>, usize, f64)| {
             -weight * stack.posterior(self.shares, features)[*label].max(f64::MIN_POSITIVE).ln()

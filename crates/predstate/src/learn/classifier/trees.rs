@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::quality::FixedState;
 
 use super::stack::Example;
-use crate::boost::{Boosted, Booster, Link, MEMBERS, MOST_OUTPUTS, Raw, Target, Targets};
+use crate::boost::{Boosted, Booster, LinkFunction, MEMBERS, MOST_OUTPUTS, Raw, Target, Targets};
 use crate::data::{EventLog, Sequences};
 use crate::learn::Learner;
 use crate::model::classifier::LabelTrees;
@@ -168,7 +168,7 @@ fn targets(outputs: &[u8], examples: &[Example], posteriors: &[Vec<f64>]) -> Tar
         sums.into_iter().map(|p| libm::log(p) as f32)
     };
     Targets {
-        link: Link::Softmax,
+        link: LinkFunction::Softmax,
         outputs: width,
         rows: examples.iter().map(target).collect(),
         offsets: posteriors.iter().flat_map(offsets).collect(),

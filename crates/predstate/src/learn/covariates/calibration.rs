@@ -1,6 +1,6 @@
 //! How often held-out durations fell within the quantiles that the trees gave them.
 
-use super::censoring::Span;
+use super::censoring::Spell;
 use super::moments::Moments;
 use crate::model::covariates::Durations;
 
@@ -13,14 +13,14 @@ const PRIOR_CASES: f64 = 50.0;
 pub(super) fn learn(
     durations: &Durations,
     scores: &[f32],
-    spans: &[Option<Span>],
+    spans: &[Option<Spell>],
     moments: &Moments,
 ) -> Vec<[f64; 2]> {
     // For each level: the weight of the durations that tell, of those below, and of those within.
     let mut sums = [[0.0; 3]; LEVELS.len()];
     let rows = scores.chunks(durations.levels.len().max(1)).zip(spans).zip(&moments.all);
     for ((scores, span), moment) in rows {
-        let Some(Span { duration, horizon }) = *span else { continue };
+        let Some(Spell { duration, horizon }) = *span else { continue };
         let curve = durations.curve_of(scores);
         for (sums, quantile) in sums.iter_mut().zip(LEVELS.map(|level| curve.quantile(level))) {
             let weight = f64::from(moment.weight) * f64::from(quantile <= horizon);

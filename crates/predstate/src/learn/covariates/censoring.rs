@@ -15,7 +15,7 @@ use crate::random::stream;
 
 /// A duration that began at a moment.
 #[derive(Clone, Copy)]
-pub(super) struct Span {
+pub(super) struct Spell {
     /// Infinite if it is not over.
     pub duration: f64,
     /// For how long the log went on; infinite if no case is running.
@@ -24,8 +24,8 @@ pub(super) struct Span {
 
 /// For each moment from which the case goes on.
 pub(super) struct Followed {
-    pub waits: Vec<Option<Span>>,
-    pub times_left: Vec<Option<Span>>,
+    pub waits: Vec<Option<Spell>>,
+    pub times_left: Vec<Option<Spell>>,
 }
 
 /// For each case, its silence up to the end of the log if it is waiting.
@@ -74,7 +74,7 @@ impl Followed {
         let span = |own: &Moment, until: Option<f64>| {
             let duration =
                 Some(until? - time(own)).filter(|found| goes_on(own) && !found.is_nan())?;
-            Some(Span { duration: duration.max(0.0), horizon: end_of_log - time(own) })
+            Some(Spell { duration: duration.max(0.0), horizon: end_of_log - time(own) })
         };
         let wait = |own: &Moment| match own.position < log.steps_of(own.case).len() {
             true => span(own, Some(source.time(moments.last_step(own) + 1))),

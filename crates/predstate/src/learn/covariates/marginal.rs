@@ -1,6 +1,6 @@
 //! The distribution of a duration in the whole log, and thresholds that cut it into parts.
 
-use super::censoring::Span;
+use super::censoring::Spell;
 use super::moments::Moments;
 
 /// About how many points describe the distribution.
@@ -17,9 +17,9 @@ type Points = Vec<[f64; 2]>;
 
 /// The Kaplan-Meier estimate as points `[duration, probability]`, and those of them that are
 /// thresholds. None if no duration is over.
-pub(super) fn estimate(spans: &[Option<Span>], moments: &Moments) -> Option<(Points, Points)> {
+pub(super) fn estimate(spans: &[Option<Spell>], moments: &Moments) -> Option<(Points, Points)> {
     let weighted = spans.iter().zip(&moments.all).filter_map(|(span, own)| {
-        let Span { duration, horizon } = (*span)?;
+        let Spell { duration, horizon } = (*span)?;
         Some((
             if duration.is_finite() { duration } else { horizon },
             duration.is_finite(),
@@ -30,7 +30,7 @@ pub(super) fn estimate(spans: &[Option<Span>], moments: &Moments) -> Option<(Poi
     seen.sort_by(|a, b| a.0.total_cmp(&b.0));
     // One more that is still going leaves a chance for a duration longer than any seen.
     let mut at_risk = 1.0 + seen.iter().map(|own| f64::from(own.2)).sum::<f64>();
-    let (mut steps, mut going, mut mean) = (Vec::<Step>::new(), 1.0, 0.0);
+    let (mut steps, mut going, mut mean) = (Vec::<Jump>::new(), 1.0, 0.0);
     for tied in seen.chunk_by(|a, b| a.0 == b.0) {
         let weight = |all: bool| {
             tied.iter().filter(|own| all || own.1).map(|own| f64::from(own.2)).sum::<f64>()
@@ -40,7 +40,7 @@ pub(super) fn estimate(spans: &[Option<Span>], moments: &Moments) -> Option<(Poi
             mean += going * (duration - steps.last().map_or(0.0, |last| last.duration));
             let before = 1.0 - going;
             going *= 1.0 - over / at_risk;
-            steps.push(Step { duration, before, after: 1.0 - going, mean, is_tie: tied.len() > 1 });
+            steps.push(Jump { duration, before, after: 1.0 - going, mean, is_tie: tied.len() > 1 });
         }
         at_risk -= weight(true);
     }
@@ -48,7 +48,7 @@ pub(super) fn estimate(spans: &[Option<Span>], moments: &Moments) -> Option<(Poi
     // Half the points go by the share of durations, and half by the share of all the time that they
     // take, since long ones hold most of an error.
     let place =
-        |own: &Step| (own.after / last.after + own.mean / last.mean.max(f64::MIN_POSITIVE)) / 2.0;
+        |own: &Jump| (own.after / last.after + own.mean / last.mean.max(f64::MIN_POSITIVE)) / 2.0;
     let count = THRESHOLDS.0.min(seen.len() / THRESHOLDS.1) as f64;
     let width = |index: usize| place(&steps[index]) - place(&steps[index - 1]);
     let is_wide = |&index: &usize| steps[index].is_tie && width(index) * count >= FIXED_DELAYS.1;
@@ -86,7 +86,7 @@ pub(super) fn estimate(spans: &[Option<Span>], moments: &Moments) -> Option<(Poi
 
 /// A duration at which the estimate rises.
 #[derive(Clone, Copy)]
-struct Step {
+struct Jump {
     duration: f64,
     before: f64,
     after: f64,

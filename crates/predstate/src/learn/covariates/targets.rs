@@ -1,8 +1,8 @@
 //! What each ensemble is to predict at each moment.
 
-use super::censoring::{Followed, Span};
+use super::censoring::{Followed, Spell};
 use super::moments::{Moment, Moments};
-use crate::boost::{Link, Target, Targets};
+use crate::boost::{LinkFunction, Target, Targets};
 use crate::data::MISSING;
 use crate::model::covariates::Inputs;
 
@@ -30,7 +30,7 @@ pub(super) fn next(inputs: &Inputs, moments: &Moments) -> Targets {
     };
     let offsets = moments.base.iter().map(|p| libm::logf(p.max(LEAST_PROBABILITY))).collect();
     Targets {
-        link: Link::Softmax,
+        link: LinkFunction::Softmax,
         outputs,
         rows: moments.all.iter().map(target).collect(),
         offsets,
@@ -39,19 +39,19 @@ pub(super) fn next(inputs: &Inputs, moments: &Moments) -> Targets {
 
 /// Whether a duration is within each threshold that the log outlasts.
 pub(super) fn durations(
-    spans: &[Option<Span>],
+    spans: &[Option<Spell>],
     thresholds: &[[f64; 2]],
     moments: &Moments,
 ) -> Targets {
-    let target = |(span, own): (&Option<Span>, &Moment)| {
-        span.map_or_else(Target::default, |Span { duration, horizon }| Target {
+    let target = |(span, own): (&Option<Spell>, &Moment)| {
+        span.map_or_else(Target::default, |Spell { duration, horizon }| Target {
             is_true: bits(thresholds.iter().map(|threshold| duration <= threshold[0])),
             is_known: bits(thresholds.iter().map(|threshold| threshold[0] <= horizon)),
             weight: own.weight,
         })
     };
     let rows = spans.iter().zip(&moments.all).map(target).collect();
-    Targets { link: Link::Logistic, outputs: thresholds.len(), rows, offsets: Vec::new() }
+    Targets { link: LinkFunction::Logistic, outputs: thresholds.len(), rows, offsets: Vec::new() }
 }
 
 /// The events and lengths of [`Prospects`](crate::model::covariates::Prospects), and their truth.
@@ -81,12 +81,12 @@ pub(super) fn prospects(
     let mut horizons: Vec<_> =
         followed.times_left.iter().flatten().map(|own| own.horizon).collect();
     horizons.sort_unstable_by(f64::total_cmp);
-    let stands_for = |span: &Span| {
+    let stands_for = |span: &Spell| {
         let outlasting = horizons.len() - horizons.partition_point(|&own| own < span.duration);
         (horizons.len() as f32 / outlasting as f32).min(HEAVIEST)
     };
     let (mut lasts, mut of_case) = (Vec::new(), usize::MAX);
-    let target = |(own, span): (&Moment, &Option<Span>)| {
+    let target = |(own, span): (&Moment, &Option<Spell>)| {
         if !counts(own) {
             return Target::default();
         }
@@ -108,6 +108,6 @@ pub(super) fn prospects(
     (outputs > 0).then_some((
         events,
         lengths,
-        Targets { link: Link::Logistic, outputs, rows, offsets: Vec::new() },
+        Targets { link: LinkFunction::Logistic, outputs, rows, offsets: Vec::new() },
     ))
 }

@@ -1,9 +1,9 @@
 //! The frequent histories and tests: the rows and columns of the system matrix.
 
 use super::hankel::Hankel;
-use super::policy::Policy;
-use super::regression::{FutureAverages, Move, Rates};
-use super::trie::{Node, Trie, Word};
+use super::policy::LoggingPolicy;
+use super::regression::{FutureAverages, Rates, Transition};
+use super::trie::{Trie, TrieNode, Word};
 use crate::kernel::{Sparse, add_scaled};
 use crate::{Matrix, Progress, Result};
 
@@ -15,7 +15,7 @@ const MOST_WORDS: usize = 2048;
 
 pub(super) struct Basis<'a> {
     pub trie: Trie<'a>,
-    pub policy: Policy,
+    pub policy: LoggingPolicy,
     /// Those that a step follows, and that hold all that the policy looks at.
     pub histories: Vec<Word>,
     /// The first is the empty test.
@@ -38,7 +38,7 @@ impl<'a> Basis<'a> {
         let size = size.clamp(FEWEST_WORDS, MOST_WORDS);
         let tests = trie.frequent(size, LEAST_COUNT, false);
         let mut histories = trie.frequent(size, LEAST_COUNT, true);
-        let policy = Policy::of(&trie, &histories);
+        let policy = LoggingPolicy::of(&trie, &histories);
         // After a shorter history, the action would tell something of the state.
         histories.retain(|word| {
             trie.followed(word.node) > 0.0
@@ -108,7 +108,7 @@ impl<'a> Basis<'a> {
                 self.visit(node, 0, count, &mut |test, successes| {
                     add_scaled(sum, successes, characterizer.row(test));
                 });
-                moves.push(Move { row, pair, count });
+                moves.push(Transition { row, pair, count });
             }
         }
         let states = histories.iter().flat_map(|&history| state(history)).collect();
@@ -121,21 +121,21 @@ impl<'a> Basis<'a> {
         })
     }
 
-    fn row(&self, history: Node) -> Vec<(usize, f64)> {
+    fn row(&self, history: TrieNode) -> Vec<(usize, f64)> {
         let mut row = Vec::new();
         self.visit(history, 0, 1.0, &mut |test, success| row.push((test, success)));
         row
     }
 
     /// Visits a test and all that extend it: `Ŷ(t∘ao) = Ŷ(t)·count(h∘t∘ao) / chances`.
-    fn visit(&self, node: Node, test: usize, success: f64, visit: &mut impl FnMut(usize, f64)) {
+    fn visit(&self, node: TrieNode, test: usize, success: f64, visit: &mut impl FnMut(usize, f64)) {
         visit(test, success);
         self.visit_longer(node, test, success, visit);
     }
 
     fn visit_longer(
         &self,
-        node: Node,
+        node: TrieNode,
         test: usize,
         success: f64,
         visit: &mut impl FnMut(usize, f64),

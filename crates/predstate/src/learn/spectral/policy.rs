@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::trie::{Node, Trie, Word};
+use super::trie::{Trie, TrieNode, Word};
 
 /// Standard deviations by which χ² must pass its mean. Chance alone almost never does so.
 const SIGNIFICANT: f64 = 6.0;
 
-pub(super) struct Policy {
+pub(super) struct LoggingPolicy {
     /// How many past steps the actions were seen to depend on: 0 if the policy is blind.
     pub memory: usize,
     /// The share of each action.
     shares: Vec<f64>,
 }
 
-impl Policy {
+impl LoggingPolicy {
     /// Tests, for each length, whether the oldest step of a history changes the next action.
     pub fn of(trie: &Trie, histories: &[Word]) -> Self {
         let shares_after = |node| -> Vec<f64> {
@@ -49,7 +49,7 @@ impl Policy {
     /// The chances that a step with this action had to follow a word. A blind policy's are their
     /// expected number, which is right on average even after a rare word. Any other's are counted.
     #[inline]
-    pub fn chances(&self, trie: &Trie, node: Node, action: usize) -> f64 {
+    pub fn chances(&self, trie: &Trie, node: TrieNode, action: usize) -> f64 {
         match self.memory {
             0 => trie.followed(node) * self.shares[action],
             _ => trie.tried(node, action),

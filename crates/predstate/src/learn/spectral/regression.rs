@@ -52,7 +52,7 @@ impl Rates {
 
 /// A step that followed a history.
 #[derive(Clone, Copy)]
-pub(super) struct Move {
+pub(super) struct Transition {
     /// The history's row among the states.
     pub row: usize,
     pub pair: usize,
@@ -66,7 +66,7 @@ pub(super) struct FutureAverages {
     pub states: Matrix,
     /// The state to start from, if not the average one.
     pub start: Option<Vec<f64>>,
-    pub moves: Vec<Move>,
+    pub moves: Vec<Transition>,
     /// Their sum after each move.
     pub sums: Matrix,
 }

@@ -6,8 +6,8 @@ mod reverse;
 
 use rayon::prelude::*;
 
-use futures::Futures;
-use reverse::Reversed;
+use futures::FiledSteps;
+use reverse::Transposes;
 
 use super::basis::Basis;
 use super::hankel::Hankel;
@@ -32,7 +32,7 @@ struct Study<'a> {
     first: FutureAverages,
     /// Absent where whole futures would mislead: if actions depend on the past, or if short
     /// sequences are cut off. Then only the frequent tests are sharpened.
-    futures: Option<Futures<'a>>,
+    futures: Option<FiledSteps<'a>>,
 }
 
 /// The best of the rounds at one dimension.
@@ -106,7 +106,7 @@ impl<'a> Study<'a> {
         let basis = Basis::new(counts, validator.most_dimensions());
         let first = singular_averages(&basis, validator.most_dimensions(), progress)?;
         let is_whole = data.shape().ends || data.symbols().len() >= LONG_SEQUENCE * data.len();
-        let futures = (is_whole && basis.policy.memory == 0).then(|| Futures::new(data, &basis));
+        let futures = (is_whole && basis.policy.memory == 0).then(|| FiledSteps::new(data, &basis));
         Ok(Self { basis, first, futures })
     }
 
@@ -125,7 +125,7 @@ impl<'a> Study<'a> {
     fn reverse_tests(&self, model: &Psr) -> Matrix {
         let mut characterizer = Matrix::zeros(self.basis.tests.len(), model.dimension() + 1);
         characterizer[(0, 0)] = 1.0;
-        let reversed = Reversed::of(model);
+        let reversed = Transposes::of(model);
         for (index, test) in self.basis.tests.iter().enumerate().skip(1) {
             let mut reverse = reversed.start();
             test.pairs.iter().rev().for_each(|&pair| reverse.prepend(pair));

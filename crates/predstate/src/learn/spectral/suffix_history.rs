@@ -20,7 +20,7 @@ const ROUNDING: f64 = 1e-7;
 
 /// Which histories are used.
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum HistoryChoice {
     /// Any suffix of the past.
     Suffixes,
     /// Only whole pasts, from the start of a sequence: James and Singh's form.
@@ -29,7 +29,7 @@ enum Form {
 
 /// Indices into a basis. The first test is the empty one.
 #[derive(Clone, PartialEq)]
-struct Cores {
+struct CoreTests {
     histories: Vec<usize>,
     tests: Vec<usize>,
 }
@@ -50,23 +50,25 @@ pub(super) fn learn(task: &Task) -> Result<Learned> {
         })?;
         Ok((form, dimension, trial))
     };
-    let mut best = try_form(Form::Suffixes)?;
+    let mut best = try_form(HistoryChoice::Suffixes)?;
     if bases.iter().chain([&whole]).all(|basis| basis.trie.start().is_some()) {
-        let resets = try_form(Form::Resets)?;
+        let resets = try_form(HistoryChoice::Resets)?;
         best = if resets.2.loss < best.2.loss { resets } else { best };
     }
     let (form, dimension, trial) = best;
     let mut model = fit(&whole, form, dimension, task)?;
     validator.set_final_strength(&mut model, &trial)?;
     let mut choices = vec![validator.describe(model.dimension()), describe(&whole)];
-    choices.extend((form == Form::Resets).then(|| "histories from a sequence's start".to_owned()));
+    choices.extend(
+        (form == HistoryChoice::Resets).then(|| "histories from a sequence's start".to_owned()),
+    );
     choices.push(format!("core tests: {}", model.labels.join("; ")));
     Ok(trial.learned(model, choices))
 }
 
 /// `M(a,o) = D⁻¹·D(a,o)` on the cores.
-fn fit(basis: &Basis, form: Form, dimension: usize, task: &Task) -> Result<Psr> {
-    let Cores { histories, tests } = discover(basis, form, Some(dimension), task)?;
+fn fit(basis: &Basis, form: HistoryChoice, dimension: usize, task: &Task) -> Result<Psr> {
+    let CoreTests { histories, tests } = discover(basis, form, Some(dimension), task)?;
     let picker = Matrix::from_fn(basis.tests.len(), tests.len(), |t, j| f64::from(tests[j] == t));
     let mut model = basis.averages(&histories, &picker, &task.progress)?.solve(tests.len())?;
     let name = |&test: &usize| {
@@ -80,8 +82,13 @@ fn fit(basis: &Basis, form: Form, dimension: usize, task: &Task) -> Result<Psr> 
 
 /// Extends the cores by a step and thins them to the rank, until that stops growing. With a given
 /// rank, it goes on while the cores change.
-fn discover(basis: &Basis, form: Form, rank: Option<usize>, task: &Task) -> Result<Cores> {
-    let mut cores = Cores { histories: Vec::new(), tests: vec![0] };
+fn discover(
+    basis: &Basis,
+    form: HistoryChoice,
+    rank: Option<usize>,
+    task: &Task,
+) -> Result<CoreTests> {
+    let mut cores = CoreTests { histories: Vec::new(), tests: vec![0] };
     for _ in 0..=basis.trie.depth {
         task.progress.report("finding core tests", 0.0)?;
         let candidates = extend(basis, form, &cores);
@@ -97,7 +104,7 @@ fn discover(basis: &Basis, form: Form, rank: Option<usize>, task: &Task) -> Resu
 }
 
 /// The cores, with each frequent `history∘ao` and `ao∘test`.
-fn extend(basis: &Basis, form: Form, cores: &Cores) -> Cores {
+fn extend(basis: &Basis, form: HistoryChoice, cores: &CoreTests) -> CoreTests {
     let with = |cores: &[usize], words: &[Word], extends: &dyn Fn(&Word) -> bool| {
         let new = (0..words.len()).filter(|i| !cores.contains(i) && extends(&words[*i]));
         let mut all: Vec<_> = cores.iter().copied().chain(new.take(MOST_EXTENSIONS)).collect();
@@ -109,19 +116,19 @@ fn extend(basis: &Basis, form: Form, cores: &Cores) -> Cores {
         let is_parent = |core: &Word| {
             core.is_anchored == word.is_anchored && core.pairs == word.pairs[..word.pairs.len() - 1]
         };
-        (word.is_anchored || form == Form::Suffixes)
+        (word.is_anchored || form == HistoryChoice::Suffixes)
             && (word.pairs.len() <= shortest
                 || cores.histories.iter().any(|&core| is_parent(&basis.histories[core])))
     };
     let extends_test =
         |word: &Word| cores.tests.iter().any(|&core| basis.tests[core].pairs == word.pairs[1..]);
-    Cores {
+    CoreTests {
         histories: with(&cores.histories, &basis.histories, &extends_history),
         tests: with(&cores.tests, &basis.tests, &extends_test),
     }
 }
 
-fn submatrix(basis: &Basis, Cores { histories, tests }: &Cores) -> Matrix {
+fn submatrix(basis: &Basis, CoreTests { histories, tests }: &CoreTests) -> Matrix {
     let mut system = Matrix::zeros(histories.len(), tests.len());
     for (i, &history) in histories.iter().enumerate() {
         for (test, success) in basis.system.row(history) {
@@ -132,7 +139,7 @@ fn submatrix(basis: &Basis, Cores { histories, tests }: &Cores) -> Matrix {
 }
 
 /// The number of singular values above `ε·‖D‖∞`, where ε is the mean error of an entry.
-fn estimate_rank(basis: &Basis, candidates: &Cores, system: &Matrix) -> Result<usize> {
+fn estimate_rank(basis: &Basis, candidates: &CoreTests, system: &Matrix) -> Result<usize> {
     let errors = Matrix::from_fn(system.rows(), system.columns(), |i, j| {
         let attempts = basis.count(candidates.histories[i]) * basis.attempts[candidates.tests[j]];
         let success = system[(i, j)].min(1.0);
@@ -147,8 +154,8 @@ fn estimate_rank(basis: &Basis, candidates: &Cores, system: &Matrix) -> Result<u
 
 /// The `rank` histories and tests that keep the matrix best conditioned, by pivoted QR on its
 /// singular vectors. Entries are scaled to equal noise, and the empty test is always kept.
-fn thin(basis: &Basis, candidates: &Cores, system: &Matrix, rank: usize) -> Result<Cores> {
-    let Cores { histories, tests } = candidates;
+fn thin(basis: &Basis, candidates: &CoreTests, system: &Matrix, rank: usize) -> Result<CoreTests> {
+    let CoreTests { histories, tests } = candidates;
     let counts: Vec<f64> = histories.iter().map(|&history| basis.count(history)).collect();
     let total: f64 = counts.iter().sum();
     let shares = Matrix::from_fn(1, counts.len(), |_, i| counts[i] / total);
@@ -173,5 +180,5 @@ fn thin(basis: &Basis, candidates: &Cores, system: &Matrix, rank: usize) -> Resu
     });
     let mut histories = pivots(by_history, histories);
     histories.sort_unstable();
-    Ok(Cores { histories, tests })
+    Ok(CoreTests { histories, tests })
 }

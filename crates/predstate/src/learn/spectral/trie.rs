@@ -11,7 +11,7 @@ const SCANNED: usize = 64;
 
 /// A word that occurs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Node {
+pub(super) struct TrieNode {
     pub length: usize,
     from: usize,
     to: usize,
@@ -20,7 +20,7 @@ pub(super) struct Node {
 /// One of the frequent words.
 #[derive(Clone, Debug)]
 pub(super) struct Word {
-    pub node: Node,
+    pub node: TrieNode,
     /// Its steps, as pairs.
     pub pairs: Vec<usize>,
     /// Whether it only counts at the start of a sequence.
@@ -56,18 +56,18 @@ impl<'a> Trie<'a> {
     }
 
     /// The empty word, anywhere.
-    pub fn root(&self) -> Node {
-        Node { length: 0, from: 0, to: self.first_anchored }
+    pub fn root(&self) -> TrieNode {
+        TrieNode { length: 0, from: 0, to: self.first_anchored }
     }
 
     /// The start of a sequence, unless the data is a stream.
-    pub fn start(&self) -> Option<Node> {
-        let node = Node { length: 1, from: self.first_anchored, to: self.windows.len() };
+    pub fn start(&self) -> Option<TrieNode> {
+        let node = TrieNode { length: 1, from: self.first_anchored, to: self.windows.len() };
         (node.from < node.to).then_some(node)
     }
 
     #[inline]
-    pub fn count(&self, node: Node) -> f64 {
+    pub fn count(&self, node: TrieNode) -> f64 {
         match node.to - node.from {
             1 => self.windows[node.from].1,
             _ => self.before[node.to] - self.before[node.from],
@@ -76,12 +76,12 @@ impl<'a> Trie<'a> {
 
     /// How often any step follows a word.
     #[inline]
-    pub fn followed(&self, node: Node) -> f64 {
+    pub fn followed(&self, node: TrieNode) -> f64 {
         self.before[node.to] - self.before[self.first_child(node)]
     }
 
     /// How often an action follows a word.
-    pub fn tried(&self, node: Node, action: usize) -> f64 {
+    pub fn tried(&self, node: TrieNode, action: usize) -> f64 {
         let symbols = self.shape.symbols;
         self.before[self.past(node, (action + 1) * symbols)]
             - self.before[self.past(node, action * symbols)]
@@ -89,12 +89,12 @@ impl<'a> Trie<'a> {
 
     /// Each pair that follows a word, in order, with the longer word.
     #[inline]
-    pub fn children(&self, node: Node) -> impl Iterator<Item = (usize, Node)> {
-        let mut rest = Node { from: self.first_child(node), ..node };
+    pub fn children(&self, node: TrieNode) -> impl Iterator<Item = (usize, TrieNode)> {
+        let mut rest = TrieNode { from: self.first_child(node), ..node };
         std::iter::from_fn(move || {
             (rest.from < rest.to).then(|| {
                 let code = self.code(self.windows[rest.from].0, node.length);
-                let child = Node { length: node.length + 1, to: self.past(rest, code), ..rest };
+                let child = TrieNode { length: node.length + 1, to: self.past(rest, code), ..rest };
                 rest.from = child.to;
                 (code - 1, child)
             })
@@ -136,14 +136,14 @@ impl<'a> Trie<'a> {
 
     /// Windows are distinct, so at most one stops at a word, and it is the first.
     #[inline]
-    fn first_child(&self, node: Node) -> usize {
+    fn first_child(&self, node: TrieNode) -> usize {
         let stops = node.from < node.to && self.code(self.windows[node.from].0, node.length) == 0;
         node.from + usize::from(stops)
     }
 
     /// The first of a node's windows whose next code is above `code`.
     #[inline]
-    fn past(&self, node: Node, code: usize) -> usize {
+    fn past(&self, node: TrieNode, code: usize) -> usize {
         let windows = &self.windows[node.from..node.to];
         let is_within = |&(window, _): &(u64, f64)| self.code(window, node.length) <= code;
         match windows.get(SCANNED).is_some_and(is_within) {

@@ -25,26 +25,26 @@ pub(crate) struct Durations {
 
 /// The distribution of one duration.
 #[derive(Clone, Debug)]
-pub(crate) struct Curve<'a> {
+pub(crate) struct DurationCurve<'a> {
     durations: &'a Durations,
     /// Points `[the marginal's probability, its own]`.
     points: Vec<[f64; 2]>,
 }
 
 impl Durations {
-    pub fn curve(&self, row: &Row) -> Curve<'_> {
+    pub fn curve(&self, row: &Row) -> DurationCurve<'_> {
         self.curve_of(&self.ensemble.scores(row))
     }
 
     /// The distribution that the ensemble's scores stand for.
-    pub fn curve_of(&self, scores: &[f32]) -> Curve<'_> {
+    pub fn curve_of(&self, scores: &[f32]) -> DurationCurve<'_> {
         let mut own: Vec<_> =
             scores[..self.levels.len()].iter().map(|&own| logistic(own)).collect();
         // Sorting makes it monotone, and never further from the truth (Chernozhukov et al., 2009).
         own.sort_unstable_by(f64::total_cmp);
         let inner = self.levels.iter().zip(own).map(|(&level, p)| [level, p + FLOOR * (level - p)]);
         let points = [[0.0; 2]].into_iter().chain(inner).chain([[1.0; 2]]).collect();
-        Curve { durations: self, points }
+        DurationCurve { durations: self, points }
     }
 
     pub(super) fn validate(&self) -> Result<()> {
@@ -65,7 +65,7 @@ impl Durations {
     }
 }
 
-impl Curve<'_> {
+impl DurationCurve<'_> {
     /// The probability of at most this duration.
     pub fn within(&self, duration: f64) -> f64 {
         let Durations { marginal, calibration, .. } = self.durations;

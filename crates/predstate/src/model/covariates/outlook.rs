@@ -1,6 +1,6 @@
 //! What the boosted trees say of one case.
 
-use super::{Cell, Covariates, Curve, Track, input};
+use super::{Cell, Covariates, DurationCurve, Track, input};
 use crate::boost::{Ensemble, MOST_OUTPUTS, Row};
 
 /// Rounding in the probability of the rare symbols must not grow into an error that shows.
@@ -48,12 +48,12 @@ impl<'a> Outlook<'a> {
     }
 
     /// The time to the next event, if that is `next`.
-    pub fn wait(&self, next: u32) -> Option<Curve<'a>> {
+    pub fn wait(&self, next: u32) -> Option<DurationCurve<'a>> {
         Some(self.covariates.wait.as_ref()?.curve(&self.row(Some(next))))
     }
 
     /// The time to the last event, if there is another.
-    pub fn time_left(&self) -> Option<Curve<'a>> {
+    pub fn time_left(&self) -> Option<DurationCurve<'a>> {
         Some(self.covariates.time_left.as_ref()?.curve(&self.row(None)))
     }
 

@@ -14,7 +14,7 @@ const BLANK: Past = (0, u32::MAX - 1);
 
 /// An event that has occurred.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Seen {
+pub(super) struct Occurrence {
     pub rank: u32,
     pub count: u32,
     /// The position after its last occurrence.
@@ -27,7 +27,7 @@ pub(crate) struct History {
     ring: Vec<Past>,
     pub(super) position: u64,
     /// The latest first.
-    pub(super) seen: Vec<Seen>,
+    pub(super) seen: Vec<Occurrence>,
     pub(super) run: u32,
     /// The hashes of the phrase so far, and of the one before.
     phrases: [u64; 2],
@@ -74,8 +74,9 @@ impl History {
 
     fn summarize(&self, summary: Digest) -> u64 {
         let counted = |most: u8| {
-            let each =
-                |seen: &Seen| hash(hash(1, seen.rank.into()), seen.count.min(most.into()).into());
+            let each = |seen: &Occurrence| {
+                hash(hash(1, seen.rank.into()), seen.count.min(most.into()).into())
+            };
             self.seen.iter().map(each).fold(0, u64::wrapping_add)
         };
         match summary {
@@ -116,12 +117,12 @@ impl History {
         };
         let place = self.seen.iter().position(|seen| seen.rank == rank).unwrap_or_else(|| {
             self.seen.truncate(MOST_SEEN - 1);
-            self.seen.push(Seen { rank, count: 0, last: 0 });
+            self.seen.push(Occurrence { rank, count: 0, last: 0 });
             self.seen.len() - 1
         });
         let count = self.seen[place].count.saturating_add(1);
         self.seen.copy_within(..place, 1);
-        self.seen[0] = Seen { rank, count, last: self.position };
+        self.seen[0] = Occurrence { rank, count, last: self.position };
     }
 
     /// Moves past a missing event: recent contexts start anew, and the events seen are kept.

@@ -19,7 +19,7 @@ pub(super) struct Input {
 
 /// Something that speaks of several candidates, such as a context.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Source {
+pub(super) struct Voter {
     pub row: usize,
     /// Where its votes stop. They start where those of the source before stop.
     end: usize,
@@ -33,7 +33,7 @@ pub(crate) struct Votes {
     pub(super) inputs: Vec<Input>,
     /// Inputs that are 1: the row for each of the three values.
     pub(super) indicators: Vec<[usize; 3]>,
-    sources: Vec<Source>,
+    sources: Vec<Voter>,
     /// What a source says of one candidate.
     values: Vec<[f32; 2]>,
     /// The candidate of each vote.
@@ -92,7 +92,7 @@ impl Votes {
     }
 
     /// Each source, with its votes and the candidate of each.
-    pub(super) fn by_source(&self) -> impl Iterator<Item = (&Source, &[[f32; 2]], &[u32])> {
+    pub(super) fn by_source(&self) -> impl Iterator<Item = (&Voter, &[[f32; 2]], &[u32])> {
         let mut start = 0;
         self.sources.iter().map(move |source| {
             let range = std::mem::replace(&mut start, source.end)..source.end;
@@ -201,7 +201,7 @@ impl Votes {
         let base = |rank: u32| table.spreads.get(rank as usize).map_or(1.0, |&n| n as f32 + 1.0);
         self.values.extend(ranks.iter().zip(odds).map(|(&rank, odds)| [base(rank), odds * escape]));
         self.subjects.extend(0..ranks.len() as u32);
-        self.sources.push(Source {
+        self.sources.push(Voter {
             row: self.rows.backoff(),
             end: self.values.len(),
             values: [0.0; 2],
@@ -217,7 +217,7 @@ impl Votes {
 
     fn end_source(&mut self, row: usize, values: [f32; 2]) {
         let values = values.map(squash);
-        self.sources.push(Source { row, end: self.values.len(), values });
+        self.sources.push(Voter { row, end: self.values.len(), values });
         self.inputs.push(Input { row, values: [1.0, values[0], values[1]] });
     }
 

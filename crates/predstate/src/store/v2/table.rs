@@ -86,7 +86,7 @@ wire! {
 }
 
 wire! {
-    struct Smoothing = mixture::Smoothing { prior: f64, passes: usize, }
+    struct Smoothing = mixture::PartSettings { prior: f64, passes: usize, }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::TableLearner;
-use super::fit::{HeldOut, Learned};
+use super::fit::{HeldOutRows, LearnedTable};
 use super::folds::Splits;
 use super::latent_classes::ClassTrial;
 use super::pilots::{CLASS_MODELS, Pilot, Pilots};
-use super::recipe::{Kind, Recipe};
+use super::recipe::{PartKind, Recipe};
 use super::stacking::{NEGLIGIBLE, next_in_turn, stack};
 use crate::kernel::{likeliest, normalize};
-use crate::table::mixture::{Smoothing, TableMixture, TablePart};
+use crate::table::mixture::{PartSettings, TableMixture, TablePart};
 use crate::{Progress, Result, limits};
 
 /// The multiply-adds that a fit may spend for each cell of the table, and the least and most in all.
@@ -46,7 +46,7 @@ pub(super) fn learn(
     numeric: &[usize],
     classes: Option<&ClassTrial>,
     progress: &Progress,
-) -> Result<Learned> {
+) -> Result<LearnedTable> {
     let cells = splits.all.rows.cells.len() as f64;
     let budget = (WORK_A_CELL * cells).clamp(WORK.0, WORK.1) * learner.effort.scale();
     let (searching, rest) = (progress.part(0.0..SEARCH_SHARE), progress.part(SEARCH_SHARE..1.0));
@@ -69,7 +69,7 @@ pub(super) fn learn(
     chosen.retain(|recipe| recipe.parts > 0);
     let mut weights: Vec<_> = chosen.iter().map(|recipe| recipe.weight).collect();
     normalize(&mut weights);
-    let held_out = HeldOut::mixed(&weights, chosen.iter().map(|recipe| &recipe.pilot.scores));
+    let held_out = HeldOutRows::mixed(&weights, chosen.iter().map(|recipe| &recipe.pilot.scores));
     let line = |(Chosen { pilot, parts, .. }, weight): (&Chosen, &f64)| {
         format!("{:3.0}%  {}", 100.0 * weight, pilot.recipe.describe(*parts, learner.shape))
     };
@@ -77,13 +77,13 @@ pub(super) fn learn(
     let each = |(recipe, weight): (&Chosen, f64)| {
         let Recipe { prior, passes, .. } = recipe.pilot.recipe;
         std::iter::repeat_n(
-            (weight / recipe.parts as f64, Smoothing { prior, passes }),
+            (weight / recipe.parts as f64, PartSettings { prior, passes }),
             recipe.parts,
         )
     };
     let (weights, smoothing) = chosen.iter().zip(weights).flat_map(each).unzip();
     let parts = make(chosen, splits, learner, &rest)?;
-    Ok(Learned { mixture: TableMixture { weights, parts, smoothing }, choices, held_out })
+    Ok(LearnedTable { mixture: TableMixture { weights, parts, smoothing }, choices, held_out })
 }
 
 /// Tries averages of class models, doubling their classes while the largest earn much weight.
@@ -94,7 +94,8 @@ fn try_classes(
     progress: &Progress,
 ) -> Result<()> {
     const MUCH: f64 = 0.2;
-    let recipe = |states| Recipe { kind: Kind::Classes, states, prior: trial.prior, passes: 50 };
+    let recipe =
+        |states| Recipe { kind: PartKind::Classes, states, prior: trial.prior, passes: 50 };
     let mut states = 2 * trial.classes;
     pilots.try_out(&[recipe(trial.classes), recipe(states)], progress)?;
     // Two rows to a class is as far as it makes sense to go.
@@ -118,7 +119,7 @@ fn weights_of(pilots: &[Pilot], splits: &Splits) -> Vec<f64> {
 /// Shares out as many trees as work and size allow, in proportion to the weights.
 fn allot(chosen: &mut [Chosen], learner: &TableLearner, budget: f64) {
     let (classes, mut trees): (Vec<_>, Vec<_>) =
-        chosen.iter_mut().partition(|c| c.pilot.recipe.kind == Kind::Classes);
+        chosen.iter_mut().partition(|c| c.pilot.recipe.kind == PartKind::Classes);
     let (scale, mut work, mut parameters) = (learner.effort.scale().sqrt(), 0.0, 0.0);
     for recipe in classes {
         recipe.parts = CLASS_MODELS.max((CLASS_PARTS * scale * recipe.weight) as usize);

@@ -14,7 +14,7 @@ pub(super) struct Vote {
 
 /// The best tree, hung from its centre.
 pub(super) fn chow_liu(rows: &SparseRows, votes: &[Vote], progress: &Progress) -> Result<Tree> {
-    let (mut pairs, columns) = (Pairs::new(rows, votes), rows.columns());
+    let (mut pairs, columns) = (ColumnPairs::new(rows, votes), rows.columns());
     let (mut parents, mut best) = (vec![None; columns], vec![f64::NEG_INFINITY; columns]);
     let (mut newest, mut outside) = (0, (1..columns).collect::<Vec<_>>());
     while !outside.is_empty() {
@@ -37,7 +37,7 @@ pub(super) fn chow_liu(rows: &SparseRows, votes: &[Vote], progress: &Progress) -
 /// Each column's mutual information with its parent, in nats a row.
 pub(super) fn information(rows: &SparseRows, votes: &[Vote], tree: &Tree) -> Vec<f64> {
     let (mut pairs, weight) =
-        (Pairs::new(rows, votes), votes.iter().map(|vote| vote.weight).sum::<f64>());
+        (ColumnPairs::new(rows, votes), votes.iter().map(|vote| vote.weight).sum::<f64>());
     let edge = |(column, parent): (usize, &Option<usize>)| {
         pairs.count(column);
         parent.map_or(0.0, |parent| pairs.information(column, parent).0.max(0.0) / weight)
@@ -46,7 +46,7 @@ pub(super) fn information(rows: &SparseRows, votes: &[Vote], tree: &Tree) -> Vec
 }
 
 /// The joint counts of one column with all others. Only rows in which it is unusual are visited.
-struct Pairs<'a> {
+struct ColumnPairs<'a> {
     rows: &'a SparseRows,
     groups: usize,
     /// For each item, the votes whose rows list it.
@@ -58,7 +58,7 @@ struct Pairs<'a> {
     margins: Vec<f64>,
 }
 
-impl<'a> Pairs<'a> {
+impl<'a> ColumnPairs<'a> {
     fn new(rows: &'a SparseRows, votes: &'a [Vote]) -> Self {
         let groups = votes.iter().map(|vote| vote.group + 1).max().unwrap_or(1);
         let (mut holders, mut singles) =

@@ -42,7 +42,7 @@ impl<'a> TrainingMatrix<'a> {
         matrix.push(Vec::new(), (0..rows.len()).collect());
         // The thesis takes 80 single values and 60 pairs.
         let singles = 1 + count * 4 / 7;
-        let (mut factor, mut candidates) = (vec![vec![1.0]], Vec::<Candidate>::new());
+        let (mut factor, mut candidates) = (vec![vec![1.0]], Vec::<CoreCandidate>::new());
         while matrix.queries.len() < count {
             progress.report("core queries", matrix.queries.len() as f64 / count as f64)?;
             let newest = matrix.queries.len() - 1;
@@ -54,7 +54,13 @@ impl<'a> TrainingMatrix<'a> {
                     .filter(|(p, _)| way == Cores::Greedy || newest == 0 || chosen(*p));
                 candidates.extend(allowed.map(|&(primitive, item)| {
                     let residual = matrix.extended(newest, newest)[item];
-                    Candidate { core: newest, primitive, item, coordinates: Vec::new(), residual }
+                    CoreCandidate {
+                        core: newest,
+                        primitive,
+                        item,
+                        coordinates: Vec::new(),
+                        residual,
+                    }
                 }));
             }
             for candidate in &mut candidates {
@@ -69,12 +75,12 @@ impl<'a> TrainingMatrix<'a> {
             if candidates.is_empty() {
                 break;
             }
-            let due = |c: &Candidate| {
+            let due = |c: &CoreCandidate| {
                 way == Cores::Greedy || (c.core == 0) == (matrix.queries.len() < singles)
             };
             let claims: Vec<_> =
                 candidates.iter().map(|c| c.residual + f64::from(due(c))).collect();
-            let Candidate { core, primitive, mut coordinates, residual, .. } =
+            let CoreCandidate { core, primitive, mut coordinates, residual, .. } =
                 candidates.swap_remove(likeliest(&claims));
             coordinates.push(residual.sqrt());
             factor.push(coordinates);
@@ -116,7 +122,7 @@ impl<'a> TrainingMatrix<'a> {
 }
 
 /// A core query followed by a primitive one.
-struct Candidate {
+struct CoreCandidate {
     core: usize,
     primitive: Primitive,
     item: usize,

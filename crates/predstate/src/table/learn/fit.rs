@@ -24,22 +24,22 @@ use crate::{Hint, Progress, Result, Spelling};
 const OUTCLASSED: f64 = 0.1;
 
 /// A method's model of the categories and ranges.
-pub(super) struct Learned {
+pub(super) struct LearnedTable {
     pub mixture: TableMixture,
     pub choices: Vec<String>,
-    pub held_out: HeldOut,
+    pub held_out: HeldOutRows,
 }
 
 /// A model's scores of the held-out rows.
 #[derive(Default)]
-pub(super) struct HeldOut {
+pub(super) struct HeldOutRows {
     /// Of their categories and ranges.
     pub codes: Vec<f64>,
     /// Of their categories alone, where there are numbers.
     pub categories: Vec<f64>,
 }
 
-impl HeldOut {
+impl HeldOutRows {
     /// Scores rows, of which the `numeric` columns hold numbers.
     pub fn of(
         part: &TablePart,
@@ -179,7 +179,7 @@ impl Fitting<'_> {
         let analysis =
             analyse(rows, self.splits, self.learner, &mut self.notes, &self.learner.progress)?;
         self.add_baseline("independent columns".into(), analysis.independent);
-        let Learned { mixture, choices, held_out } = analysis.learned;
+        let LearnedTable { mixture, choices, held_out } = analysis.learned;
         (self.summary.class_counts, self.summary.choices) = (analysis.counts, choices);
         let (numbers, held_out) = (NumberModel::default(), self.with_numbers(&held_out.codes));
         Ok(Found { nbe: analysis.nbe, estimates: analysis.estimates, mixture, numbers, held_out })
@@ -211,23 +211,23 @@ impl Fitting<'_> {
             && learner.method == TableMethod::Auto
             && schema.variables.len() <= numeric.len() + 1
         {
-            let score = |(nbe, fold): (&Nbe, &super::folds::Split)| {
-                HeldOut::of(&TablePart::Classes(nbe.clone()), &fold.held_out, &numeric, &rest)
+            let score = |(nbe, fold): (&Nbe, &super::folds::RowFold)| {
+                HeldOutRows::of(&TablePart::Classes(nbe.clone()), &fold.held_out, &numeric, &rest)
             };
-            let held_out = HeldOut::joined(
+            let held_out = HeldOutRows::joined(
                 best.models.iter().zip(&splits.folds).map(score).collect::<Result<Vec<_>>>()?,
             );
             if gaussians.weigh(&self.with_numbers(&held_out.codes), &held_out.categories).0[0]
                 < OUTCLASSED
             {
-                enough = Some(Learned {
+                enough = Some(LearnedTable {
                     mixture: TableMixture::of(classes.clone()),
                     choices: Vec::new(),
                     held_out,
                 });
             }
         }
-        let Learned { mixture, choices, held_out } = match (enough, learner.method) {
+        let LearnedTable { mixture, choices, held_out } = match (enough, learner.method) {
             (Some(learned), _) => learned,
             (_, TableMethod::Spectral) => spectral::learn(splits, learner, &rest)?,
             (_, TableMethod::Lidd) => auto::learn(splits, learner, &numeric, None, &rest)?,

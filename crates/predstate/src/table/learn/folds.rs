@@ -36,7 +36,7 @@ impl TrainingRows {
 }
 
 /// Rows to train on, and distinct rows to judge by.
-pub(super) struct Split {
+pub(super) struct RowFold {
     pub train: TrainingRows,
     pub held_out: CodedRows,
 }
@@ -44,14 +44,14 @@ pub(super) struct Split {
 /// All the training rows, and splits to choose settings on. A single row leaves no split.
 pub(super) struct Splits {
     pub all: TrainingRows,
-    pub folds: Vec<Split>,
+    pub folds: Vec<RowFold>,
     /// Whether the only fold trains on all the rows.
     pub validated: bool,
 }
 
 impl Splits {
     pub fn new(rows: &CodedRows, validation: Option<&CodedRows>, seed: u64) -> Self {
-        let split = |train: &CodedRows, held_out: &CodedRows| Split {
+        let split = |train: &CodedRows, held_out: &CodedRows| RowFold {
             train: TrainingRows::new(train),
             held_out: held_out.distinct().0,
         };

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::TableLearner;
-use super::folds::{Split, Splits, TrainingRows};
+use super::folds::{RowFold, Splits, TrainingRows};
 use super::nbe::{Em, pass_work, random_start, tidied};
 use crate::random::stream;
 use crate::table::Nbe;
@@ -77,7 +77,7 @@ impl ClassSearch<'_> {
     }
 
     pub fn trial(&self, classes: usize, prior: f64, progress: &Progress) -> Result<ClassTrial> {
-        let score = |fold: &Split| {
+        let score = |fold: &RowFold| {
             let nbe = self.best_start(&fold.train, classes, prior, None, progress)?;
             Ok((nbe.log_likelihoods(&fold.held_out), nbe))
         };

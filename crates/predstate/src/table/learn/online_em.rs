@@ -25,14 +25,18 @@ const LEAK: f64 = 0.01;
 const MOST_ROWS: f64 = 1e7;
 
 /// Rows, compiled for one tree.
-pub(super) struct Batch {
+pub(super) struct Minibatch {
     patterns: Vec<Patterns>,
     /// Scaled to the weight of the whole table.
     weights: Vec<f32>,
 }
 
 /// Deals rows into batches that each stand for the whole table.
-pub(super) fn batches(rows: &CodedRows, layout: &TreeLayout, random: &mut Random) -> Vec<Batch> {
+pub(super) fn batches(
+    rows: &CodedRows,
+    layout: &TreeLayout,
+    random: &mut Random,
+) -> Vec<Minibatch> {
     let count = rows.len().div_ceil((rows.len() / FEWEST_BATCHES).clamp(BATCH.0, BATCH.1));
     let pieces = |weight: f64, unit: f64| ((weight / unit).ceil() as usize).clamp(1, count);
     let mut unit = rows.weights.iter().copied().fold(f64::INFINITY, f64::min);
@@ -57,13 +61,13 @@ pub(super) fn batches(rows: &CodedRows, layout: &TreeLayout, random: &mut Random
         let own = rows.reweighted(pieces);
         let scale = whole / own.total_weight();
         let weights = own.weights.iter().map(|weight| (weight * scale) as f32).collect();
-        Batch { patterns: Patterns::of(&own, &layout.tree, true), weights }
+        Minibatch { patterns: Patterns::of(&own, &layout.tree, true), weights }
     };
     dealt.into_iter().map(compile).collect()
 }
 
 /// The multiply-adds of a pass, counting a node's update as some patterns more.
-pub(super) fn work(layout: &TreeLayout, batches: &[Batch]) -> f64 {
+pub(super) fn work(layout: &TreeLayout, batches: &[Minibatch]) -> f64 {
     let node = |(node, patterns): (usize, &Patterns)| {
         let products = (patterns.len() + 12 * layout.sizes[node]) * layout.matrix_len(node);
         3 * products + 24 * (patterns.links.len() + patterns.len()) * layout.width
@@ -124,11 +128,11 @@ impl<'a> OnlineEm<'a> {
     }
 
     /// A pass that moves the counts by `step` toward each batch's in turn.
-    pub fn pass(&mut self, batches: &[Batch], step: f32, progress: &Progress) -> Result<()> {
+    pub fn pass(&mut self, batches: &[Minibatch], step: f32, progress: &Progress) -> Result<()> {
         batches.iter().try_for_each(|batch| self.learn(batch, step, progress))
     }
 
-    fn learn(&mut self, batch: &Batch, step: f32, progress: &Progress) -> Result<()> {
+    fn learn(&mut self, batch: &Minibatch, step: f32, progress: &Progress) -> Result<()> {
         let Self { layout, marginals, counts, matrices, smoother, messages, gradient } = self;
         messages.up(layout, matrices, &batch.patterns);
         messages.down(

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::fit::HeldOut;
+use super::fit::HeldOutRows;
 use super::folds::Splits;
-use super::recipe::{Kind, Made, Recipe};
+use super::recipe::{Made, PartKind, Recipe};
 use super::{LiddShape, TableLearner};
 use crate::kernel::likeliest;
 use crate::table::mixture::TablePart;
@@ -21,7 +21,7 @@ const ROWS_SEEN: usize = 1_000_000;
 /// How a recipe did.
 pub(super) struct Pilot {
     pub recipe: Recipe,
-    pub scores: HeldOut,
+    pub scores: HeldOutRows,
     pub mean: f64,
     /// Of one part.
     pub work: f64,
@@ -50,7 +50,7 @@ impl<'a> Pilots<'a> {
     ) -> Result<Self> {
         let mut pilots = Self { splits, learner, numeric, tried: Vec::new() };
         let first = pilots.first_guess();
-        let kinds = [first, Recipe { kind: Kind::TreeWithinClasses, ..first }];
+        let kinds = [first, Recipe { kind: PartKind::TreeWithinClasses, ..first }];
         pilots.try_out(&kinds[..if learner.shape == LiddShape::Tree { 2 } else { 1 }], progress)?;
         while !splits.folds.is_empty() {
             let before = pilots.best().mean;
@@ -82,7 +82,7 @@ impl<'a> Pilots<'a> {
     fn first_guess(&self) -> Recipe {
         let (learner, rows) = (self.learner, &self.splits.all.rows);
         let guess = |states| Recipe {
-            kind: Kind::Tree,
+            kind: PartKind::Tree,
             states,
             prior: learner.prior.unwrap_or(1.0),
             passes: learner.iterations.unwrap_or((ROWS_SEEN / rows.len()).clamp(2, 20)),
@@ -110,20 +110,20 @@ impl<'a> Pilots<'a> {
 
     fn pilot(&self, recipe: Recipe, progress: &Progress) -> Result<Pilot> {
         let (folds, copies) =
-            (&self.splits.folds, if recipe.kind == Kind::Classes { CLASS_MODELS } else { 1 });
+            (&self.splits.folds, if recipe.kind == PartKind::Classes { CLASS_MODELS } else { 1 });
         // Recipes of one kind share their random choices, so that luck does not rank them.
-        let run = |job: usize| -> Result<(Made, HeldOut)> {
+        let run = |job: usize| -> Result<(Made, HeldOutRows)> {
             let (fold, index) = (&folds[job / copies], job as u64 + 64 * recipe.kind as u64);
             let made = recipe.make(&fold.train, self.learner, index, progress)?;
-            let scores = HeldOut::of(&made.part, &fold.held_out, self.numeric, progress)?;
+            let scores = HeldOutRows::of(&made.part, &fold.held_out, self.numeric, progress)?;
             Ok((made, scores))
         };
         let runs: Vec<_> =
             (0..copies * folds.len()).into_par_iter().map(run).collect::<Result<_>>()?;
         let even = vec![1.0 / copies as f64; copies];
         let average =
-            |runs: &[(Made, HeldOut)]| HeldOut::mixed(&even, runs.iter().map(|run| &run.1));
-        let scores = HeldOut::joined(runs.chunks(copies).map(average));
+            |runs: &[(Made, HeldOutRows)]| HeldOutRows::mixed(&even, runs.iter().map(|run| &run.1));
+        let scores = HeldOutRows::joined(runs.chunks(copies).map(average));
         let (work, parameters) =
             runs.first().map_or((1.0, 1), |(made, _)| (made.work, made.part.parameters()));
         let parts =

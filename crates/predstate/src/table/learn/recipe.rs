@@ -22,14 +22,14 @@ use crate::{Progress, Result, limits};
 const START_PASSES: usize = 20;
 /// The step of online EM falls from the first to the last of these.
 const STEPS: (f64, f64) = (1.0, 0.1);
-/// The classes within which [`Kind::TreeWithinClasses`] measures information.
+/// The classes within which [`PartKind::TreeWithinClasses`] measures information.
 const GROUPS: usize = 4;
 /// A tree is found from a sample with about this many pairs of unusual cells.
 const MOST_PAIRS: f64 = 1e8;
 
 /// What a part is.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum PartKind {
     Classes,
     /// A LiDD on the tree of mutual information.
     Tree,
@@ -39,7 +39,7 @@ pub(super) enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Recipe {
-    pub kind: Kind,
+    pub kind: PartKind,
     pub states: usize,
     pub prior: f64,
     pub passes: usize,
@@ -62,13 +62,13 @@ impl Recipe {
     ) -> Result<Made> {
         let TrainingRows { rows, sparse, .. } = sample;
         let random = &mut stream(learner.seed, (1 << 32) + index);
-        if self.kind == Kind::Classes {
+        if self.kind == PartKind::Classes {
             let nbe = self.classes(sample, self.states, self.passes, random, progress)?;
             let part = TablePart::PackedClasses(PackedNbe::new(&nbe));
             return Ok(Made { part, work: self.class_work(sample) * self.passes as f64 });
         }
         let mut votes = votes(sample, Some(random));
-        if self.kind == Kind::TreeWithinClasses {
+        if self.kind == PartKind::TreeWithinClasses {
             let memberships =
                 self.classes(sample, GROUPS, 10, random, progress)?.memberships(sparse);
             votes.iter_mut().for_each(|vote| vote.group = likeliest(memberships.row(vote.row)));
@@ -126,12 +126,12 @@ impl Recipe {
     /// In words, for `count` parts.
     pub fn describe(self, count: usize, shape: LiddShape) -> String {
         let Self { kind, states, prior, passes } = self;
-        if kind == Kind::Classes {
+        if kind == PartKind::Classes {
             let (models, classes) =
                 (counted(count, "latent class model"), counted(states, "class"));
             return format!("{models} of {classes}, prior {prior}");
         }
-        let within = if kind == Kind::TreeWithinClasses { " found within classes" } else { "" };
+        let within = if kind == PartKind::TreeWithinClasses { " found within classes" } else { "" };
         let (trees, states) = (counted(count, &shape.to_string()), counted(states, "state"));
         format!("{trees}{within}, {states} a column, prior {prior}, {passes} passes")
     }

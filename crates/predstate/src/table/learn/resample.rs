@@ -6,12 +6,12 @@ use rand_distr::{Exp1, Gamma};
 use super::fit::counted_rows;
 use super::folds::TrainingRows;
 use super::nbe::Em;
-use super::recipe::{Kind, Recipe};
+use super::recipe::{PartKind, Recipe};
 use super::{TableLearner, numbers, spectral};
 use crate::data::rescale_weights;
 use crate::learn::folds::copies;
 use crate::random::{Random, draw};
-use crate::table::mixture::{Smoothing, TableMixture, TablePart};
+use crate::table::mixture::{PartSettings, TableMixture, TablePart};
 use crate::table::numbers::mixtures::NumberModel;
 use crate::table::rows::{CodedRows, EMPTY};
 use crate::table::{Nbe, TableModel};
@@ -24,7 +24,7 @@ const STRONGEST_PRIOR: f64 = 1.0;
 /// With at most this many distinct rows, and this many copies of each, nothing can overfit and
 /// passes are cheap. The model then gets this smoothing, so that it falls short of no relation.
 const REPETITIVE: (usize, f64) = (256, 4.0);
-const FAITHFUL: Smoothing = Smoothing { prior: 0.25, passes: 200 };
+const FAITHFUL: PartSettings = PartSettings { prior: 0.25, passes: 200 };
 
 /// Learns a model again and again from resampled rows.
 pub(crate) struct Resampler<'a> {
@@ -72,7 +72,7 @@ impl<'a> Resampler<'a> {
             TablePart::Classes(nbe) => classes(nbe.clone())?,
             TablePart::PackedClasses(nbe) => classes(nbe.unpacked(&rows.sizes))?,
             TablePart::Tree(lidd) => {
-                let recipe = Recipe { kind: Kind::Tree, states: lidd.states, prior, passes };
+                let recipe = Recipe { kind: PartKind::Tree, states: lidd.states, prior, passes };
                 recipe.make_on(lidd.tree.clone(), &sample, random, progress)?.part
             }
             TablePart::Spectral(repaired) => TablePart::Spectral(spectral::fit(

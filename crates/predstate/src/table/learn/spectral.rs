@@ -5,8 +5,8 @@
 use rayon::prelude::*;
 
 use super::cores::TrainingMatrix;
-use super::fit::{HeldOut, Learned};
-use super::folds::{Split, Splits, TrainingRows};
+use super::fit::{HeldOutRows, LearnedTable};
+use super::folds::{RowFold, Splits, TrainingRows};
 use super::{Characterizer, TableLearner};
 use crate::kernel::likeliest;
 use crate::table::Lidd;
@@ -25,7 +25,7 @@ pub(super) fn learn(
     splits: &Splits,
     learner: &TableLearner,
     progress: &Progress,
-) -> Result<Learned> {
+) -> Result<LearnedTable> {
     let items = splits.all.sparse.items();
     let fits = |&dimension: &usize| check_size(items, cores(dimension, learner)).is_ok();
     let dimensions = learner
@@ -34,7 +34,7 @@ pub(super) fn learn(
     let (mut means, mut tried) = (Vec::new(), Vec::new());
     for (index, &dimension) in dimensions.iter().enumerate() {
         let progress = progress.part(index as f64 / dimensions.len() as f64..1.0).part(0.0..0.0);
-        let score = |fold: &Split| {
+        let score = |fold: &RowFold| {
             TablePart::Spectral(fit(&fold.train, dimension, learner, &progress)?)
                 .log_likelihoods(&fold.held_out, &progress)
         };
@@ -56,10 +56,10 @@ pub(super) fn learn(
             lidd.commutator()
         ),
     ];
-    Ok(Learned {
+    Ok(LearnedTable {
         mixture: TableMixture::of(TablePart::Spectral(model)),
         choices,
-        held_out: HeldOut { codes: tried.swap_remove(best), categories: Vec::new() },
+        held_out: HeldOutRows { codes: tried.swap_remove(best), categories: Vec::new() },
     })
 }
 

@@ -5,11 +5,11 @@ use std::ops::Range;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::reverse::Reversed;
+use super::reverse::Transposes;
 use crate::data::Sequences;
 use crate::kernel::add_scaled;
 use crate::learn::spectral::basis::Basis;
-use crate::learn::spectral::regression::{FutureAverages, Move, Rates};
+use crate::learn::spectral::regression::{FutureAverages, Rates, Transition};
 use crate::model::Psr;
 use crate::{Matrix, Progress, Result};
 
@@ -25,19 +25,19 @@ const SHORTEST_PART: usize = 20_000;
 const REPORT_EVERY: usize = 1 << 14;
 
 /// The data, with each step filed under the longest frequent context before it.
-pub(super) struct Futures<'a> {
+pub(super) struct FiledSteps<'a> {
     data: &'a Sequences,
     rates: Rates,
     /// How many steps each context has.
     counts: Vec<f64>,
     /// The context of a sequence's start.
     start: Option<usize>,
-    moves: Vec<Move>,
+    moves: Vec<Transition>,
     /// For each step that is not hidden, its move.
     move_of: Vec<u32>,
 }
 
-impl<'a> Futures<'a> {
+impl<'a> FiledSteps<'a> {
     pub fn new(data: &'a Sequences, basis: &Basis) -> Self {
         let (shape, anchor) = (data.shape(), data.shape().pairs());
         // A tree of contexts that branches on ever older steps, and last on the sequence's start.
@@ -61,7 +61,7 @@ impl<'a> Futures<'a> {
                     row = longer;
                 }
                 let number = *numbers.entry((row, pair)).or_insert_with(|| {
-                    moves.push(Move { row, pair, count: 0.0 });
+                    moves.push(Transition { row, pair, count: 0.0 });
                     moves.len() - 1
                 });
                 moves[number].count += sequence.weight;
@@ -75,7 +75,7 @@ impl<'a> Futures<'a> {
 
     /// One pass backward over the data.
     pub fn averages(&self, model: &Psr, progress: &Progress) -> Result<FutureAverages> {
-        let (reversed, steps) = (Reversed::of(model), self.move_of.len());
+        let (reversed, steps) = (Transposes::of(model), self.move_of.len());
         let parts =
             (steps / SHORTEST_PART.max(STEPS_FOR_A_MOVE * self.moves.len())).clamp(1, MOST_PARTS);
         let of_part =
@@ -99,7 +99,7 @@ impl<'a> Futures<'a> {
     /// A stretch's share of each context's mean reverse state, and of each move's sum.
     fn sums(
         &self,
-        reversed: &Reversed,
+        reversed: &Transposes,
         stretch: Range<usize>,
         progress: &Progress,
     ) -> Result<(Matrix, Matrix)> {
@@ -120,7 +120,7 @@ impl<'a> Futures<'a> {
                     continue;
                 }
                 let number = self.move_of[at] as usize;
-                let Move { row, pair, .. } = self.moves[number];
+                let Transition { row, pair, .. } = self.moves[number];
                 add_scaled(sums.row_mut(number), weight, &reverse.state);
                 reverse.prepend(pair);
                 add_scaled(states.row_mut(row), weight / self.counts[row], &reverse.state);

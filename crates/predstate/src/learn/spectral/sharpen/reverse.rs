@@ -10,18 +10,18 @@ use crate::model::Psr;
 const LONGEST: f64 = 5.0;
 
 /// A model's operators, transposed.
-pub(super) struct Reversed<'a> {
+pub(super) struct Transposes<'a> {
     operators: Vec<Matrix>,
     normalizer: &'a [f64],
 }
 
 pub(super) struct Reverse<'a> {
-    process: &'a Reversed<'a>,
+    process: &'a Transposes<'a>,
     pub state: Vec<f64>,
     next: Vec<f64>,
 }
 
-impl<'a> Reversed<'a> {
+impl<'a> Transposes<'a> {
     pub fn of(model: &'a Psr) -> Self {
         let operators = model.operators().iter().map(|own| own.to_dense().transposed()).collect();
         Self { operators, normalizer: model.normalizer() }

@@ -7,12 +7,12 @@ mod logit;
 mod ratio_test;
 
 use super::TableLearner;
-use super::fit::{HeldOut, Learned};
+use super::fit::{HeldOutRows, LearnedTable};
 use super::folds::Splits;
 use super::latent_classes::{ClassSearch, ClassTrial, PATIENCE, WORTHWHILE};
 use super::nbe::{Em, tidied};
 use crate::table::classes::Estimates;
-use crate::table::mixture::{Smoothing, TableMixture, TablePart};
+use crate::table::mixture::{PartSettings, TableMixture, TablePart};
 use crate::table::rows::CodedRows;
 use crate::table::{ClassCount, Nbe};
 use crate::wording::counted;
@@ -31,12 +31,12 @@ pub(super) struct Analysis {
     pub estimates: Estimates,
     pub counts: Vec<ClassCount>,
     /// The same classes, smoothed.
-    pub learned: Learned,
+    pub learned: LearnedTable,
     /// The held-out score of one class.
     pub independent: Option<f64>,
 }
 
-struct Candidate {
+struct TriedClasses {
     maximum: Maximum,
     trial: ClassTrial,
     figures: ClassCount,
@@ -57,7 +57,7 @@ pub(super) fn analyse(
         let trial = search.trial(classes, learner.prior.unwrap_or(1.0), progress)?;
         let figures =
             ClassCount { held_out_log_likelihood: trial.mean, ..figures::of(&responses, &maximum) };
-        Ok(Candidate { maximum, trial, figures })
+        Ok(TriedClasses { maximum, trial, figures })
     };
     let is_better = |a: &ClassCount, b: &ClassCount| match splits.validated {
         true => a.held_out_log_likelihood > b.held_out_log_likelihood.map(|mean| mean + WORTHWHILE),
@@ -65,7 +65,7 @@ pub(super) fn analyse(
     };
     let searching = progress.part(0.0..if learner.bootstrap.is_some() { 0.2 } else { 0.9 });
     let sizes = if learner.states.is_some() { learner.states.as_slice() } else { SIZES };
-    let (mut tried, mut best) = (Vec::<Candidate>::new(), 0);
+    let (mut tried, mut best) = (Vec::<TriedClasses>::new(), 0);
     for (index, &classes) in sizes.iter().enumerate() {
         let done = index as f64 / (index + 3) as f64;
         tried.push(candidate(classes, &searching.part(done..done))?);
@@ -84,7 +84,7 @@ pub(super) fn analyse(
     tried[best].figures.chosen = true;
     if let Some(samples) = learner.bootstrap {
         let count = tried.len() as f64;
-        for (index, Candidate { maximum, figures, .. }) in tried.iter_mut().enumerate() {
+        for (index, TriedClasses { maximum, figures, .. }) in tried.iter_mut().enumerate() {
             let progress =
                 progress.part(0.2..1.0).part(index as f64 / count..(index + 1) as f64 / count);
             figures.bootstrap_p_value =
@@ -92,7 +92,7 @@ pub(super) fn analyse(
         }
     }
 
-    let Candidate { maximum, trial, figures } = &tried[best];
+    let TriedClasses { maximum, trial, figures } = &tried[best];
     let (nbe, estimates) = errors::estimates(rows, &maximum.best, figures, notes, progress)?;
     if maximum.reached == 1 && maximum.starts > 1 {
         notes.push(hint!(
@@ -112,11 +112,11 @@ pub(super) fn analyse(
     choices.extend(
         (trial.prior > 0.0).then(|| format!("prior {} for answers about rows", trial.prior)),
     );
-    let smoothing = vec![Smoothing { prior: trial.prior, passes: 100 }];
-    let learned = Learned {
+    let smoothing = vec![PartSettings { prior: trial.prior, passes: 100 }];
+    let learned = LearnedTable {
         mixture: TableMixture { smoothing, ..TableMixture::of(TablePart::Classes(smoothed)) },
         choices,
-        held_out: HeldOut { codes: trial.scores, categories: Vec::new() },
+        held_out: HeldOutRows { codes: trial.scores, categories: Vec::new() },
     };
     let independent =
         tried.iter().find(|one| one.trial.classes == 1).and_then(|one| one.trial.mean);

@@ -155,7 +155,7 @@ impl Observations {
         Ok(())
     }
 
-    fn expect(&self, mixture: &GaussianMixture, cells: &[ScoreCells]) -> Moments {
+    fn expect(&self, mixture: &GaussianMixture, cells: &[ScoreCells]) -> GaussianSums {
         let (count, size) = (mixture.components.len(), mixture.curves.len());
         let shifts: Vec<_> = self.combinations.iter().map(|levels| mixture.shift(levels)).collect();
         let shares: Vec<_> =
@@ -164,7 +164,7 @@ impl Observations {
         // By combination and component: the weight of the rows, and the sum of their residuals.
         let (mut weights, mut sums) = (vec![0.0; shares.len()], Matrix::zeros(shares.len(), size));
         let (mut moments, mut terms) =
-            (Moments::new(count, self.levels, size), Vec::<Conditional>::new());
+            (GaussianSums::new(count, self.levels, size), Vec::<Conditional>::new());
         let (mut residual, mut scores) = (vec![0.0; size], Vec::new());
         for ((cells, completions), &weight) in
             cells.iter().zip(&self.completions).zip(&self.rows.weights)
@@ -247,7 +247,7 @@ fn add_scatter(
 }
 
 /// The expected sums of a pass. The design has an indicator for each level, then for each component.
-struct Moments {
+struct GaussianSums {
     log_likelihood: f64,
     /// `XᵀX`, and `Xᵀ·residuals`.
     gram: Matrix,
@@ -258,7 +258,7 @@ struct Moments {
     gated: Matrix,
 }
 
-impl Moments {
+impl GaussianSums {
     fn new(components: usize, levels: usize, size: usize) -> Self {
         Self {
             log_likelihood: 0.0,
