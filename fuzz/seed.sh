@@ -14,6 +14,7 @@ printf '{"case":7,"events":["a",{"event":1.0e1}]}\n[]\n' > corpus/json/lines
 printf '{"rows":[\n{"case":7,"event":"a","at":{"time":1}}]}' > corpus/json/document
 printf '2024-03-25|2:30 p.m. CST\n2024-W13-1|14:30.5 +0900 JST\n' > corpus/times/zoned
 printf '081109|203615\n081110|3615\n' > corpus/times/packed
+printf '2024-03-25|09:00|America/New_York\n45376.5||-4\nMar 5 10:00||CET|2024\n' > corpus/times/completed
 printf 'Dec 31 23:00:00\nJan  1 01:00:00\n' > corpus/times/syslog
 
 for method in auto ctw; do

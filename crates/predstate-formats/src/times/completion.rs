@@ -31,7 +31,9 @@ impl Completion {
         };
         let first = |wanted| others.iter().find(|part| part.1 == wanted).map(|part| part.0);
         let lacks_year = any_reads_as(|time| time.date.is_some_and(|date| !date.has_year));
-        let is_dated = own.len() > 1 || any_reads_as(|time| time.date.is_some());
+        let is_dated = own.len() > 1
+            || any_reads_as(|time| time.date.is_some())
+            || own.iter().any(|cells| mostly(cells, |cell| Written::of_serial(cell).is_some()));
         let lacks_zone = is_dated && !any_reads_as(|time| time.zone.is_some());
         Self {
             year: first(TimePart::Year).filter(|_| lacks_year),

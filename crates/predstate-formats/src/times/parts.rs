@@ -245,7 +245,9 @@ impl TimeCells {
         match self.day {
             _ if text.is_empty() => return column.push(""),
             DayCells::Any(_) if self.clock.is_empty() => {
-                time = Written::parse(&text).ok_or_else(|| unreadable(&text))?;
+                time = Written::of_serial(&text)
+                    .or_else(|| Written::parse(&text))
+                    .ok_or_else(|| unreadable(&text))?;
             }
             DayCells::Any(_) => {
                 let share = time.clock.unwrap_or_default().value() / DAY as f64;

@@ -1,12 +1,13 @@
 //! One time as it was written. jiff reads the forms that have a standard; the rest are tokenized.
 
-use jiff::civil::{Date, Weekday};
+use jiff::civil::{Date, Weekday, date};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::{Span, SpanRelativeTo};
 
 use super::tokens::TimeTokens;
 use super::zones::Zone;
-use super::{DateOrder, Instant};
+use super::{DAY, DateOrder, Instant};
+use crate::cells;
 
 #[derive(Clone, Default)]
 pub struct Written {
@@ -53,6 +54,14 @@ impl Written {
             }),
             None => TimeTokens::read(cell, false).or_else(|| duration(cell)),
         }
+    }
+
+    /// Reads a spreadsheet's count of days, if it is from 1954 to 2119.
+    pub fn of_serial(cell: &str) -> Option<Self> {
+        let days = cells::number(cell).filter(|days| (20_000.0..80_000.0).contains(days))?;
+        let date = date(1899, 12, 30).checked_add(Span::new().days(days as i64)).ok()?;
+        let clock = Instant::of((days.fract() * DAY as f64 * 1e3).round() / 1e3);
+        Some(Self { date: Some(WrittenDate::known(date, true)), clock, ..Self::default() })
     }
 
     /// Reads what follows a date, where bare digits are a time of day, as in `203615`.

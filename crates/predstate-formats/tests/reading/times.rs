@@ -162,6 +162,8 @@ fn a_column_of_zones_gives_what_the_joined_times_do() {
         }
     }
     for (header, rows) in [
+        ("time,tz", ["45376.375,EDT", "45376.5,CET"]),
+        ("time,tz", ["1711371600,EDT", "1711364400,CET"]),
         ("time,tz", ["2024-03-25 13:00Z,EDT", "2024-03-25 11:00Z,CET"]),
         ("utc_timestamp,tz", ["2024-03-25 13:00,EDT", "2024-03-25 11:00,CET"]),
         ("time,zone", ["2024-03-25 13:00,north", "2024-03-25 11:00,south"]),
