@@ -18,27 +18,26 @@ impl<'a> Block<'a> {
     ) -> Self {
         let (data, shape, rows) = (layout.data, layout.data.shape(), positions.len());
         let (first, after) = diagonals.split_at_mut(rows);
-        let (steps, of_steps) = (after.len() / rows, &mut matrices[..after.len()]);
+        let of_steps = &mut matrices[..after.len()];
         first.fill(ONES);
         vectorized!(layout.chain.instructions, simd => {
-            transpose(simd, data.symbols(), positions, steps, after);
+            // A symbol's diagonal under the first action.
+            transpose(simd, data.symbols(), positions, (shape.symbols as u32, 1), after);
             if shape.actions > 1 {
-                transpose(simd, data.actions(), positions, steps, of_steps);
+                transpose(simd, data.actions(), positions, (u32::MAX, 0), of_steps);
             } else if !layout.shares_a_matrix() {
                 of_steps.fill(0);
             }
             match layout.chain.form {
-                ChainForm::Factored { emissions: [_], .. } => {
-                    after.iter_mut().for_each(|symbol| *symbol = Layout::code(shape, 0, *symbol) + 1);
-                }
+                ChainForm::Factored { emissions: [_], .. } => {}
                 ChainForm::Factored { .. } => {
                     for (symbol, &action) in after.iter_mut().zip(&*of_steps) {
-                        *symbol = Layout::code(shape, action, *symbol) + 1;
+                        *symbol += Layout::code(shape, action, 0);
                     }
                 }
                 ChainForm::Operators { .. } => {
                     for (symbol, action) in after.iter_mut().zip(of_steps) {
-                        (*action, *symbol) = (Layout::code(shape, *action, *symbol), ONES);
+                        (*action, *symbol) = (Layout::code(shape, *action, 0) + *symbol - 1, ONES);
                     }
                 }
             }
@@ -47,26 +46,34 @@ impl<'a> Block<'a> {
     }
 }
 
-/// `out[t·rows + row] = ids[positions[row] + t]`, four by four where it can.
+/// `out[t·rows + row] = min(ids[positions[row] + t], most) + added`, four by four where it can.
 #[inline(always)]
-fn transpose<S: Simd>(simd: S, ids: &[u32], positions: &[usize], steps: usize, out: &mut [u32]) {
-    let rows = positions.len();
+fn transpose<S: Simd>(
+    simd: S,
+    ids: &[u32],
+    positions: &[usize],
+    (most, added): (u32, u32),
+    out: &mut [u32],
+) {
+    let (rows, steps) = (positions.len(), out.len() / positions.len());
     let groups = if steps >= 4 { positions.as_chunks::<4>().0 } else { &[] };
-    for (group, positions) in groups.iter().enumerate() {
-        let [a, b, c, d] = [0, 1, 2, 3].map(|k| &ids[positions[k]..][..steps]);
+    for (group, &[a, b, c, d]) in groups.iter().enumerate() {
+        let (a, b, c, d) =
+            (&ids[a..][..steps], &ids[b..][..steps], &ids[c..][..steps], &ids[d..][..steps]);
         for t in (0..steps.div_ceil(4)).map(|k| (4 * k).min(steps - 4)) {
             let (ac_early, ac_late) = u32x4::from_slice(simd, &a[t..t + 4])
                 .interleave(u32x4::from_slice(simd, &c[t..t + 4]));
             let (bd_early, bd_late) = u32x4::from_slice(simd, &b[t..t + 4])
                 .interleave(u32x4::from_slice(simd, &d[t..t + 4]));
             let (early, late) = (ac_early.interleave(bd_early), ac_late.interleave(bd_late));
+            let out = &mut out[t * rows + 4 * group..][..3 * rows + 4];
             for (k, four) in [early.0, early.1, late.0, late.1].into_iter().enumerate() {
-                let at = (t + k) * rows + 4 * group;
-                four.store_slice(&mut out[at..at + 4]);
+                (four.min(most) + added).store_slice(&mut out[k * rows..][..4]);
             }
         }
     }
     for (row, &position) in positions.iter().enumerate().skip(4 * groups.len()) {
-        ids[position..][..steps].iter().enumerate().for_each(|(t, &id)| out[t * rows + row] = id);
+        let own = ids[position..][..steps].iter().enumerate();
+        own.for_each(|(t, &id)| out[t * rows + row] = id.min(most) + added);
     }
 }

@@ -10,16 +10,17 @@ use super::cuts::CONFIRMED;
 use super::pieces::Piece;
 use crate::kernel::aligned::Aligned;
 use crate::kernel::block::Block;
-use crate::kernel::layout::{Layout, with_width};
+use crate::kernel::layout::{Layout, NARROW, with_width};
 use crate::kernel::semiring::Semiring;
 use crate::kernel::{dot, vectorized};
 
 /// The most numbers of α that a thread keeps: 16 MiB.
 pub const WINDOW: usize = 1 << 21;
-/// A block has 32 steps if that is no more numbers than this, and the alphabet is so small that
-/// they will seldom leave the safe scale. Otherwise it has 16.
+/// A block has more than 16 steps if that is no more numbers than this...
 const BLOCK_NUMBERS: usize = 8192;
-const SMALL_ALPHABET: usize = 256;
+/// ...and the alphabet is so small that they will seldom leave the safe scale: steps, and symbols.
+/// The first is only for the cheapest steps.
+const LONG_BLOCKS: [(usize, usize); 2] = [(64, 32), (32, 256)];
 /// If a block scales α by more than this, or by less than its inverse, small entries may have
 /// been lost, so the batch runs again with shorter blocks.
 const SAFE_SCALE: f64 = 1e120;
@@ -111,9 +112,16 @@ impl<'a> Batch<'a> {
         goes_back: bool,
         memory: &'a mut Workspace,
     ) -> Self {
-        let is_small = 32 * pieces.len() * layout.width <= BLOCK_NUMBERS
-            && layout.data.shape().symbols <= SMALL_ALPHABET;
-        let block_steps = if is_small { 32 } else { 16 };
+        let fits = |&(steps, symbols): &(usize, usize)| {
+            steps * pieces.len() * layout.width <= BLOCK_NUMBERS
+                && layout.data.shape().symbols <= symbols
+        };
+        let is_plain = layout.width == NARROW && layout.shares_a_matrix();
+        let block_steps = LONG_BLOCKS[usize::from(!is_plain)..]
+            .iter()
+            .copied()
+            .find(fits)
+            .map_or(16, |own| own.0);
         // A block has at most two slots for each of its steps.
         let kept = if goes_back { pieces.iter().map(|piece| 2 * piece.steps).sum() } else { 0 };
         let slots = kept.min(WINDOW / layout.width) + (block_steps + 1) * pieces.len();
@@ -289,6 +297,7 @@ impl<'a> Batch<'a> {
             all_safe &= is_safe(scale);
             match is_safe(*factor * scale) {
                 true => *factor *= scale,
+                false if is_safe(scale) => (*log, *factor) = (*log + factor.ln(), scale),
                 false => (*log, *factor) = (*log + factor.ln() + scale.ln(), 1.0),
             }
         }

@@ -14,12 +14,13 @@ use crate::kernel::reduce::reduce;
 use crate::kernel::semiring::Semiring;
 use crate::kernel::vectorized;
 
-/// The steps allowed for forgetting, tried in turn. Each is an even number of blocks.
-const WARM_UPS: [usize; 7] = [40, 80, 160, 320, 640, 1280, 2560];
+/// The steps allowed for forgetting, tried in turn. Each is whole blocks. The first is
+/// only for a pass of many rows, and so of many cuts.
+const WARM_UPS: [usize; 8] = [20, 40, 80, 160, 320, 640, 1280, 2560];
 const BLOCK_STEPS: usize = 20;
 /// A piece is this many warm-ups long or more, which bounds the work that is repeated.
 const SPACING: usize = 4;
-/// Candidates that are tried together, two rows each.
+/// The fewest candidates that are tried together, two rows each.
 const GROUP: usize = 8;
 /// A cut stands if the pieces that meet at it agree on each entry of the state to this.
 pub const CONFIRMED: f64 = 1e-9;
@@ -80,7 +81,7 @@ pub fn find(layout: &Layout, length: usize, goes_back: bool) -> Vec<Cut> {
         candidates.extend((1..pieces).map(at));
     }
     let mut cuts = Vec::new();
-    for warm_up in WARM_UPS {
+    for &warm_up in &WARM_UPS[usize::from(!layout.groups_rows() || layout.shares_a_matrix())..] {
         let mut free = 0;
         candidates.retain(|Site { position, sequence }| {
             let is_apart = *position >= free.max(sequence.start) + SPACING * warm_up;
@@ -96,7 +97,7 @@ pub fn find(layout: &Layout, length: usize, goes_back: bool) -> Vec<Cut> {
         if positions.len() > 2 * GROUP && try_at(layout, &pilots, allowed, goes_back).is_empty() {
             continue;
         }
-        let mut groups: Vec<_> = positions.chunks(GROUP).collect();
+        let mut groups: Vec<_> = positions.chunks(GROUP.max(super::lanes(layout) / 2)).collect();
         let join = |mut cuts: Vec<Cut>, more| {
             cuts.extend(more);
             cuts
