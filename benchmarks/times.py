@@ -19,7 +19,7 @@ from rapidfuzz.distance.DamerauLevenshtein import normalized_similarity
 
 import predstate
 
-DAY = pd.Timedelta(days=1)
+DAY = 86_400
 
 
 def prefixes(cases: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -27,7 +27,8 @@ def prefixes(cases: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     rows, truths = [], []
     for _, case in cases.groupby("case", sort=False):
         events = [*case["event"], "(end)"]
-        times = [*pd.to_datetime(case["time"], utc=True, format="ISO8601"), pd.NaT]
+        instants = pd.to_datetime(case["time"], utc=True, format="ISO8601")
+        times = [*(instants - instants.iloc[0]).dt.total_seconds(), np.nan]
         for seen in range(1, len(events)):
             wait, left = (times[at] - times[seen - 1] for at in (seen, -2))
             rows += [(len(truths), row) for row in case.index[:seen]]
