@@ -56,7 +56,7 @@ impl Job for Forward<'_> {
     const GOES_BACK: bool = false;
 
     fn run(&self, batch: &mut Batch, (): &mut (), _: &mut [()]) {
-        batch.forward(&mut |at| self.0.check_alphas(at));
+        batch.forward(&mut |at| self.0.check_last_alphas(at));
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::chain::{Chain, ChainForm};
 use super::logs::{LEAST_SUM, any_faint};
-use super::pass::Visit;
+use super::pass::{SAFE_SCALE, Visit};
 use super::{Operator, vectorized};
 use crate::Matrix;
 use crate::data::Sequences;
@@ -14,6 +14,8 @@ use crate::data::Sequences;
 pub(super) const SAFE_TRANSITION: f64 = 1e-100;
 /// Underflow takes under 10⁻³⁰⁷ from α, and so that times β from the sequence's probability.
 const SAFE_BETA: f64 = 1e250;
+/// What a first step lost is under 10⁻¹⁸⁷ once it is divided by a safe scale, and so nothing beside this.
+const LEAST_AFTER_OPENING: f64 = 1e-150;
 
 /// A mark for each sequence; none at all if the model cannot lose a state.
 #[derive(Default)]
@@ -60,7 +62,8 @@ impl Suspects {
         let (layout, bound) = (at.block.layout, self.faint_bound);
         if self.is_watching()
             && vectorized!(layout.chain.instructions, _simd => {
-                any_faint(at.alphas, bound) && any_starved(at)
+                let mut slots = at.block.rows..at.block.diagonals.len();
+                any_faint(at.alphas, bound) && slots.any(#[inline(always)] |slot| is_starved(at, slot, LEAST_SUM))
             })
         {
             for (row, piece) in at.pieces[..at.block.rows].iter().enumerate() {
@@ -70,6 +73,31 @@ impl Suspects {
                 {
                     self.mark(piece.sequence);
                 }
+            }
+        }
+    }
+
+    /// The same where only the likelihood is wanted. Within a block no step of a factored model adds
+    /// to what was lost, so only the last is looked at. A first step alone is judged with the next block.
+    pub fn check_last_alphas(&self, at: &Visit) {
+        let (layout, rows, bound) = (at.block.layout, at.block.rows, self.faint_bound);
+        if !(self.is_watching() && matches!(layout.chain.form, ChainForm::Factored { .. })) {
+            return self.check_alphas(at);
+        }
+        for (row, piece) in at.pieces[..rows].iter().enumerate() {
+            let opens = layout.first_matrix().is_some() && piece.before.is_none();
+            if opens && at.time == 0 && at.scales[row] * SAFE_SCALE >= 1.0 {
+                continue;
+            }
+            let (slot, may_have_lost) =
+                (at.block.moves() + row, opens && at.time == 1 && any_faint(&layout.start, bound));
+            let least = if may_have_lost { LEAST_AFTER_OPENING } else { LEAST_SUM };
+            let mut alphas = at.alphas.chunks(layout.width).skip(row).step_by(rows);
+            if !self.marks[piece.sequence].load(Relaxed)
+                && is_starved(at, slot, least)
+                && (may_have_lost || alphas.any(|alpha| any_faint(alpha, bound)))
+            {
+                self.mark(piece.sequence);
             }
         }
     }
@@ -91,15 +119,13 @@ impl Suspects {
     }
 }
 
-/// Whether a state that could emit its step's symbol got so little that lost terms would show.
+/// Whether a state that could emit its step's symbol got less than `least` in a slot.
 #[inline(always)]
-fn any_starved(at: &Visit) -> bool {
-    let (layout, mut any) = (at.block.layout, false);
-    let slots = at.alphas.chunks_exact(layout.width).zip(at.block.diagonals);
-    for (alpha, &code) in slots.skip(at.block.rows) {
-        for (&p, &emits) in alpha.iter().zip(&layout.diagonals[code as usize * layout.width..]) {
-            any |= (p < LEAST_SUM) & (emits > 0.0);
-        }
+fn is_starved(at: &Visit, slot: usize, least: f64) -> bool {
+    let (layout, width, mut any) = (at.block.layout, at.block.layout.width, false);
+    let emissions = &layout.diagonals[at.block.diagonals[slot] as usize * width..][..width];
+    for (&p, &emits) in at.alphas[slot * width..].iter().zip(emissions) {
+        any |= (p < least) & (emits > 0.0);
     }
     any
 }

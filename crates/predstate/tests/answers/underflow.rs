@@ -68,3 +68,19 @@ fn every_pass_finds_a_state_that_fell_far_behind() {
         assert_near(counts.emissions[0][(0, 1)], 801.0 * 0.2);
     }
 }
+
+/// The second coin's share underflows to 0 at the first step, and the tails then make it certain.
+#[test]
+fn a_state_that_the_first_step_loses_is_found() {
+    let shape = Shape { symbols: 3, actions: 1, ends: false };
+    let coins = Matrix::new(2, 3, vec![0.5, 0.4, 0.1, 1e-40, 0.1, 0.9]);
+    let mut data = Sequences::new(shape);
+    data.push([vec![0], vec![2; 2000]].concat(), 1.0);
+    for emits_first in [false, true] {
+        let hmm =
+            Hmm::new(shape, vec![1.0, 1e-295], vec![Matrix::identity(2)], vec![coins.clone()]);
+        let found = hmm.emitting_first(emits_first).chain().log_likelihoods(&data)[0];
+        let expected = -335.0 * 10_f64.ln() + 2000.0 * 0.9_f64.ln();
+        assert!((found - expected).abs() < 1e-8, "{found} is not {expected}");
+    }
+}

@@ -23,7 +23,7 @@ const BLOCK_NUMBERS: usize = 8192;
 const LONG_BLOCKS: [(usize, usize); 2] = [(64, 32), (32, 256)];
 /// If a block scales α by more than this, or by less than its inverse, small entries may have
 /// been lost, so the batch runs again with shorter blocks.
-const SAFE_SCALE: f64 = 1e120;
+pub const SAFE_SCALE: f64 = 1e120;
 /// After a cut, Viterbi's scores start from here. Sums of this size are all rounded to one grid,
 /// so paths with the same terms in another order tie exactly, as they would without the cut.
 const SCORE_ORIGIN: f64 = -1.5 * SCORE_GRID / f64::EPSILON;

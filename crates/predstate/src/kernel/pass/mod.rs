@@ -9,7 +9,7 @@ mod pieces;
 
 use std::ops::Range;
 
-pub(super) use batch::{Batch, SCORE_GRID, Visit};
+pub(super) use batch::{Batch, SAFE_SCALE, SCORE_GRID, Visit};
 use batch::{WINDOW, Workspace};
 pub(super) use cuts::CONFIRMED;
 use cuts::Cut;
